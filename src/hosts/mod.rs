@@ -1,0 +1,49 @@
+//! Translation between each host and summa's own terms. Nothing here opens the archive or decides policy.
+
+mod claude_code;
+mod codex;
+pub mod connection;
+mod dsh;
+mod hermes;
+pub mod hook;
+pub mod json;
+mod pi;
+mod plain;
+pub mod shim;
+pub mod store;
+pub mod writer;
+
+use crate::model::Message;
+
+/// The hosts that summa connects to.
+pub const HOSTS: [&dyn Host; 5] =
+    [&claude_code::ClaudeCode, &codex::Codex, &hermes::Hermes, &pi::Pi, &dsh::Dsh];
+
+pub fn host(name: &str) -> anyhow::Result<&'static dyn Host> {
+    HOSTS.into_iter().find(|host| host.name() == name).ok_or_else(|| {
+        anyhow::anyhow!("`{name}` is not a host; use one of {}", HOSTS.map(|host| host.name()).join(", "))
+    })
+}
+
+/// Every transcript format, the most general last.
+pub fn formats() -> impl Iterator<Item = &'static dyn store::Store> {
+    HOSTS.into_iter().map(|host| host as &dyn store::Store).chain([&plain::Plain as &dyn store::Store])
+}
+
+pub fn format(name: &str) -> Option<&'static dyn store::Store> {
+    formats().find(|format| format.name() == name)
+}
+
+/// Translates a stored row of the named format.
+pub fn parse(format_name: &str, row: &[u8], memory: &mut store::Memory) -> Message {
+    match format(format_name) {
+        _ if row.trim_ascii().is_empty() => Message::default(),
+        Some(format) => format.parse(row, memory),
+        None => Message::not_understood(),
+    }
+}
+
+/// One host, in four independent respects.
+pub trait Host: store::Store + hook::Hooks + writer::Writer + connection::Connection {}
+
+impl<T: store::Store + hook::Hooks + writer::Writer + connection::Connection> Host for T {}

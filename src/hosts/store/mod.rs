@@ -1,0 +1,84 @@
+//! Reading a host's own record of its conversations.
+
+mod lines;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use lines::{Lines, first_rows};
+
+use crate::model::Message;
+
+pub trait Store: Sync {
+    /// Such as `claude-code`.
+    fn name(&self) -> &'static str;
+
+    /// Such as `Claude Code`.
+    fn title(&self) -> &'static str;
+
+    /// The folders or files in which the host keeps this user's history. They need not exist.
+    fn locations(&self) -> Vec<PathBuf>;
+
+    /// Whether the file is in this host's format. `rows` are its first JSON lines, decompressed; none for a database.
+    fn recognises(&self, path: &Path, rows: &[serde_json::Value]) -> bool;
+
+    /// The conversations in a file, parents first. None if the host has superseded the file.
+    fn sources(&self, path: &Path) -> Result<Vec<Source>>;
+
+    /// The rows of one conversation: those after `from` if the store still matches it, else all.
+    fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
+        Ok(Box::new(Lines::open(&source.path, from)?))
+    }
+
+    /// Translates a row, after redaction. Never panics, whatever the bytes.
+    ///
+    /// The catalog passes a conversation's rows in order with one `memory`; every other caller passes an empty one.
+    /// So `parts` and `source_key` must not depend on it, and `identity` should not.
+    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message;
+}
+
+/// What a parser keeps between the rows of a conversation. A few small values, and no text from the rows.
+pub type Memory = BTreeMap<String, String>;
+
+/// One conversation in a host's store.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub path: PathBuf,
+    pub session: String,
+    /// For a subagent that shares its parent's session id.
+    pub subagent: Option<String>,
+    /// For a subagent with a session id of its own, its parent's.
+    pub parent_session: Option<String>,
+    /// Where the conversation started, as recorded.
+    pub folder: Option<PathBuf>,
+    /// The file carries on an earlier file of the same session, and so may share no message with it.
+    pub continues: bool,
+}
+
+/// How far a store has been read. Only a hint, which its reader checks against the content.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    pub offset: u64,
+    pub fingerprint: u64,
+}
+
+pub struct RawRow {
+    /// Without a line feed, and at most [`crate::model::MAX_PAYLOAD_BYTES`] long.
+    pub bytes: Vec<u8>,
+    /// It is the last line, and no line feed follows yet.
+    pub unterminated: bool,
+}
+
+pub trait Rows {
+    /// Whether the rows start after the given position, rather than at the beginning.
+    fn resumed(&self) -> bool;
+
+    /// Whole rows only; a half-written one waits for the next reading.
+    fn next_row(&mut self) -> Result<Option<RawRow>>;
+
+    /// Where to resume, once `next_row` has returned `None`.
+    fn position(&mut self) -> Result<Position>;
+}

@@ -1,0 +1,75 @@
+//! The numbers and hashes that name things.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A record's number in the log, from 1. It never changes and is never reused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct DocId(pub u64);
+
+impl fmt::Display for DocId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// A row's place in its conversation, from 1. Summaries cite it.
+pub type RecordNo = u32;
+
+/// A short hash that stands for a name or a text without holding it. Its derivation is part of the format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(pub u64);
+
+impl Key {
+    pub fn of(name: impl AsRef<[u8]>) -> Self {
+        Self::of_all(&[name.as_ref()])
+    }
+
+    pub fn of_all(fields: &[&[u8]]) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        for field in fields {
+            hasher.update(&(field.len() as u64).to_le_bytes()).update(field);
+        }
+        let mut first = [0; 8];
+        hasher.finalize_xof().fill(&mut first);
+        Self(u64::from_be_bytes(first))
+    }
+
+    /// What a message is called in every conversation of its host that holds a copy of it.
+    pub fn identity(host: &str, identity: &str) -> Self {
+        Self::of_all(&[b"identity", host.as_bytes(), identity.as_bytes()])
+    }
+
+    /// This key, made specific to one conversation.
+    pub fn within(self, conversation: ConversationId) -> Self {
+        Self::of_all(&[&conversation.0.to_le_bytes(), &self.0.to_le_bytes()])
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+/// Names a conversation in every archive. The code that people see is the start of its hex form.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ConversationId(pub u64);
+
+impl ConversationId {
+    pub fn new(host: &str, session: &str, subagent: Option<&str>) -> Self {
+        Self(Key::of_all(&[host.as_bytes(), session.as_bytes(), subagent.unwrap_or("").as_bytes()]).0)
+    }
+
+    /// The id of another conversation that claims the same session, told apart by one of its rows.
+    pub fn variant(self, row: Key) -> Self {
+        Self(row.within(self).0)
+    }
+}
+
+impl fmt::Display for ConversationId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}

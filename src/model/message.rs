@@ -1,0 +1,231 @@
+//! What a transcript row means, in the same terms for every host. Derived on demand and never stored in the log.
+
+use serde::{Deserialize, Serialize};
+
+use super::Time;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    User,
+    Assistant,
+    Thinking,
+    ToolCall,
+    ToolResult,
+    System,
+    Summary,
+    Document,
+}
+
+impl Kind {
+    pub const ALL: [Self; 8] = [
+        Self::User,
+        Self::Assistant,
+        Self::Thinking,
+        Self::ToolCall,
+        Self::ToolResult,
+        Self::System,
+        Self::Summary,
+        Self::Document,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::User => "user",
+            Self::Assistant => "assistant",
+            Self::Thinking => "thinking",
+            Self::ToolCall => "tool_call",
+            Self::ToolResult => "tool_result",
+            Self::System => "system",
+            Self::Summary => "summary",
+            Self::Document => "document",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name() == name)
+    }
+}
+
+/// One transcript row, translated. A row without parts is bookkeeping.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Message {
+    pub parts: Vec<Part>,
+    pub standing: Standing,
+    pub time: Option<Time>,
+    /// Recognises the row when its host's store is read again, even after the host rewrote it. Without one,
+    /// the row's bytes serve. It need not be unique: equal keys are counted. It is stored, so it must never change.
+    pub source_key: Option<String>,
+    /// What rewinds and takeover requests call this row, within its conversation.
+    pub id: Option<String>,
+    /// Equal for a message and all its copies, and for nothing else in any conversation of the host.
+    /// The first row to bear it is the original; later ones are copies, and link a fork to its parent.
+    pub identity: Option<String>,
+    /// Shared by the rows of one model response, which are never separated.
+    pub response: Option<String>,
+    pub rewind: Option<Rewind>,
+    /// Worth reading and searching, but never in the main model's context: a call inside a script, an inline subagent.
+    pub unseen: bool,
+    pub notes: Vec<Note>,
+}
+
+impl Message {
+    pub fn not_understood() -> Self {
+        Self { standing: Standing::NotUnderstood, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Standing {
+    #[default]
+    Original,
+    /// Repeats an earlier row of the same conversation, in a way that `identity` cannot express.
+    Copy,
+    /// Broken, or of an unknown type. It is kept and counted.
+    NotUnderstood,
+}
+
+/// This row does not follow the one before it; the rows in between were abandoned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Rewind {
+    /// It follows the latest row with this `id`, which may lie on a branch that was abandoned earlier.
+    After(String),
+    /// The same, but only if that abandons something that the user typed. For hosts whose parent links also fork harmlessly.
+    AfterIfPromptLost(String),
+    /// The latest row with this `id` is abandoned too.
+    Before(String),
+    Start,
+}
+
+/// What a row tells about its conversation.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Note {
+    Title(String),
+    Branch(String),
+    /// The host dropped older messages from the model's context here.
+    Compacted,
+    /// The history before this row is that of another session of the host, up to the row with `until_id` (else all of it).
+    ForkOf {
+        session: String,
+        until_id: Option<String>,
+    },
+    /// The size of the model's context, as the host reported it.
+    ContextTokens(u64),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Part {
+    /// Only what the person typed.
+    User(String),
+    Assistant(String),
+    Thinking(String),
+    Call(ToolCall),
+    Result(ToolResult),
+    System(String),
+    Summary(String),
+}
+
+impl Part {
+    pub fn kind(&self) -> Kind {
+        match self {
+            Self::User(_) => Kind::User,
+            Self::Assistant(_) => Kind::Assistant,
+            Self::Thinking(_) => Kind::Thinking,
+            Self::Call(_) => Kind::ToolCall,
+            Self::Result(_) => Kind::ToolResult,
+            Self::System(_) => Kind::System,
+            Self::Summary(_) => Kind::Summary,
+        }
+    }
+
+    pub fn text(&self) -> &str {
+        match self {
+            Self::User(text)
+            | Self::Assistant(text)
+            | Self::Thinking(text)
+            | Self::System(text)
+            | Self::Summary(text) => text,
+            Self::Call(call) => &call.text,
+            Self::Result(result) => &result.text,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// The name and the arguments, readably.
+    pub text: String,
+    pub action: Action,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ToolResult {
+    pub call_id: String,
+    pub text: String,
+    pub failed: bool,
+    /// An [`Action::Write`] made a new file.
+    pub created_file: bool,
+    /// The id that the host gave to an [`Action::SetTask`] that had none.
+    pub task_id: Option<String>,
+}
+
+/// What a tool call does, as far as summa cares.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Action {
+    #[default]
+    Other,
+    Shell {
+        command: String,
+    },
+    Read {
+        path: String,
+        ranged: bool,
+    },
+    Search {
+        pattern: String,
+    },
+    /// Replaces a whole file.
+    Write {
+        path: String,
+    },
+    Change {
+        edited: Vec<String>,
+        created: Vec<String>,
+    },
+    /// Replaces the task list.
+    SetTasks(Vec<Task>),
+    /// Adds or updates one task. An empty id or subject is one that the call does not give.
+    SetTask(Task),
+    /// Calls one of summa's tools, by its short name.
+    Summa(String),
+}
+
+/// Stored in the log: never change it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: String,
+    pub subject: String,
+    pub status: Option<TaskStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TaskStatus {
+    Pending,
+    InProgress,
+    Done,
+    Dropped,
+}
+
+impl TaskStatus {
+    /// Reads any host's word for a status.
+    pub fn named(word: &str) -> Self {
+        match word {
+            "in_progress" | "inProgress" | "active" => Self::InProgress,
+            "completed" | "done" => Self::Done,
+            "cancelled" | "canceled" | "deleted" => Self::Dropped,
+            _ => Self::Pending,
+        }
+    }
+}

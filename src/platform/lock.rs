@@ -1,0 +1,51 @@
+//! Advisory locks between processes. The system frees one when its holder dies.
+
+use std::fs::{File, TryLockError};
+use std::io;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+/// Held until dropped. The file must never be renamed or deleted.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Lock {
+    /// `None` if someone else holds it.
+    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
+        match Self::take(path, Duration::ZERO) {
+            Err(error) if error.kind() == io::ErrorKind::TimedOut => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    /// Fails with [`io::ErrorKind::TimedOut`] once `patience` has run out.
+    pub fn take(path: &Path, patience: Duration) -> io::Result<Self> {
+        let file = super::private_file().read(true).write(true).create(true).open(path)?;
+        let start = Instant::now();
+        let mut pause = Duration::from_micros(100);
+        loop {
+            match file.try_lock() {
+                Ok(()) => return Ok(Self(file)),
+                Err(TryLockError::Error(error)) => return Err(error),
+                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
+                    let message = format!("{} is locked by another summa process", path.display());
+                    return Err(io::Error::new(io::ErrorKind::TimedOut, message));
+                }
+                Err(TryLockError::WouldBlock) => std::thread::sleep(pause),
+            }
+            pause = (pause * 2).min(Duration::from_millis(8));
+        }
+    }
+
+    /// The locked file, for a lock that guards its own content.
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A child forked by another thread shares the descriptor until its exec, so closing is not enough.
+        let _ = self.0.unlock();
+    }
+}

@@ -1,0 +1,13 @@
+//! Everything that differs between operating systems.
+
+mod files;
+mod lock;
+mod process;
+pub mod signals;
+
+pub use files::{
+    allocated_bytes, canonical, create_private_dir, find_program, home_dir, link_program, make_executable,
+    private_file, read_at, rename, replace_file, sync_dir,
+};
+pub use lock::Lock;
+pub use process::{Finished, open_in_browser, parent_process, run_with_deadline, shell_word, spawn_detached};

@@ -1,0 +1,1 @@
+//! Passing signals on to a child.

@@ -1,0 +1,1 @@
+//! Splits code, prose and CJK into search terms.

@@ -1,0 +1,103 @@
+//! Measuring and cutting text by characters, so that no cut breaks one.
+
+use std::borrow::Cow;
+
+pub fn count(text: &str) -> usize {
+    text.chars().count()
+}
+
+/// The byte at which character `offset` starts, or the text's length.
+pub fn byte_at(text: &str, offset: usize) -> usize {
+    match text.as_bytes().get(..offset) {
+        Some(start) if start.is_ascii() => offset,
+        _ => text.char_indices().nth(offset).map_or(text.len(), |(byte, _)| byte),
+    }
+}
+
+/// At most `length` characters, from character `offset`.
+pub fn slice(text: &str, offset: usize, length: usize) -> &str {
+    let rest = &text[byte_at(text, offset)..];
+    &rest[..byte_at(rest, length)]
+}
+
+/// At most `most` characters, the last of which is an ellipsis if anything was cut.
+pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
+    if byte_at(text, most) == text.len() {
+        text.into()
+    } else if most == 0 {
+        "".into()
+    } else {
+        format!("{}…", slice(text, 0, most - 1)).into()
+    }
+}
+
+/// The text on one line of at most `most` characters.
+pub fn one_line(text: &str, most: usize) -> String {
+    let mut line = String::new();
+    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
+        if !line.is_empty() {
+            line.push(' ');
+        }
+        line.push_str(slice(word, 0, most + 1));
+        if line.len() > most * 4 {
+            break;
+        }
+    }
+    clip(&line, most).into_owned()
+}
+
+/// Such as `12,345`.
+pub fn grouped(number: impl std::fmt::Display) -> String {
+    let plain = number.to_string();
+    let digits = plain.trim_start_matches('-');
+    let mut text = plain[..plain.len() - digits.len()].to_owned();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index).is_multiple_of(3) {
+            text.push(',');
+        }
+        text.push(digit);
+    }
+    text
+}
+
+/// Such as `1 record` or `1,200 records`.
+pub fn counted(number: impl std::fmt::Display, noun: &str) -> String {
+    match (grouped(number), noun.strip_suffix('y')) {
+        (one, _) if one == "1" => format!("1 {noun}"),
+        (many, Some(stem)) if !stem.ends_with(['a', 'e', 'o']) => format!("{many} {stem}ies"),
+        (many, _) => format!("{many} {noun}s"),
+    }
+}
+
+/// Such as `1.5 MB`.
+pub fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000 => format!("{bytes} B"),
+        1_000..1_000_000 => format!("{:.0} KB", bytes as f64 / 1e3),
+        1_000_000..1_000_000_000 => format!("{:.1} MB", bytes as f64 / 1e6),
+        _ => format!("{:.2} GB", bytes as f64 / 1e9),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_fall_between_characters() {
+        assert_eq!(slice("a→展🙂z", 1, 3), "→展🙂");
+        assert_eq!(slice("abc", 7, usize::MAX), "");
+        assert_eq!(clip("展展展", 3), "展展展");
+        assert_eq!(clip("展展展展", 3), "展展…");
+        assert_eq!(one_line("  a\n\tb\u{1b}c  d", 6), "a b c…");
+    }
+
+    #[test]
+    fn numbers_read_well() {
+        assert_eq!(grouped(-1_234_567), "-1,234,567");
+        assert_eq!(
+            [counted(1, "day"), counted(2, "day"), counted(1000, "summary")],
+            ["1 day", "2 days", "1,000 summaries"]
+        );
+    }
+}
