@@ -1,5 +1,10 @@
 #![allow(unused_variables)]
 
+mod items;
+mod rollout;
+mod store;
+mod tools;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -7,31 +12,12 @@ use serde_json::Value;
 
 use super::connection::{Connection, Plan, Setup, Status};
 use super::hook::{HookEvent, HookReply, Hooks};
-use super::store::{Memory, Source, Store};
 use super::writer::Writer;
-use crate::model::Message;
 
 pub struct Codex;
 
-impl Store for Codex {
-    fn name(&self) -> &'static str {
-        "codex"
-    }
-    fn title(&self) -> &'static str {
-        "Codex"
-    }
-    fn locations(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-    fn recognises(&self, path: &Path, rows: &[Value]) -> bool {
-        false
-    }
-    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        bail!("not built yet")
-    }
-    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
-        Message::not_understood()
-    }
+fn home() -> Option<PathBuf> {
+    super::connection::host_home("CODEX_HOME", ".codex")
 }
 
 impl Hooks for Codex {

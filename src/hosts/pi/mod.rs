@@ -1,5 +1,8 @@
 #![allow(unused_variables)]
 
+mod entries;
+mod store;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -7,31 +10,19 @@ use serde_json::Value;
 
 use super::connection::{Connection, Plan, Setup, Status};
 use super::hook::{HookEvent, HookReply, Hooks};
-use super::store::{Memory, Source, Store};
 use super::writer::Writer;
-use crate::model::Message;
 
 pub struct Pi;
 
-impl Store for Pi {
-    fn name(&self) -> &'static str {
-        "pi"
-    }
-    fn title(&self) -> &'static str {
-        "Pi"
-    }
-    fn locations(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-    fn recognises(&self, path: &Path, rows: &[Value]) -> bool {
-        false
-    }
-    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        bail!("not built yet")
-    }
-    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
-        Message::not_understood()
-    }
+fn home() -> Option<PathBuf> {
+    super::connection::host_home("PI_CODING_AGENT_DIR", ".pi/agent")
+}
+
+/// Pi reads `~/` as the home folder, in settings and in tool calls.
+fn expand_path(path: &str) -> PathBuf {
+    path.strip_prefix("~/")
+        .and_then(|rest| Some(crate::platform::home_dir()?.join(rest)))
+        .unwrap_or_else(|| path.into())
 }
 
 impl Hooks for Pi {

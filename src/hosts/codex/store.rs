@@ -1,0 +1,78 @@
+//! Where Codex keeps its rollouts, and which conversation each one holds.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::{Codex, home, rollout};
+use crate::hosts::json::{content_text, string};
+use crate::hosts::store::{Memory, Source, Store, first_rows};
+use crate::model::Message;
+
+impl Store for Codex {
+    fn name(&self) -> &'static str {
+        "codex"
+    }
+
+    fn title(&self) -> &'static str {
+        "Codex"
+    }
+
+    fn locations(&self) -> Vec<PathBuf> {
+        home().iter().flat_map(|home| ["sessions", "archived_sessions"].map(|name| home.join(name))).collect()
+    }
+
+    fn recognises(&self, _path: &Path, rows: &[Value]) -> bool {
+        rows.iter().any(|row| {
+            rollout::header(row).is_some() || (row["type"] == "response_item" && row["payload"].is_object())
+        })
+    }
+
+    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
+        let rows = first_rows(path, 8)?;
+        let header = rows.iter().find_map(rollout::header).unwrap_or(&Value::Null);
+        let named = ids_in_name(path);
+        let thread = string(&header["id"]).or_else(|| named.first().cloned()).with_context(|| {
+            format!("{} names no Codex session, in its first line or its name", path.display())
+        })?;
+        let mut source = Source {
+            path: path.to_owned(),
+            folder: string(&header["cwd"]).or_else(|| rows.iter().find_map(stated_folder)).map(PathBuf::from),
+            continues: named.len() > 1
+                || (header["history_base"].is_object() && header["forked_from_id"].is_null()),
+            ..Source::default()
+        };
+        let parent = string(&header["parent_thread_id"])
+            .or_else(|| string(&header["source"]["subagent"]["thread_spawn"]["parent_thread_id"]));
+        // Hooks name a subagent by the root's session and its own thread. Older files do not record the root.
+        match string(&header["session_id"]).filter(|root| *root != thread && parent.is_some()) {
+            Some(root) => (source.session, source.subagent) = (root, Some(thread)),
+            None => (source.session, source.parent_session) = (thread, parent),
+        }
+        Ok(vec![source])
+    }
+
+    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
+        rollout::parse(row, memory)
+    }
+}
+
+/// `rollout-<time>-<thread id>.jsonl`, with `_<file id>` added for the file that a revert opens.
+fn ids_in_name(path: &Path) -> Vec<String> {
+    const UUID_LENGTH: usize = 36;
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.split(['_', '.'])
+        .filter_map(|piece| piece.get(piece.len().checked_sub(UUID_LENGTH)?..))
+        .filter(|id| id.split('-').map(str::len).eq([8, 4, 4, 4, 12]))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// The earliest format has the folder only in what Codex told the model.
+fn stated_folder(row: &Value) -> Option<String> {
+    let text = content_text(&row["content"]);
+    let context = text.strip_prefix("<environment_context>")?;
+    let (_, rest) = context.split_once("<cwd>").or_else(|| context.split_once("working directory: "))?;
+    Some(rest.split(['<', '\n']).next()?.to_owned())
+}
