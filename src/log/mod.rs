@@ -1,30 +1,60 @@
 //! The append log: numbered, compressed, hashed records, shared by many processes.
-#![allow(unused_variables, dead_code)]
+//!
+//! A [`Log`] is a folder of segments, each named after its first number and made of checksummed frames.
+//! Appends go to the last one, a frame for each record. [`Maintenance`] rewrites the earlier ones into large
+//! blocks, and a [`Reader`] reads both kinds. `docs/format.md` gives the bytes and what each crash leaves.
 
-use std::path::Path;
+mod append;
+mod block;
+mod check;
+mod frame;
+mod head;
+mod maintenance;
+mod mask;
+mod reader;
+mod recover;
+mod seal;
+mod segment;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::model::{DocId, Meta, Record, Time};
+pub use append::Prepared;
+pub use check::Checked;
+pub use maintenance::Maintenance;
+pub use mask::ranges;
+pub use reader::Reader;
+
+use crate::model::{DocId, MAX_PAYLOAD_BYTES, Record};
 
 #[derive(Debug, thiserror::Error)]
 pub enum LogError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
+    #[error("a record of {0} bytes is over the limit of {MAX_PAYLOAD_BYTES}; store it in parts")]
+    TooLarge(usize),
+    #[error("{}; run `summa verify`", .0.description)]
+    Damaged(Damage),
+    #[error("the log has format {0}, which is newer than this summa reads; upgrade summa")]
+    NewerFormat(u8),
 }
 
 pub type Result<T> = std::result::Result<T, LogError>;
 
+/// The version of frames and of the head file.
+const FORMAT: u8 = 1;
+/// A segment is full at this many bytes before compression, or at this many records.
+const SEGMENT_BYTES: u64 = 16 << 20;
+const SEGMENT_RECORDS: u64 = 1 << 14;
+
 /// A handle on `log/`. Holds no lock between calls. Send and Sync.
-pub struct Log;
-
-/// A record that is hashed and compressed, and waits for its number.
-pub struct Prepared;
-
-impl Prepared {
-    /// Fails on a payload over [`crate::model::MAX_PAYLOAD_BYTES`].
-    pub fn new(time: Time, meta: &Meta, payload: &[u8]) -> Result<Self> {
-        todo!()
-    }
+#[derive(Clone, Debug)]
+pub struct Log {
+    folder: PathBuf,
+    patience: Duration,
+    segment_bytes: u64,
 }
 
 /// The state of the log's end.
@@ -44,6 +74,8 @@ pub struct Head {
 #[derive(Clone, Debug)]
 pub struct Damage {
     pub description: String,
+    /// The first and the last of them.
+    pub numbers: (DocId, DocId),
 }
 
 pub enum Scanned {
@@ -54,43 +86,19 @@ pub enum Scanned {
 impl Log {
     /// Touches no file. `patience` bounds every wait for the append lock.
     pub fn new(folder: &Path, patience: Duration) -> Self {
-        todo!()
+        Self { folder: folder.to_owned(), patience, segment_bytes: SEGMENT_BYTES }
     }
 
-    /// Gives the records consecutive numbers and returns the first. Not durable before [`Log::sync`].
-    pub fn append(&self, records: &[Prepared]) -> Result<DocId> {
-        todo!()
-    }
-
-    /// Makes durable all that any process had appended before this call.
-    pub fn sync(&self) -> Result<()> {
-        todo!()
+    /// Makes segments fill sooner, so that a test crosses many.
+    pub fn with_segment_bytes(self, bytes: u64) -> Self {
+        Self { segment_bytes: bytes.clamp(1, SEGMENT_BYTES), ..self }
     }
 
     pub fn head(&self) -> Result<Head> {
-        todo!()
+        Ok(self.state()?.head())
     }
 
     pub fn reader(&self) -> Result<Reader> {
-        todo!()
-    }
-}
-
-/// The log as of one moment. Records that a tombstone names read as stubs, whether or not they are rewritten yet.
-pub struct Reader;
-
-impl Reader {
-    pub fn head(&self) -> Head {
-        todo!()
-    }
-
-    /// `None` for a number that was never used; an error for a damaged record.
-    pub fn get(&self, number: DocId) -> Result<Option<Record>> {
-        todo!()
-    }
-
-    /// The records numbered above `after`, in order, in bounded memory. [`Reader::get`] may be called meanwhile.
-    pub fn scan(&self, after: DocId) -> impl Iterator<Item = Result<Scanned>> + '_ {
-        std::iter::empty()
+        Reader::open(&self.folder, self.state()?)
     }
 }

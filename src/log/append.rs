@@ -1,0 +1,173 @@
+//! Appending: all the work is done before the lock is taken, and the sync after it is released.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+
+use super::block::{Block, Entry, Span};
+use super::frame::{Class, Frame, MAX_CONTENT_BYTES};
+use super::head::{self, Mark, State};
+use super::{Log, LogError, Result, SEGMENT_RECORDS, segment};
+use crate::model::{DocId, MAX_PAYLOAD_BYTES, Meta, Time};
+use crate::platform::{Lock, create_private_dir, private_file, sync_dir};
+
+/// Sealing compresses everything again, so here only speed counts.
+const LEVEL: i32 = 1;
+/// What an entry may grow by when it moves into a block.
+const ENTRY_SLACK: usize = 64;
+
+/// A record that is hashed and compressed, and waits for its number.
+pub struct Prepared {
+    frame: Frame,
+    mark: Option<Mark>,
+}
+
+impl Prepared {
+    /// Fails on a payload over [`MAX_PAYLOAD_BYTES`].
+    pub fn new(time: Time, meta: &Meta, payload: &[u8]) -> Result<Self> {
+        if payload.len() > MAX_PAYLOAD_BYTES {
+            return Err(LogError::TooLarge(payload.len()));
+        }
+        let span = Span { frame: None, start: 0, bytes: payload.len() as u32 };
+        let content = Block::encode(&[Entry { step: 0, time, meta: meta.clone(), payload: span }], payload)?;
+        if content.len() + ENTRY_SLACK > MAX_CONTENT_BYTES {
+            return Err(LogError::TooLarge(content.len()));
+        }
+        let mark = Mark::of(meta);
+        let class = if mark.is_some() { Class::Mark } else { Class::Record };
+        Ok(Self { frame: Frame::new(class, &content, LEVEL)?, mark })
+    }
+}
+
+impl Log {
+    /// Gives the records consecutive numbers and returns the first. Not durable before [`Log::sync`].
+    ///
+    /// A crash or an error may leave some of the first records stored without the rest.
+    pub fn append(&self, mut records: &[Prepared]) -> Result<DocId> {
+        let mut tail = self.tail()?;
+        let first = DocId(tail.state.last + 1);
+        while !records.is_empty() {
+            if tail.is_full(&tail.state) {
+                tail.roll()?;
+            }
+            records = &records[tail.write(records)?..];
+        }
+        Ok(first)
+    }
+
+    /// Makes durable all that any process had appended before this call.
+    pub fn sync(&self) -> Result<()> {
+        // Every earlier segment was synced before its successor began.
+        let state = State::load(&self.folder)?.map_or_else(|| self.state(), Ok)?;
+        match private_file().append(true).open(segment::path(&self.folder, state.segment)) {
+            Err(error) if error.kind() == ErrorKind::NotFound || is_read_only(&error) => Ok(()),
+            file => Ok(file?.sync_data()?),
+        }
+    }
+
+    /// Takes one of the log's locks, and creates the folder if this is its first use.
+    pub(super) fn lock(&self, name: &str, patience: std::time::Duration) -> io::Result<Lock> {
+        let path = self.folder.join(name);
+        match Lock::take(&path, patience) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                create_private_dir(&self.folder)?;
+                self.folder.parent().filter(|parent| parent.is_dir()).map_or(Ok(()), sync_dir)?;
+                Lock::take(&path, patience)
+            }
+            result => result,
+        }
+    }
+
+    pub(super) fn tail(&self) -> Result<Tail<'_>> {
+        let lock = self.lock("append.lock", self.patience)?;
+        let head = private_file().read(true).write(true).create(true).open(head::path(&self.folder))?;
+        let hint = State::read(&head)?;
+        if let Some(state) = hint
+            && let Ok(file) = private_file().append(true).open(segment::path(&self.folder, state.segment))
+            && file.metadata()?.len() == state.end
+        {
+            return Ok(Tail { log: self, state, file, head, _lock: lock });
+        }
+        let (state, file) = self.recover(hint, &head)?;
+        Ok(Tail { log: self, state, file, head, _lock: lock })
+    }
+
+    /// Starts the segment that follows `state.last`.
+    pub(super) fn begin_segment(&self, state: &mut State) -> io::Result<File> {
+        *state = State { segment: state.last + 1, end: 0, content_bytes: 0, ..*state };
+        let file =
+            private_file().append(true).create(true).open(segment::path(&self.folder, state.segment))?;
+        sync_dir(&self.folder)?;
+        Ok(file)
+    }
+}
+
+pub fn is_read_only(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+}
+
+/// Ends a segment of this length. The longer file also keeps any older head from matching it.
+pub fn close_segment(mut file: &File, length: u64) -> io::Result<()> {
+    let mut bytes = Vec::new();
+    Frame::end().write(0, length, &mut bytes);
+    file.write_all(&bytes)?;
+    file.sync_data()
+}
+
+/// The log's end, under the append lock.
+pub struct Tail<'a> {
+    log: &'a Log,
+    pub state: State,
+    file: File,
+    head: File,
+    _lock: Lock,
+}
+
+impl Tail<'_> {
+    fn is_full(&self, state: &State) -> bool {
+        state.content_bytes >= self.log.segment_bytes || state.last + 1 - state.segment >= SEGMENT_RECORDS
+    }
+
+    /// Closes the active segment, unless it is empty, and starts the next.
+    pub fn roll(&mut self) -> io::Result<()> {
+        if self.state.last < self.state.segment {
+            return Ok(());
+        }
+        close_segment(&self.file, self.state.end)?;
+        self.file = self.log.begin_segment(&mut self.state)?;
+        self.set_seal_due(true)
+    }
+
+    pub fn set_seal_due(&mut self, due: bool) -> io::Result<()> {
+        self.state.seal_due = due;
+        self.state.write(&self.head)
+    }
+
+    /// Writes records until the segment is full, and returns how many.
+    fn write(&mut self, records: &[Prepared]) -> io::Result<usize> {
+        let (mut next, mut bytes, mut offsets) = (self.state, Vec::new(), Vec::new());
+        for record in records {
+            offsets.push(next.end as u32);
+            next.last += 1;
+            record.frame.write(next.last, self.state.end, &mut bytes);
+            next.end += record.frame.header.frame_bytes();
+            next.content_bytes += u64::from(record.frame.header.content_bytes);
+            if let Some(mark) = record.mark {
+                next.note(next.last, mark);
+            }
+            if self.is_full(&next) {
+                break;
+            }
+        }
+        let written = self.file.write_all(&bytes).and_then(|()| {
+            head::write_offsets(&self.head, self.state.last + 1 - self.state.segment, &offsets)?;
+            next.write(&self.head)
+        });
+        if let Err(error) = written {
+            // If this fails too, the next holder of the lock finds the mismatch and recovers.
+            let _ = self.file.set_len(self.state.end);
+            return Err(error);
+        }
+        self.state = next;
+        Ok(offsets.len())
+    }
+}

@@ -1,0 +1,85 @@
+//! The content of a frame that holds records: a list of entries, then their payloads back to back.
+
+use std::io;
+
+use bincode::config::{Config, standard};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::frame::MAX_CONTENT_BYTES;
+use crate::model::{Meta, Time};
+
+#[derive(Serialize, Deserialize)]
+pub struct Entry {
+    /// Added to the frame's number, it gives the record's.
+    pub step: u32,
+    pub time: Time,
+    pub meta: Meta,
+    pub payload: Span,
+}
+
+/// Where a payload lies among those of a frame.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Span {
+    /// The offset of an earlier frame of the segment, if not this one.
+    pub frame: Option<u32>,
+    pub start: u32,
+    pub bytes: u32,
+}
+
+pub struct Block {
+    number: u64,
+    /// By step.
+    entries: Vec<Entry>,
+    content: Vec<u8>,
+    payloads_start: usize,
+}
+
+impl Block {
+    pub fn encode(entries: &[Entry], payloads: &[u8]) -> io::Result<Vec<u8>> {
+        let mut content = encode(&entries)?;
+        content.extend(payloads);
+        Ok(content)
+    }
+
+    pub fn decode(number: u64, content: Vec<u8>) -> Option<Self> {
+        let (mut entries, payloads_start): (Vec<Entry>, _) = decode(&content)?;
+        entries.sort_by_key(|entry| entry.step);
+        Some(Self { number, entries, content, payloads_start })
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (u64, &Entry)> {
+        self.entries.iter().map(|entry| (self.number.saturating_add(entry.step.into()), entry))
+    }
+
+    pub fn entry(&self, number: u64) -> Option<&Entry> {
+        let step = u32::try_from(number.checked_sub(self.number)?).ok()?;
+        self.entries.binary_search_by_key(&step, |entry| entry.step).ok().map(|index| &self.entries[index])
+    }
+
+    pub fn payload(&self, span: Span) -> Option<&[u8]> {
+        self.content[self.payloads_start..].get(span.start as usize..)?.get(..span.bytes as usize)
+    }
+
+    pub fn content_bytes(&self) -> usize {
+        self.content.len()
+    }
+
+    pub fn memory(&self) -> usize {
+        self.content.len() + self.entries.len() * size_of::<Entry>()
+    }
+}
+
+fn encoding() -> impl Config {
+    // The decoder counts a number as 8 bytes, however few it took.
+    standard().with_limit::<{ 8 * MAX_CONTENT_BYTES }>()
+}
+
+pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    bincode::serde::encode_to_vec(value, encoding()).map_err(io::Error::other)
+}
+
+/// The value at the start of `bytes`, and how many it took.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<(T, usize)> {
+    bincode::serde::decode_from_slice(bytes, encoding()).ok()
+}

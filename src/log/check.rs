@@ -1,0 +1,40 @@
+//! Checking every byte of the log.
+
+use super::segment::{self, Segment};
+use super::{Damage, Log, Result, Scanned};
+use crate::model::DocId;
+
+#[derive(Debug, Default)]
+pub struct Checked {
+    /// How many records are sound, stubs included.
+    pub records: u64,
+    pub lost: Vec<Damage>,
+    /// The names of the segments with damaged bytes, whether or not those cost a record.
+    pub damaged_files: Vec<String>,
+}
+
+impl Log {
+    /// Checks the hash of every frame, and that every number given out has its record.
+    pub fn check(&self) -> Result<Checked> {
+        let reader = self.reader()?;
+        let mut checked = Checked::default();
+        for first in segment::list(&self.folder)?.into_iter().filter(|first| *first <= reader.state.segment) {
+            let Some(mut segment) = Segment::open(&self.folder, first, Some(Vec::new()))? else { continue };
+            let active = first == reader.state.segment && !segment.is_sealed();
+            if active {
+                segment.ignore_after(reader.state.end);
+            }
+            let (sound, closed) = segment.check()?;
+            if !sound || !(closed || active) {
+                checked.damaged_files.push(segment::name(first));
+            }
+        }
+        for scanned in reader.scan(DocId(0)) {
+            match scanned? {
+                Scanned::Record(_) => checked.records += 1,
+                Scanned::Damage(damage) => checked.lost.push(damage),
+            }
+        }
+        Ok(checked)
+    }
+}

@@ -1,0 +1,153 @@
+//! The head file: the state of the log's end, then the offset of each frame in the active segment.
+//!
+//! It is never synced and never trusted. The state counts only while its checksum holds and the active
+//! segment has the length that it gives; an offset counts only if the right frame stands there.
+
+use std::fs::{self, File};
+use std::io::{self, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use super::frame::{array, fill};
+use super::{FORMAT, Head, LogError, Result, SEGMENT_RECORDS};
+use crate::model::{DocId, Erasure, Meta};
+
+const STATE_BYTES: usize = 62;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct State {
+    pub last: u64,
+    /// The active segment's first number; 0 before there is one.
+    pub segment: u64,
+    /// Its length.
+    pub end: u64,
+    /// What its frames hold before compression.
+    pub content_bytes: u64,
+    pub last_forget: u64,
+    pub last_tombstone: u64,
+    /// The tombstones from this number on have no done marker; 0 if all have.
+    pub unfinished_from: u64,
+    pub seal_due: bool,
+}
+
+/// A record that changes the state of erasure.
+#[derive(Clone, Copy, Debug)]
+pub enum Mark {
+    Tombstone(Erasure),
+    Done(DocId),
+}
+
+impl Mark {
+    pub fn of(meta: &Meta) -> Option<Self> {
+        match meta {
+            Meta::Tombstone(tombstone) => Some(Self::Tombstone(tombstone.erasure)),
+            Meta::ErasureDone(through) => Some(Self::Done(*through)),
+            _ => None,
+        }
+    }
+}
+
+pub fn path(folder: &Path) -> PathBuf {
+    folder.join("head")
+}
+
+impl State {
+    pub fn head(&self) -> Head {
+        Head {
+            last: DocId(self.last),
+            last_forget: DocId(self.last_forget),
+            erasure_unfinished: self.unfinished_from != 0,
+            seal_due: self.seal_due,
+        }
+    }
+
+    pub fn note(&mut self, number: u64, mark: Mark) {
+        match mark {
+            Mark::Tombstone(erasure) => {
+                self.last_tombstone = number;
+                if erasure == Erasure::Forget {
+                    self.last_forget = number;
+                }
+                if self.unfinished_from == 0 {
+                    self.unfinished_from = number;
+                }
+            }
+            Mark::Done(through) if through.0 >= self.last_tombstone => self.unfinished_from = 0,
+            Mark::Done(through) if self.unfinished_from != 0 => {
+                self.unfinished_from = self.unfinished_from.max(through.0 + 1);
+            }
+            Mark::Done(_) => {}
+        }
+    }
+
+    /// `None` if the file is missing or damaged.
+    pub fn load(folder: &Path) -> Result<Option<Self>> {
+        match File::open(path(folder)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            file => Self::read(&file?),
+        }
+    }
+
+    pub fn read(file: &File) -> Result<Option<Self>> {
+        let mut bytes = [0; STATE_BYTES];
+        if !fill(file, &mut bytes, 0)? {
+            return Ok(None);
+        }
+        let (fields, sum) = bytes.split_at(STATE_BYTES - 4);
+        if crc32fast::hash(fields).to_le_bytes() != sum {
+            return Ok(None);
+        }
+        if fields[0] > FORMAT {
+            return Err(LogError::NewerFormat(fields[0]));
+        }
+        let [last, segment, end, content_bytes, last_forget, last_tombstone, unfinished_from] =
+            std::array::from_fn(|index| u64::from_le_bytes(array(fields, 2 + 8 * index)));
+        let seal_due = fields[1] != 0;
+        Ok(Some(Self {
+            last,
+            segment,
+            end,
+            content_bytes,
+            last_forget,
+            last_tombstone,
+            unfinished_from,
+            seal_due,
+        }))
+    }
+
+    pub fn write(&self, file: &File) -> io::Result<()> {
+        let Self {
+            last,
+            segment,
+            end,
+            content_bytes,
+            last_forget,
+            last_tombstone,
+            unfinished_from,
+            seal_due,
+        } = *self;
+        let mut bytes = vec![FORMAT, seal_due.into()];
+        for field in [last, segment, end, content_bytes, last_forget, last_tombstone, unfinished_from] {
+            bytes.extend(field.to_le_bytes());
+        }
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        write_at(file, &bytes, 0)
+    }
+}
+
+/// Notes the offsets of the active segment's frames from its `index`th on.
+pub fn write_offsets(file: &File, index: u64, offsets: &[u32]) -> io::Result<()> {
+    let bytes: Vec<u8> = offsets.iter().flat_map(|offset| offset.to_le_bytes()).collect();
+    write_at(file, &bytes, STATE_BYTES as u64 + 4 * index)
+}
+
+/// Empty if they cannot be read.
+pub fn read_offsets(folder: &Path) -> Vec<u32> {
+    let bytes = fs::read(path(folder)).unwrap_or_default();
+    let offsets = bytes.get(STATE_BYTES..).unwrap_or_default().as_chunks().0;
+    offsets.iter().take(SEGMENT_RECORDS as usize).map(|offset| u32::from_le_bytes(*offset)).collect()
+}
+
+fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(bytes)
+}

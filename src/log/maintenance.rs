@@ -1,0 +1,166 @@
+//! Replacing closed segments: to seal them, to merge small ones, and to carry out tombstones.
+//!
+//! A new segment is written beside the old, synced, and renamed over it. Appends go on meanwhile.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::time::Duration;
+
+use super::mask::Mask;
+use super::segment::{self, Cache, Segment};
+use super::{Log, Result, SEGMENT_RECORDS, seal};
+use crate::model::DocId;
+use crate::platform::{Lock, private_file, rename, sync_dir};
+
+const TEMPORARY: &str = "rewrite.tmp";
+
+/// The right to replace segments, which one process has at a time.
+pub struct Maintenance<'a> {
+    log: &'a Log,
+    _lock: Lock,
+}
+
+/// Neighbouring closed segments that become one.
+struct Run {
+    firsts: Vec<u64>,
+    last: u64,
+    content_bytes: u64,
+    needs_rewrite: bool,
+}
+
+impl Log {
+    /// `None` if another process still has the right after `patience`.
+    pub fn maintenance(&self, patience: Duration) -> Result<Option<Maintenance<'_>>> {
+        let lock = match self.lock("maintenance.lock", patience) {
+            Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
+            lock => lock?,
+        };
+        let maintenance = Maintenance { log: self, _lock: lock };
+        maintenance.remove_temporary()?;
+        Ok(Some(maintenance))
+    }
+}
+
+impl Maintenance<'_> {
+    /// Seals the segments that are full.
+    pub fn seal(&self) -> Result<()> {
+        self.rewrite_closed(&Mask::default(), false)
+    }
+
+    /// Seals everything, the active segment too, and rewrites damaged segments from what is left of them.
+    pub fn compact(&self) -> Result<()> {
+        self.log.tail()?.roll()?;
+        self.rewrite_closed(&Mask::default(), true)
+    }
+
+    /// Leaves only stubs of the records that unfinished tombstones name.
+    ///
+    /// Returns the number for the done marker, which the caller appends once the projections are clean too.
+    pub fn erase(&self) -> Result<Option<DocId>> {
+        let reader = self.log.reader()?;
+        if !reader.head().erasure_unfinished {
+            return Ok(None);
+        }
+        // No stub may outlast the tombstone that tells the projections of it.
+        self.log.sync()?;
+        let mut tail = self.log.tail()?;
+        if reader.mask.order(tail.state.segment, tail.state.last).is_some() {
+            tail.roll()?;
+        }
+        drop(tail);
+        self.rewrite_closed(&reader.mask, false)?;
+        Ok(Some(DocId(reader.state.last_tombstone)))
+    }
+
+    fn rewrite_closed(&self, mask: &Mask, mend: bool) -> Result<()> {
+        let active = self.log.tail()?.state.segment;
+        for run in self.runs(active, mask, mend)?.iter().filter(|run| run.needs_rewrite) {
+            self.rewrite(run, mask).inspect_err(|_| drop(self.remove_temporary()))?;
+        }
+        let mut tail = self.log.tail()?;
+        if tail.state.segment == active {
+            tail.set_seal_due(false)?;
+        }
+        Ok(())
+    }
+
+    fn runs(&self, active: u64, mask: &Mask, mend: bool) -> Result<Vec<Run>> {
+        let folder = &self.log.folder;
+        let mut firsts = segment::list(folder)?;
+        firsts.retain(|first| *first < active);
+        let (mut runs, mut held_through) = (Vec::<Run>::new(), 0);
+        // Numbers whose segment is gone get an empty one, to hold their stubs.
+        let mut first = 1;
+        while first < active {
+            let next =
+                firsts.get(firsts.partition_point(|other| *other <= first)).map_or(active, |next| *next);
+            let last = (next - 1).min(first + SEGMENT_RECORDS - 1);
+            let segment = Segment::open(folder, first, None)?;
+            let erasing = mask.order(first, last).is_some();
+            if segment.is_none() && mask.order(first, next - 1).is_none() {
+                first = next;
+                continue;
+            }
+            let content_bytes = segment.as_ref().map_or(0, Segment::content_bytes);
+            let needs_rewrite = match &segment {
+                Some(segment) if segment.is_sealed() => erasing || (mend && !segment.check()?.0),
+                _ => true,
+            };
+            match runs.last_mut() {
+                // An interrupted merge left it behind, or both fit in one.
+                Some(run)
+                    if run.last + 1 == first
+                        && last - run.firsts[0] < SEGMENT_RECORDS
+                        && (first <= held_through
+                            || ((mend || needs_rewrite)
+                                && run.content_bytes + content_bytes <= self.log.segment_bytes)) =>
+                {
+                    run.firsts.push(first);
+                    run.last = last;
+                    run.content_bytes += content_bytes;
+                    run.needs_rewrite = true;
+                }
+                _ => runs.push(Run { firsts: vec![first], last, content_bytes, needs_rewrite }),
+            }
+            held_through = held_through.max(segment.map_or(0, |segment| segment.last()));
+            first = last + 1;
+        }
+        Ok(runs)
+    }
+
+    fn rewrite(&self, run: &Run, mask: &Mask) -> Result<()> {
+        let (folder, first) = (&self.log.folder, run.firsts[0]);
+        let mut segments = Vec::new();
+        for first in &run.firsts {
+            segments.extend(Segment::open(folder, *first, None)?);
+        }
+        let (mut records, mut cache) = (Vec::new(), Cache::default());
+        for number in first..=run.last {
+            // After an interrupted merge two segments hold a record, and the earlier has the newer form of it.
+            let mut copies =
+                segments.iter_mut().filter_map(|segment| segment.get(number, &mut cache).transpose());
+            records.extend(mask.apply(number, copies.next().transpose()?));
+        }
+        let merged: Vec<u64> = segments.into_iter().map(|segment| segment.first).collect();
+        drop(cache);
+
+        let temporary = folder.join(TEMPORARY);
+        let file = private_file().write(true).create_new(true).open(&temporary)?;
+        seal::write(&file, first, run.last, records)?;
+        file.sync_all()?;
+        drop(file);
+        rename(&temporary, &segment::path(folder, first))?;
+        sync_dir(folder)?;
+        for other in merged.into_iter().filter(|other| *other != first) {
+            fs::remove_file(segment::path(folder, other))?;
+        }
+        Ok(sync_dir(folder)?)
+    }
+
+    fn remove_temporary(&self) -> io::Result<()> {
+        match fs::remove_file(self.log.folder.join(TEMPORARY)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            result => result,
+        }
+    }
+}

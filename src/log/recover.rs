@@ -1,0 +1,102 @@
+//! Finding the log's end when the head file is missing, damaged or behind.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+
+use super::append::{close_segment, is_read_only};
+use super::frame::Class;
+use super::head::{self, Mark, State};
+use super::segment::{self, Cache, Segment};
+use super::{Log, LogError, Result};
+use crate::platform::{private_file, sync_dir};
+
+impl Log {
+    /// The state of the end, without a lock unless the head file is in doubt.
+    pub(super) fn state(&self) -> Result<State> {
+        let hint = State::load(&self.folder)?;
+        let length = |first| fs::metadata(segment::path(&self.folder, first)).map(|file| file.len()).ok();
+        match hint {
+            Some(state) if length(state.segment) == Some(state.end) => return Ok(state),
+            None if segment::list(&self.folder)?.is_empty() => return Ok(State::default()),
+            _ => {}
+        }
+        match (self.tail(), hint) {
+            (Ok(tail), _) => Ok(tail.state),
+            // The holder has acknowledged nothing beyond the head.
+            (Err(LogError::Io(error)), Some(state)) if error.kind() == ErrorKind::TimedOut => Ok(state),
+            (Err(LogError::Io(error)), _)
+                if is_read_only(&error) || error.kind() == ErrorKind::StorageFull =>
+            {
+                Ok(self.survey(hint)?.0)
+            }
+            (Err(error), _) => Err(error),
+        }
+    }
+
+    /// The state that the segments bear out, and the last of them. Writes nothing.
+    fn survey(&self, hint: Option<State>) -> Result<(State, Option<Segment>)> {
+        'listing: loop {
+            let mut state = hint.unwrap_or_default();
+            let (mut newest, mut cache) = (None::<Segment>, Cache::default());
+            let firsts = segment::list(&self.folder)?;
+            let known = firsts.partition_point(|first| *first <= state.segment).saturating_sub(1);
+            for &first in &firsts[known..] {
+                let Some(mut segment) = Segment::open(&self.folder, first, None)? else {
+                    if segment::list(&self.folder)?.contains(&first) {
+                        continue;
+                    }
+                    continue 'listing;
+                };
+                for number in segment.marks(state.last.saturating_add(1))? {
+                    if let Some(mark) =
+                        segment.get(number, &mut cache)?.and_then(|found| Mark::of(&found.meta))
+                    {
+                        state.note(number, mark);
+                    }
+                }
+                state.last = state.last.max(segment.last());
+                state.seal_due |= newest.is_some_and(|previous| !previous.is_sealed());
+                state.segment = first;
+                newest = Some(segment);
+            }
+            return Ok((state, newest));
+        }
+    }
+
+    /// Under the append lock: adopts whole frames, cuts a torn tail, and numbers on from above both.
+    pub(super) fn recover(&self, hint: Option<State>, head: &File) -> Result<(State, File)> {
+        let (mut state, newest) = self.survey(hint)?;
+        let mut active = None;
+        if let Some(segment) = newest.filter(|segment| !segment.is_sealed()) {
+            let frames = segment.frames()?;
+            let file = private_file().append(true).open(segment::path(&self.folder, segment.first))?;
+            state.end = frames.last().map_or(0, |(offset, header)| offset + header.frame_bytes());
+            state.content_bytes = segment.content_bytes();
+            file.set_len(state.end)?;
+            let classes = || frames.iter().map(|(_, header)| header.class);
+            if classes().next_back() == Some(Class::End) {
+                file.sync_data()?;
+            } else if segment.last() < state.last || classes().any(|class| class == Class::Block) {
+                // The next segment's name keeps lost numbers from being used again, whatever befalls the head.
+                close_segment(&file, state.end)?;
+            } else {
+                head::write_offsets(head, 0, segment.offsets())?;
+                sync_dir(&self.folder)?;
+                active = Some(file);
+            }
+            state.seal_due |= active.is_none();
+        }
+        let file = match active {
+            Some(file) => file,
+            None => {
+                if state.last < state.segment && segment::path(&self.folder, state.segment).exists() {
+                    // Closed, yet nothing in it is readable: it held at least the number that names it.
+                    state.last = state.segment;
+                }
+                self.begin_segment(&mut state)?
+            }
+        };
+        state.write(head)?;
+        Ok((state, file))
+    }
+}

@@ -1,0 +1,94 @@
+//! Writing a sealed segment: large blocks grouped by conversation, with equal payloads stored once.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use super::block::{self, Block, Entry, Span};
+use super::frame::{Class, Frame};
+use super::head::Mark;
+use super::segment::Index;
+use crate::model::Record;
+
+const BLOCK_BYTES: usize = 256 << 10;
+const LEVEL: i32 = 9;
+/// Sharing a shorter payload saves nothing, and would tie its record to a second block.
+const SHARED_FROM_BYTES: usize = 128;
+
+/// Writes the segment that spans `first` to `last`. Numbers without a record stay lost.
+pub fn write(out: impl Write, first: u64, last: u64, mut records: Vec<Record>) -> io::Result<()> {
+    records.sort_by_key(|record| (record.meta.conversation(), record.number));
+    let mut sealer = Sealer {
+        out,
+        first,
+        offset: 0,
+        index: Index::default(),
+        stored: HashMap::new(),
+        entries: Vec::new(),
+        payloads: Vec::new(),
+        block_bytes: 0,
+    };
+    sealer.index.reach((last + 1 - first) as usize);
+    records.into_iter().try_for_each(|record| sealer.add(record))?;
+    sealer.end_block()?;
+    let index_offset = sealer.offset;
+    sealer.put(&Frame::new(Class::Index, &block::encode(&sealer.index)?, LEVEL)?, first)?;
+    sealer.put(&Frame::end(), index_offset)
+}
+
+struct Sealer<W> {
+    out: W,
+    first: u64,
+    /// Where the block being filled will stand.
+    offset: u64,
+    index: Index,
+    stored: HashMap<blake3::Hash, Span>,
+    entries: Vec<Entry>,
+    payloads: Vec<u8>,
+    block_bytes: usize,
+}
+
+impl<W: Write> Sealer<W> {
+    fn add(&mut self, record: Record) -> io::Result<()> {
+        let Record { number, time, meta, payload } = record;
+        let key = (payload.len() >= SHARED_FROM_BYTES).then(|| blake3::hash(&payload));
+        let shared = key.and_then(|key| self.stored.get(&key).copied());
+        let meta_bytes = block::encode(&(time, &meta))?.len();
+        let bytes = meta_bytes + if shared.is_some() { 0 } else { payload.len() };
+        if self.block_bytes + bytes > BLOCK_BYTES {
+            self.end_block()?;
+        }
+        self.block_bytes += bytes;
+        self.index.content_bytes += (meta_bytes + payload.len()) as u64;
+        self.index.add(self.first, number.0, self.offset, Mark::of(&meta).is_some());
+        let here = Some(u32::try_from(self.offset).map_err(io::Error::other)?);
+        let mut span = shared.unwrap_or_else(|| {
+            let span = Span { frame: here, start: self.payloads.len() as u32, bytes: payload.len() as u32 };
+            self.payloads.extend(payload);
+            self.stored.extend(key.map(|key| (key, span)));
+            span
+        });
+        if span.frame == here {
+            span.frame = None;
+        }
+        self.entries.push(Entry { step: (number.0 - self.first) as u32, time, meta, payload: span });
+        Ok(())
+    }
+
+    fn end_block(&mut self) -> io::Result<()> {
+        if self.entries.is_empty() {
+            return Ok(());
+        }
+        let content = Block::encode(&self.entries, &self.payloads)?;
+        (self.entries, self.payloads, self.block_bytes) = (Vec::new(), Vec::new(), 0);
+        let frame = Frame::new(Class::Block, &content, LEVEL)?;
+        drop(content);
+        self.put(&frame, self.first)
+    }
+
+    fn put(&mut self, frame: &Frame, number: u64) -> io::Result<()> {
+        let mut bytes = Vec::new();
+        frame.write(number, self.offset, &mut bytes);
+        self.offset += bytes.len() as u64;
+        self.out.write_all(&bytes)
+    }
+}

@@ -1,0 +1,264 @@
+//! Reading one segment: where each record's frame stands, and the record in it.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde::{Deserialize, Serialize};
+
+use super::block::{self, Block};
+use super::frame::{self, Class, HEADER_BYTES, Header};
+use super::head::Mark;
+use super::{Result, SEGMENT_BYTES, SEGMENT_RECORDS};
+use crate::model::{DocId, Record};
+
+/// The offset of a record that is lost.
+const NOWHERE: u32 = u32::MAX;
+
+pub fn name(first: u64) -> String {
+    format!("{first:016}.seg")
+}
+
+pub fn path(folder: &Path, first: u64) -> PathBuf {
+    folder.join(name(first))
+}
+
+/// The first number of every segment, in order.
+pub fn list(folder: &Path) -> io::Result<Vec<u64>> {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+        entries => entries?,
+    };
+    let mut firsts = Vec::new();
+    for entry in entries {
+        let name = entry?.file_name();
+        let digits = name.to_str().and_then(|name| name.strip_suffix(".seg"));
+        let digits =
+            digits.filter(|digits| digits.len() == 16 && digits.bytes().all(|byte| byte.is_ascii_digit()));
+        firsts.extend(digits.and_then(|digits| digits.parse::<u64>().ok()).filter(|first| *first > 0));
+    }
+    firsts.sort_unstable();
+    Ok(firsts)
+}
+
+/// What a sealed segment says of itself, and what walking its frames gives for any other.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Index {
+    /// The frame of each record, from the segment's first number on.
+    offsets: Vec<u32>,
+    /// The numbers of its tombstones and done markers.
+    marks: Vec<u64>,
+    /// Its size with nothing compressed or shared.
+    pub content_bytes: u64,
+}
+
+impl Index {
+    /// Ignores a number that the segment starting at `first` cannot hold.
+    pub fn add(&mut self, first: u64, number: u64, offset: u64, is_mark: bool) {
+        let Some(step) = number.checked_sub(first).filter(|step| *step < SEGMENT_RECORDS) else { return };
+        self.reach(step as usize + 1);
+        self.offsets[step as usize] = offset.try_into().unwrap_or(NOWHERE);
+        if is_mark {
+            self.marks.insert(self.marks.partition_point(|mark| *mark < number), number);
+        }
+    }
+
+    /// Makes it span at least this many numbers.
+    pub fn reach(&mut self, numbers: usize) {
+        self.offsets.resize(self.offsets.len().max(numbers), NOWHERE);
+    }
+}
+
+#[derive(PartialEq)]
+enum Source {
+    Sealed,
+    Walked,
+    /// Only the offsets are known, and they may be wrong.
+    Hinted,
+}
+
+/// An open file, so it stays whole when another process replaces the segment.
+pub struct Segment {
+    pub first: u64,
+    file: File,
+    length: u64,
+    index: Index,
+    source: Source,
+    /// Tells this file from another of the same name in a [`Cache`].
+    identity: u64,
+}
+
+impl Segment {
+    /// `None` if there is no such file. `offsets` spare a walk through the active segment.
+    pub fn open(folder: &Path, first: u64, offsets: Option<Vec<u32>>) -> Result<Option<Self>> {
+        static OPENED: AtomicU64 = AtomicU64::new(0);
+        let file = match File::open(path(folder, first)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+            file => file?,
+        };
+        let (length, identity) = (file.metadata()?.len(), OPENED.fetch_add(1, Ordering::Relaxed));
+        let mut segment =
+            Self { first, file, length, index: Index::default(), source: Source::Hinted, identity };
+        match (segment.stored_index()?, offsets) {
+            (Some(index), _) => (segment.index, segment.source) = (index, Source::Sealed),
+            (None, Some(offsets)) => segment.index.offsets = offsets,
+            (None, None) => segment.walk()?,
+        }
+        Ok(Some(segment))
+    }
+
+    fn stored_index(&self) -> Result<Option<Index>> {
+        let end = Header::read(&self.file, self.length.saturating_sub(HEADER_BYTES as u64))?;
+        let Some(end) = end.filter(|end| end.class == Class::End && end.number < self.length) else {
+            return Ok(None);
+        };
+        let header = Header::read(&self.file, end.number)?;
+        let Some(header) =
+            header.filter(|header| header.class == Class::Index && header.number == self.first)
+        else {
+            return Ok(None);
+        };
+        let index =
+            header.content(&self.file, end.number)?.and_then(|content| block::decode::<Index>(&content));
+        Ok(index.map(|(index, _)| index).filter(|index| index.offsets.len() as u64 <= SEGMENT_RECORDS))
+    }
+
+    fn walk(&mut self) -> Result<()> {
+        let mut index = Index::default();
+        for (offset, header) in self.frames()? {
+            index.content_bytes += u64::from(header.content_bytes);
+            match header.class {
+                Class::Record | Class::Mark => {
+                    index.add(self.first, header.number, offset, header.class == Class::Mark)
+                }
+                Class::Block => {
+                    for (number, entry) in self.decode(offset)?.iter().flat_map(Block::entries) {
+                        index.add(self.first, number, offset, Mark::of(&entry.meta).is_some());
+                    }
+                }
+                Class::Index | Class::End => {}
+            }
+        }
+        (self.index, self.source) = (index, Source::Walked);
+        Ok(())
+    }
+
+    pub fn frames(&self) -> Result<Vec<(u64, Header)>> {
+        frame::walk(&self.file, self.length)
+    }
+
+    /// Whether sound frames cover every byte, and whether the last of them closes the segment.
+    pub fn check(&self) -> Result<(bool, bool)> {
+        let frames = self.frames()?;
+        let mut sound = 0;
+        for (offset, header) in &frames {
+            if header.class == Class::End || header.content(&self.file, *offset)?.is_some() {
+                sound += header.frame_bytes();
+            }
+        }
+        Ok((sound == self.length, frames.last().is_some_and(|(_, header)| header.class == Class::End)))
+    }
+
+    /// Leaves out what another process may be appending.
+    pub fn ignore_after(&mut self, length: u64) {
+        self.length = self.length.min(length);
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.source == Source::Sealed
+    }
+
+    /// The highest number that it holds, or the one before `first`.
+    pub fn last(&self) -> u64 {
+        self.first + self.index.offsets.len() as u64 - 1
+    }
+
+    pub fn offsets(&self) -> &[u32] {
+        &self.index.offsets
+    }
+
+    pub fn content_bytes(&self) -> u64 {
+        self.index.content_bytes
+    }
+
+    /// The numbers of its tombstones and done markers, starting at `from`.
+    pub fn marks(&mut self, from: u64) -> Result<Vec<u64>> {
+        if self.source == Source::Hinted {
+            self.walk()?;
+        }
+        Ok(self.index.marks.iter().copied().filter(|number| *number >= from).collect())
+    }
+
+    /// `None` if the record is lost or damaged.
+    pub fn get(&mut self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
+        let found = self.look_up(number, cache)?;
+        if found.is_none() && self.source == Source::Hinted {
+            self.walk()?;
+            return self.look_up(number, cache);
+        }
+        Ok(found)
+    }
+
+    fn look_up(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
+        let offset = number.checked_sub(self.first).and_then(|step| self.index.offsets.get(step as usize));
+        let Some(&offset) = offset.filter(|offset| **offset != NOWHERE) else { return Ok(None) };
+        let Some(block) = cache.block(self, offset)? else { return Ok(None) };
+        let Some(entry) = block.entry(number) else { return Ok(None) };
+        let holder = match entry.payload.frame {
+            Some(other) => cache.block(self, other)?,
+            None => Some(block.clone()),
+        };
+        Ok(holder.as_ref().and_then(|holder| holder.payload(entry.payload)).map(|payload| Record {
+            number: DocId(number),
+            time: entry.time,
+            meta: entry.meta.clone(),
+            payload: payload.to_vec(),
+        }))
+    }
+
+    fn decode(&self, offset: u64) -> Result<Option<Block>> {
+        let header = Header::read(&self.file, offset)?;
+        let Some(header) = header.filter(|header| !matches!(header.class, Class::Index | Class::End)) else {
+            return Ok(None);
+        };
+        Ok(header.content(&self.file, offset)?.and_then(|content| Block::decode(header.number, content)))
+    }
+}
+
+/// The blocks used last. It has room for a whole segment, whose conversations a scan visits in turn.
+#[derive(Default)]
+pub struct Cache {
+    /// By segment and offset, with the time of the last use.
+    blocks: HashMap<(u64, u32), (Arc<Block>, u64)>,
+    memory: usize,
+    clock: u64,
+}
+
+impl Cache {
+    const MOST_MEMORY: usize = SEGMENT_BYTES as usize * 3 / 2;
+
+    fn block(&mut self, segment: &Segment, offset: u32) -> Result<Option<Arc<Block>>> {
+        let key = (segment.identity, offset);
+        self.clock += 1;
+        if let Some((block, used)) = self.blocks.get_mut(&key) {
+            *used = self.clock;
+            return Ok(Some(block.clone()));
+        }
+        let Some(block) = segment.decode(offset.into())?.map(Arc::new) else { return Ok(None) };
+        // A frame of one record is cheap to read again, and would only push blocks out.
+        if block.entries().nth(1).is_some() && block.content_bytes() < Self::MOST_MEMORY {
+            self.memory += block.memory();
+            self.blocks.insert(key, (block.clone(), self.clock));
+            while self.memory > Self::MOST_MEMORY
+                && let Some(oldest) =
+                    self.blocks.iter().min_by_key(|(_, (_, used))| *used).map(|(key, _)| *key)
+            {
+                self.memory -= self.blocks.remove(&oldest).map_or(0, |(block, _)| block.memory());
+            }
+        }
+        Ok(Some(block))
+    }
+}
