@@ -1,5 +1,9 @@
 #![allow(unused_variables)]
 
+mod rows;
+mod store;
+mod tools;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -7,31 +11,12 @@ use serde_json::Value;
 
 use super::connection::{Connection, Plan, Setup, Status};
 use super::hook::{HookEvent, HookReply, Hooks};
-use super::store::{Memory, Source, Store};
 use super::writer::Writer;
-use crate::model::Message;
 
 pub struct Dsh;
 
-impl Store for Dsh {
-    fn name(&self) -> &'static str {
-        "dsh"
-    }
-    fn title(&self) -> &'static str {
-        "Dsh"
-    }
-    fn locations(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-    fn recognises(&self, path: &Path, rows: &[Value]) -> bool {
-        false
-    }
-    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        bail!("not built yet")
-    }
-    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
-        Message::not_understood()
-    }
+fn home() -> Option<PathBuf> {
+    super::connection::host_home("DSH_HOME", ".dsh")
 }
 
 impl Hooks for Dsh {

@@ -1,5 +1,11 @@
 #![allow(unused_variables)]
 
+mod copies;
+mod database;
+mod rows;
+mod store;
+mod tools;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -7,31 +13,12 @@ use serde_json::Value;
 
 use super::connection::{Connection, Plan, Setup, Status};
 use super::hook::{HookEvent, HookReply, Hooks};
-use super::store::{Memory, Source, Store};
 use super::writer::Writer;
-use crate::model::Message;
 
 pub struct Hermes;
 
-impl Store for Hermes {
-    fn name(&self) -> &'static str {
-        "hermes"
-    }
-    fn title(&self) -> &'static str {
-        "Hermes"
-    }
-    fn locations(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-    fn recognises(&self, path: &Path, rows: &[Value]) -> bool {
-        false
-    }
-    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        bail!("not built yet")
-    }
-    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
-        Message::not_understood()
-    }
+fn home() -> Option<PathBuf> {
+    super::connection::host_home("HERMES_HOME", ".hermes")
 }
 
 impl Hooks for Hermes {

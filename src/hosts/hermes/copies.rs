@@ -1,0 +1,191 @@
+//! Tells copies from new messages.
+//!
+//! A compaction writes the summary and the messages that stay again, and a branch starts with its parent's
+//! messages. Neither marks them. Equal text is no proof, since people repeat themselves, so a copy must also
+//! lie in a batch of that kind and keep the order of its originals. In doubt, a message counts as new.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::database::{Database, Descent, Session};
+use super::rows;
+use crate::model::Key;
+
+/// Rows written in one batch get times one microsecond apart; this allows for rounding.
+const BATCH_STEP_MICROS: i64 = 2;
+const MOST_ANCESTORS: usize = 200;
+
+/// A message without its text.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub row: i64,
+    pub likeness: Key,
+    micros: i64,
+    compacted: bool,
+    pub undone: bool,
+    /// It says nothing but text, as a context engine's summary would.
+    plain: bool,
+    /// It has the marks of a summary, or stands where a context engine puts one.
+    pub summary: bool,
+    pub copy: bool,
+    /// A compaction's batch starts here.
+    pub compaction: bool,
+    /// Where it first appeared.
+    pub origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub session: String,
+    /// Made of the time, which unlike the row id outlasts most rewrites.
+    pub id: String,
+}
+
+impl Entry {
+    fn new(session: &str, message: &Value) -> Self {
+        let micros = (message["timestamp"].as_f64().unwrap_or_default() * 1e6).round() as i64;
+        let role = message["role"].as_str().unwrap_or_default();
+        Self {
+            row: message["id"].as_i64().unwrap_or_default(),
+            likeness: rows::likeness(message),
+            micros,
+            compacted: message["compacted"] == 1,
+            undone: message["active"] == 0 && message["compacted"] != 1,
+            plain: role != "tool" && message["tool_calls"].is_null(),
+            summary: rows::holds_summary(message),
+            copy: false,
+            compaction: false,
+            origin: Origin { session: session.to_owned(), id: format!("{role}@{micros}") },
+        }
+    }
+}
+
+/// The session's messages in order, each traced to its origin.
+pub fn entries(database: &Database, session: &Session) -> Result<Vec<Entry>> {
+    traced(database, session, MOST_ANCESTORS)
+}
+
+fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Vec<Entry>> {
+    let id = session.text("id").unwrap_or_default();
+    let mut entries = database.messages(&id, |message| Entry::new(&id, &message))?;
+    let mut next = 0;
+    if let Some((parent, descent @ (Descent::Branch | Descent::Compaction))) = session.parent()
+        && ancestors > 0
+        && let Some(parent) = database.session(&parent)?
+    {
+        let started = (session.0["started_at"].as_f64().unwrap_or(f64::MAX) * 1e6).round() as i64;
+        let mut inherited = traced(database, &parent, ancestors - 1)?;
+        inherited.retain(|entry| !entry.undone && entry.micros <= started);
+        let batch = Batch::at_start_of(&entries, &inherited, i64::MIN, true);
+        next = batch.mark(&mut entries, &inherited, descent == Descent::Compaction);
+    }
+    mark_compactions(&mut entries, next);
+    Ok(entries)
+}
+
+fn mark_compactions(entries: &mut [Entry], mut next: usize) {
+    let (mut earlier, mut seen, mut latest, mut taken) = (Vec::<Entry>::new(), HashSet::new(), i64::MIN, 0);
+    while next < entries.len() {
+        for entry in entries[taken..next].iter().filter(|entry| !entry.undone) {
+            seen.insert(entry.likeness);
+            latest = latest.max(entry.micros);
+            earlier.push(entry.clone());
+        }
+        taken = next;
+        let rest = &mut entries[next..];
+        // The flags show only the last compaction. An undone row stays unflagged, whichever side it is on.
+        let flagged =
+            earlier.last().is_some_and(|last| last.compacted) && !rest[0].compacted && !rest[0].undone;
+        let possible = flagged
+            || rest[0].summary
+            || seen.contains(&rest[0].likeness)
+            || rest
+                .get(1)
+                .is_some_and(|second| second.micros <= rest[0].micros.saturating_add(BATCH_STEP_MICROS));
+        let batch =
+            (possible && !earlier.is_empty()).then(|| Batch::at_start_of(rest, &earlier, latest, flagged));
+        next += match batch {
+            Some(batch) if flagged || batch.new_summary || batch.in_one_write && batch.has_copies() => {
+                batch.mark(rest, &earlier, true)
+            }
+            // Branching straight after a compaction writes its batch to the parent a second time.
+            Some(batch) if batch.repeats_summary(&earlier) => batch.mark(rest, &earlier, false),
+            _ => 1,
+        };
+    }
+}
+
+/// Consecutive rows that may have been written together.
+#[derive(Default)]
+struct Batch {
+    /// For each row, the earlier message that it repeats.
+    originals: Vec<Option<usize>>,
+    new_summary: bool,
+    /// Two of its rows have the times of a single write.
+    in_one_write: bool,
+}
+
+impl Batch {
+    /// `latest` is the newest time before `rows`. A copy either keeps its old time or gets the batch's.
+    fn at_start_of(rows: &[Entry], earlier: &[Entry], latest: i64, certain: bool) -> Self {
+        let (mut batch, mut cursor, mut written) = (Self::default(), 0, None::<i64>);
+        for (index, row) in rows.iter().enumerate() {
+            if index > 0 && rows[index - 1].compacted && !row.compacted {
+                break;
+            }
+            let window = BATCH_STEP_MICROS * index as i64;
+            let same_write = written.is_none_or(|written| row.micros <= written.saturating_add(window));
+            let run = longest_run(&rows[index..], earlier, cursor);
+            let follows_copy = batch.originals.last().is_some_and(Option::is_some);
+            let continues = run.is_some_and(|(_, length)| follows_copy || length > 1);
+            if !(same_write || continues || certain && row.summary && !batch.new_summary) {
+                break;
+            }
+            batch.in_one_write |= same_write && written.is_some_and(|written| row.micros > written);
+            batch.new_summary |= row.summary && run.is_none();
+            written = written.or((row.micros > latest).then_some(row.micros));
+            cursor = run.map_or(cursor, |(start, _)| start + 1);
+            batch.originals.push(run.map(|(start, _)| start));
+        }
+        batch
+    }
+
+    fn has_copies(&self) -> bool {
+        self.originals.iter().any(Option::is_some)
+    }
+
+    fn repeats_summary(&self, earlier: &[Entry]) -> bool {
+        self.originals.iter().flatten().any(|&original| earlier[original].summary)
+    }
+
+    /// Returns how many rows it covers.
+    fn mark(&self, rows: &mut [Entry], earlier: &[Entry], compaction: bool) -> usize {
+        let last_copy = self.originals.iter().rposition(Option::is_some).unwrap_or_default();
+        for (index, (row, original)) in rows.iter_mut().zip(&self.originals).enumerate() {
+            row.compaction = compaction && index == 0;
+            match original.map(|original| &earlier[original]) {
+                Some(original) => {
+                    // Hermes may fold its summary into a copy, which then has something new to say.
+                    row.copy = original.summary || !row.summary;
+                    row.summary |= original.summary;
+                    row.origin = original.origin.clone();
+                }
+                None => row.summary |= compaction && !self.new_summary && row.plain && index < last_copy,
+            }
+        }
+        self.originals.len()
+    }
+}
+
+/// The start and length of the longest stretch of `earlier[from..]` that `rows` begins with.
+/// Among equals, one that reaches the end wins, and then the first.
+fn longest_run(rows: &[Entry], earlier: &[Entry], from: usize) -> Option<(usize, usize)> {
+    let length = |start: usize| {
+        rows.iter().zip(&earlier[start..]).take_while(|(row, other)| row.likeness == other.likeness).count()
+    };
+    let runs = (from..earlier.len()).rev().map(|start| (start, length(start)));
+    runs.filter(|(_, length)| *length > 0)
+        .max_by_key(|(start, length)| (*length, start + length == earlier.len()))
+}

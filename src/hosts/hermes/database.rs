@@ -1,0 +1,175 @@
+//! Read-only access to `state.db`. Its schema grows with most releases, so columns are found by name.
+
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
+use serde_json::{Map, Value, json};
+
+use crate::hosts::json::string;
+
+const MESSAGE_COLUMNS: [&str; 5] = ["id", "session_id", "role", "content", "timestamp"];
+const SESSION_COLUMNS: [&str; 9] = [
+    "id",
+    "source",
+    "model",
+    "model_config",
+    "parent_session_id",
+    "started_at",
+    "cwd",
+    "title",
+    "git_branch",
+];
+
+/// One snapshot of the store, however Hermes writes meanwhile.
+pub struct Database {
+    connection: Connection,
+    session_columns: String,
+}
+
+/// A row of `sessions`.
+pub struct Session(pub Value);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Descent {
+    Subagent,
+    Branch,
+    /// It carries on a session that a compaction ended.
+    Compaction,
+}
+
+impl Session {
+    pub fn text(&self, column: &str) -> Option<String> {
+        string(&self.0[column])
+    }
+
+    pub fn parent(&self) -> Option<(String, Descent)> {
+        let config: Value =
+            serde_json::from_str(self.0["model_config"].as_str().unwrap_or("")).unwrap_or_default();
+        let descent = if self.0["source"] == "subagent" || config["_delegate_from"].is_string() {
+            Descent::Subagent
+        } else if config["_branched_from"].is_string() || self.0["parent_end"] == "branched" {
+            Descent::Branch
+        } else if self.0["parent_end"] == "compression" {
+            Descent::Compaction
+        } else {
+            // Early releases do not mark their subagents.
+            Descent::Subagent
+        };
+        Some((self.text("parent_session_id")?, descent))
+    }
+}
+
+pub fn is_database(path: &Path) -> bool {
+    let mut magic = [0; 16];
+    path.is_file()
+        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
+        && &magic == b"SQLite format 3\0"
+}
+
+impl Database {
+    pub fn open(path: &Path) -> Result<Self> {
+        let connection = snapshot(path).map_err(explained)?;
+        let columns = |table: &str| -> rusqlite::Result<Vec<String>> {
+            let mut query = connection.prepare("SELECT name FROM pragma_table_info(?)")?;
+            query.query_map([table], |row| row.get(0))?.collect()
+        };
+        let (sessions, messages) = (columns("sessions")?, columns("messages")?);
+        let has = |columns: &[String], name: &str| columns.iter().any(|column| column == name);
+        ensure!(
+            MESSAGE_COLUMNS.iter().all(|name| has(&messages, name))
+                && ["id", "started_at", "parent_session_id", "end_reason"]
+                    .iter()
+                    .all(|name| has(&sessions, name)),
+            "its tables are not those of a Hermes store that this summa knows; \
+             if a newer Hermes wrote it, upgrade summa, then run `summa import`"
+        );
+        let present = SESSION_COLUMNS.iter().filter(|name| has(&sessions, name));
+        let session_columns = present.map(|name| format!("own.{name}, ")).collect();
+        Ok(Self { connection, session_columns })
+    }
+
+    /// Oldest first, and so parents before their children.
+    pub fn sessions(&self) -> Result<Vec<Session>> {
+        self.select_sessions("ORDER BY own.started_at, own.rowid", [])
+    }
+
+    pub fn session(&self, id: &str) -> Result<Option<Session>> {
+        Ok(self.select_sessions("WHERE own.id = ?", [id])?.pop())
+    }
+
+    fn select_sessions(&self, clause: &str, values: impl Params) -> Result<Vec<Session>> {
+        let query = format!(
+            "SELECT {} parent.end_reason AS parent_end FROM sessions AS own
+             LEFT JOIN sessions AS parent ON parent.id = own.parent_session_id {clause}",
+            self.session_columns
+        );
+        self.select(&query, values, Session)
+    }
+
+    /// What `reduce` makes of each message of a session, so that only one is in memory at a time.
+    pub fn messages<T>(&self, session: &str, reduce: impl FnMut(Value) -> T) -> Result<Vec<T>> {
+        self.select("SELECT * FROM messages WHERE session_id = ? ORDER BY id", [session], reduce)
+    }
+
+    pub fn message(&self, id: i64) -> Result<Value> {
+        Ok(self.select("SELECT * FROM messages WHERE id = ?", [id], |row| row)?.pop().unwrap_or_default())
+    }
+
+    fn select<T>(
+        &self,
+        query: &str,
+        values: impl Params,
+        mut reduce: impl FnMut(Value) -> T,
+    ) -> Result<Vec<T>> {
+        let mut query = self.connection.prepare(query).map_err(explained)?;
+        let names: Vec<String> = query.column_names().map(str::to_owned).collect();
+        let rows = query.query_map(values, |row| {
+            let mut fields = Map::new();
+            for (index, name) in names.iter().enumerate() {
+                fields.extend(cell(name, row.get_ref(index)?).map(|value| (name.clone(), value)));
+            }
+            Ok(reduce(fields.into()))
+        });
+        rows.and_then(Iterator::collect).map_err(explained)
+    }
+}
+
+fn snapshot(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+    connection.busy_timeout(Duration::from_secs(1))?;
+    connection.execute_batch("BEGIN")?;
+    connection.query_row("SELECT count(*) FROM sqlite_master", [], |_| Ok(()))?;
+    Ok(connection)
+}
+
+/// JSON inside a cell is unpacked, so that redaction meets its strings as they are.
+fn cell(column: &str, value: ValueRef) -> Option<Value> {
+    Some(match value {
+        ValueRef::Null => return None,
+        ValueRef::Integer(number) => json!(number),
+        ValueRef::Real(number) => json!(number),
+        ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+            let packed = if column == "tool_calls" { Some(bytes) } else { bytes.strip_prefix(b"\0json:") };
+            packed
+                .and_then(crate::hosts::json::parse)
+                .unwrap_or_else(|| String::from_utf8_lossy(bytes).into())
+        }
+    })
+}
+
+fn explained(error: rusqlite::Error) -> anyhow::Error {
+    match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+            anyhow!("Hermes' database is locked; the next turn or `summa import` reads it again")
+        }
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => anyhow!(
+            "cannot open Hermes' database ({error}); SQLite needs to read it and to write in its folder, \
+             so import a copy"
+        ),
+        _ => anyhow!("cannot read Hermes' database: {error}"),
+    }
+}

@@ -1,0 +1,200 @@
+//! Turns a session in `state.db` into rows that only ever grow.
+//!
+//! A message is its columns as JSON, plus what [`copies`] found out under `origin`. What Hermes changes in
+//! place (a title, an undo) or leaves unsaid (a compaction) becomes a row of its own, named by `event`.
+
+use std::collections::{HashMap, VecDeque};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::copies::{self, Entry};
+use super::database::{Database, Descent, Session, is_database};
+use super::{Hermes, home, rows};
+use crate::hosts::json;
+use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store};
+use crate::model::{Key, Message};
+use crate::text::bounded::HeadAndTail;
+
+impl Store for Hermes {
+    fn name(&self) -> &'static str {
+        "hermes"
+    }
+
+    fn title(&self) -> &'static str {
+        "Hermes"
+    }
+
+    fn locations(&self) -> Vec<PathBuf> {
+        let Some(home) = home() else { return Vec::new() };
+        let profiles = home.join("profiles").read_dir().into_iter().flatten().flatten();
+        std::iter::once(home)
+            .chain(profiles.map(|profile| profile.path()))
+            .map(|home| home.join("state.db"))
+            .collect()
+    }
+
+    /// A `state.db` that cannot be read still counts, so that the user learns why.
+    fn recognises(&self, path: &Path, _rows: &[Value]) -> bool {
+        is_database(path) && (path.ends_with("state.db") || Database::open(path).is_ok())
+    }
+
+    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
+        let mut sources: Vec<Source> = Vec::new();
+        let mut places = HashMap::<String, usize>::new();
+        for session in Database::open(path)?.sessions()? {
+            let Some(id) = session.text("id") else { continue };
+            let parent = session.parent();
+            // No child records a folder.
+            let inherited = || sources[*places.get(&parent.as_ref()?.0)?].folder.clone();
+            let folder = session.text("cwd").map(PathBuf::from).or_else(inherited);
+            places.insert(id.clone(), sources.len());
+            sources.push(Source {
+                path: path.to_owned(),
+                session: id,
+                parent_session: parent.filter(|(_, descent)| *descent == Descent::Subagent).map(|(id, _)| id),
+                folder,
+                ..Source::default()
+            });
+        }
+        Ok(sources)
+    }
+
+    fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
+        let database = Database::open(&source.path)?;
+        // The first hooks of a session fire before Hermes has stored it.
+        let Some(session) = database.session(&source.session)? else {
+            let (pending, end) = (VecDeque::new(), from.unwrap_or_default());
+            return Ok(Box::new(SessionRows {
+                database,
+                session: String::new(),
+                pending,
+                resumed: true,
+                end,
+            }));
+        };
+        let entries = copies::entries(&database, &session)?;
+        let known = from.and_then(|from| {
+            let count = entries.partition_point(|entry| entry.row as u64 <= from.offset);
+            (position(&session, &entries[..count]) == from).then_some(count)
+        });
+        Ok(Box::new(SessionRows {
+            database,
+            session: source.session.clone(),
+            pending: pending(&session, &entries, known),
+            resumed: known.is_some(),
+            end: position(&session, &entries),
+        }))
+    }
+
+    fn parse(&self, row: &[u8], _memory: &mut Memory) -> Message {
+        json::parse(row).map_or_else(Message::not_understood, |row| rows::translate(&row))
+    }
+}
+
+/// The fingerprint covers all that can change behind the position: a rewrite, an undo, a new title.
+fn position(session: &Session, entries: &[Entry]) -> Position {
+    let rows: Vec<_> = entries.iter().map(|entry| (entry.row, entry.likeness.0, entry.undone)).collect();
+    let state = json!([session.0["title"], session.0["git_branch"], rows]);
+    Position {
+        offset: entries.last().map_or(0, |entry| entry.row as u64),
+        fingerprint: Key::of(state.to_string()).0,
+    }
+}
+
+enum Pending {
+    Message(Entry),
+    Event(Value),
+}
+
+fn pending(session: &Session, entries: &[Entry], known: Option<usize>) -> VecDeque<Pending> {
+    let mut pending = VecDeque::new();
+    if known.is_none() {
+        let continues = session.parent().filter(|(_, descent)| *descent == Descent::Compaction);
+        pending.push_back(Pending::Event(json!({
+            "event": "session",
+            "id": session.0["id"],
+            "source": session.0["source"],
+            "model": session.0["model"],
+            "timestamp": session.0["started_at"],
+            "continues": continues.map(|(parent, _)| parent),
+        })));
+    }
+    for run in entries[known.unwrap_or(0)..].chunk_by(|one, next| one.undone == next.undone) {
+        for entry in run {
+            if entry.compaction {
+                pending.push_back(Pending::Event(json!({"event": "compaction"})));
+            }
+            pending.push_back(Pending::Message(entry.clone()));
+        }
+        if let (Some(first), Some(last)) = (run.first(), run.last().filter(|last| last.undone)) {
+            let undo = json!({"event": "undo", "from": first.origin.id, "to": last.origin.id});
+            pending.push_back(Pending::Event(undo));
+        }
+    }
+    for column in ["title", "git_branch"].into_iter().filter(|_| known.is_none()) {
+        pending.extend(
+            session.text(column).map(|text| Pending::Event(json!({"event": column, "content": text}))),
+        );
+    }
+    pending
+}
+
+struct SessionRows {
+    database: Database,
+    session: String,
+    pending: VecDeque<Pending>,
+    resumed: bool,
+    end: Position,
+}
+
+impl SessionRows {
+    fn message(&mut self, entry: &Entry) -> Result<Value> {
+        let mut message = self.database.message(entry.row)?;
+        // What plugins added to a prompt gets a row of its own, apart from the user's words.
+        if let Some(added) = added_context(&message) {
+            if !entry.copy {
+                let context =
+                    json!({"event": "context", "content": added, "timestamp": message["timestamp"]});
+                self.pending.push_front(Pending::Event(context));
+            }
+            message.as_object_mut().map(|columns| columns.shift_remove("api_content"));
+        }
+        message["origin"] = json!({"session": entry.origin.session, "id": entry.origin.id});
+        for (mark, set) in
+            [("copy", entry.copy && entry.origin.session == self.session), ("summary", entry.summary)]
+        {
+            if set {
+                message["origin"][mark] = true.into();
+            }
+        }
+        Ok(message)
+    }
+}
+
+fn added_context(message: &Value) -> Option<String> {
+    let added = message["api_content"].as_str()?.strip_prefix(message["content"].as_str()?)?;
+    Some(added.strip_prefix("\n\n")?.to_owned())
+}
+
+impl Rows for SessionRows {
+    fn resumed(&self) -> bool {
+        self.resumed
+    }
+
+    fn next_row(&mut self) -> Result<Option<RawRow>> {
+        let row = match self.pending.pop_front() {
+            Some(Pending::Message(entry)) => self.message(&entry)?,
+            Some(Pending::Event(event)) => event,
+            None => return Ok(None),
+        };
+        let mut bounded = HeadAndTail::default();
+        bounded.push(row.to_string().as_bytes());
+        Ok(Some(RawRow { bytes: bounded.finish(), unterminated: false }))
+    }
+
+    fn position(&mut self) -> Result<Position> {
+        Ok(self.end)
+    }
+}
