@@ -1,74 +1,38 @@
-#![allow(unused_variables)]
+//! Claude Code: a plugin with command hooks, an MCP server, and a mod for what hooks cannot do.
 
-use std::path::{Path, PathBuf};
+mod connect;
+mod hooks;
+mod outputs;
+mod plugin;
+mod rows;
+mod settings;
+mod speech;
+mod store;
+mod takeover;
+mod tools;
+mod worker;
 
-use anyhow::{Result, bail};
+use std::path::PathBuf;
+
 use serde_json::Value;
-
-use super::connection::{Connection, Plan, Setup, Status};
-use super::hook::{HookEvent, HookReply, Hooks};
-use super::store::{Memory, Source, Store};
-use super::writer::Writer;
-use crate::model::Message;
 
 pub struct ClaudeCode;
 
-impl Store for ClaudeCode {
-    fn name(&self) -> &'static str {
-        "claude-code"
-    }
-    fn title(&self) -> &'static str {
-        "ClaudeCode"
-    }
-    fn locations(&self) -> Vec<PathBuf> {
-        Vec::new()
-    }
-    fn recognises(&self, path: &Path, rows: &[Value]) -> bool {
-        false
-    }
-    fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        bail!("not built yet")
-    }
-    fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
-        Message::not_understood()
-    }
+fn config_folder() -> Option<PathBuf> {
+    super::connection::host_home("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-impl Hooks for ClaudeCode {
-    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        bail!("not built yet")
-    }
-    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
-        None
-    }
-    fn has_native_tools(&self) -> bool {
-        false
-    }
-    fn session_variable(&self) -> &'static str {
-        "NOT_BUILT_YET"
-    }
+/// Reads such as `2.1.358` or `2.2.0-beta`.
+fn version(text: &Value) -> Option<[u32; 3]> {
+    let mut numbers = text.as_str()?.split(['.', '-', '+']).map(str::parse);
+    Some([numbers.next()?.ok()?, numbers.next()?.ok()?, numbers.next()?.ok()?])
 }
 
-impl Writer for ClaudeCode {
-    fn writes_in_process(&self) -> bool {
-        false
-    }
+/// The elements of a list, and none for anything else.
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }
 
-impl Connection for ClaudeCode {
-    fn is_installed(&self) -> bool {
-        false
-    }
-    fn connect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn disconnect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn status(&self, setup: &Setup) -> Status {
-        Status::default()
-    }
-    fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
-        Value::Null
-    }
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
 }

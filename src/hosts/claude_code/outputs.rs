@@ -1,0 +1,136 @@
+//! Finds the text in a tool's response, and puts other text in its place.
+//!
+//! The host silently ignores a replacement of any other shape than the tool's own.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::{items, text, tools};
+use crate::hosts::hook::{Delivery, HookReply, ToolOutput};
+use crate::hosts::json::string;
+use crate::model::Action;
+use crate::text::chars;
+
+// Above these sizes the host saves an output to a file, and sends a notice of about `HOST_PREVIEW_CHARS`.
+const GREP_LIMIT_CHARS: usize = 20_000;
+const MCP_LIMIT_CHARS: usize = 50_000;
+const HOST_PREVIEW_CHARS: usize = 2_240;
+
+fn call(input: &Value) -> ToolOutput {
+    let tool = text(&input["tool_name"]);
+    ToolOutput {
+        call_id: text(&input["tool_use_id"]).to_owned(),
+        tool: tool.to_owned(),
+        action: tools::action(tool, &input["tool_input"]),
+        ..ToolOutput::default()
+    }
+}
+
+pub fn succeeded(input: &Value) -> ToolOutput {
+    let (mut output, response) = (call(input), &input["tool_response"]);
+    let beyond = |text: &Option<String>, limit: usize| {
+        text.as_ref()
+            .filter(|text| text.len() > limit && chars::count(text) > limit)
+            .map(|_| HOST_PREVIEW_CHARS)
+    };
+    match output.action {
+        Action::Shell { .. } if response["isImage"] != true && response["structuredContent"].is_null() => {
+            output.text = response["stdout"].as_str().map(|stdout| match text(&response["stderr"]) {
+                stderr if joins_stderr(response) => format!("{stdout}\n{stderr}"),
+                _ => stdout.to_owned(),
+            });
+            output.whole_text_file = string(&response["persistedOutputPath"]).map(PathBuf::from);
+            output.host_chars = output.whole_text_file.as_ref().map(|_| HOST_PREVIEW_CHARS);
+        }
+        Action::Read { .. } if response["type"] == "text" => {
+            output.text = string(&response["file"]["content"]);
+            output.host_numbers_lines = true;
+        }
+        Action::Search { .. } if response["mode"] == "content" => {
+            output.text = string(&response["content"]);
+            output.host_chars = beyond(&output.text, GREP_LIMIT_CHARS);
+        }
+        _ if output.tool.starts_with("mcp__") => {
+            let texts: Vec<_> = items(response).iter().filter_map(block_text).collect();
+            output.text = string(response).or_else(|| (!texts.is_empty()).then(|| texts.join("\n")));
+            output.has_images = items(response).iter().any(is_image);
+            output.whole_text_file = saved_result(text(response), Path::new(text(&input["transcript_path"])));
+            output.host_chars = match output.whole_text_file {
+                Some(_) => Some(chars::count(text(response))),
+                // The host cannot put images in a file, so it sends such a result whole.
+                None => beyond(&output.text, MCP_LIMIT_CHARS).filter(|_| !output.has_images),
+            };
+        }
+        _ => {}
+    }
+    output
+}
+
+/// Older versions keep stderr apart. Newer ones use the field only for a short notice of their own.
+fn joins_stderr(response: &Value) -> bool {
+    const LONGEST_NOTICE: usize = 500;
+    text(&response["stderr"]).len() > LONGEST_NOTICE && response["persistedOutputPath"].is_null()
+}
+
+fn block_text(block: &Value) -> Option<&str> {
+    block["text"].as_str().filter(|_| block["type"] == "text")
+}
+
+fn is_image(block: &Value) -> bool {
+    block["type"] == "image"
+}
+
+/// The file named by the notice that stands for a huge MCP result. A server could send the same words,
+/// so only a file among this session's own results counts.
+fn saved_result(notice: &str, transcript: &Path) -> Option<PathBuf> {
+    let line = notice.lines().next()?.strip_prefix("Error: result (")?;
+    let path = Path::new(line.split_once("Output has been saved to ")?.1.trim_end().trim_end_matches('.'));
+    let results = transcript.with_extension("").join("tool-results");
+    (path.parent()? == results && path.file_name().is_some()).then(|| path.to_owned())
+}
+
+pub fn failed(input: &Value) -> ToolOutput {
+    let (mut output, error) = (call(input), text(&input["error"]));
+    let is_shell = matches!(output.action, Action::Shell { .. });
+    let was_cut = error.lines().any(|line| line.starts_with("... [") && line.ends_with(" truncated] ..."));
+    output.text = string(&input["error"]);
+    output.exit_code = error.lines().next().and_then(|line| line.strip_prefix("Exit code ")?.parse().ok());
+    output.delivery = if is_shell && was_cut { Delivery::Lost } else { Delivery::Fixed };
+    output
+}
+
+/// The tool's response with the reply's changes, if it has any.
+pub fn changed(input: &Value, reply: &HookReply) -> Option<Value> {
+    if reply.replacement.is_none() && !reply.strip_images {
+        return None;
+    }
+    let mut response = input["tool_response"].clone();
+    if let Value::Array(blocks) = &mut response {
+        if let Some(replacement) = &reply.replacement {
+            blocks.retain(|block| block_text(block).is_none());
+            blocks.insert(0, json!({"type": "text", "text": replacement}));
+        }
+        for image in blocks.iter_mut().filter(|block| reply.strip_images && is_image(block)) {
+            *image =
+                json!({"type": "text", "text": "[summa] An image was left out here (strip_images is on)."});
+        }
+        return Some(response);
+    }
+    let replacement = reply.replacement.as_deref()?;
+    let field = match call(input).action {
+        Action::Shell { .. } => {
+            if joins_stderr(&response) {
+                *response.get_mut("stderr")? = "".into();
+            }
+            // With these the host would wrap the preview in one of its own.
+            response.as_object_mut()?.retain(|name, _| !name.starts_with("persistedOutput"));
+            "/stdout"
+        }
+        Action::Read { .. } => "/file/content",
+        Action::Search { .. } => "/content",
+        _ => "",
+    };
+    *response.pointer_mut(field)? = replacement.into();
+    Some(response)
+}

@@ -1,0 +1,34 @@
+//! The plugin's files, as the repository's marketplace has them but calling the binary directly.
+
+use std::path::Path;
+
+use serde_json::json;
+
+use crate::platform;
+
+pub const MANIFEST: &str = ".claude-plugin/plugin.json";
+
+macro_rules! files {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../plugins/claude-code/", $name)))),*] };
+}
+
+/// Each file's path within the plugin, and its content.
+pub fn files(program: &Path) -> impl Iterator<Item = (&'static str, String)> {
+    const LAUNCHER: &str = "\"${CLAUDE_PLUGIN_ROOT}/scripts/summa\"";
+    const LAUNCHER_IN_MOD: &str = "`${$.plugin.root}/scripts/summa`";
+    let program = program.to_string_lossy();
+    let (literal, word) = (json!(program).to_string(), platform::shell_word(&program));
+    let files = files![
+        ".claude-plugin/plugin.json",
+        ".mcp.json",
+        "commands/console.md",
+        "commands/purge.md",
+        "commands/stats.md",
+        "hooks/hooks.json",
+        "hooks/mod.js"
+    ];
+    files.into_iter().map(move |(name, content)| {
+        let direct = if name.ends_with(".md") { &word } else { &literal };
+        (name, content.replace(LAUNCHER, direct).replace(LAUNCHER_IN_MOD, direct))
+    })
+}
