@@ -1,60 +1,20 @@
-#![allow(unused_variables)]
+//! Codex: command hooks, an MCP server, and rollout files.
 
+mod config_file;
+mod connection;
+mod hooks;
+mod hooks_file;
 mod items;
+mod output;
 mod rollout;
 mod store;
 mod tools;
+mod writer;
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Result, bail};
-use serde_json::Value;
-
-use super::connection::{Connection, Plan, Setup, Status};
-use super::hook::{HookEvent, HookReply, Hooks};
-use super::writer::Writer;
+use std::path::PathBuf;
 
 pub struct Codex;
 
 fn home() -> Option<PathBuf> {
     super::connection::host_home("CODEX_HOME", ".codex")
-}
-
-impl Hooks for Codex {
-    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        bail!("not built yet")
-    }
-    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
-        None
-    }
-    fn has_native_tools(&self) -> bool {
-        false
-    }
-    fn session_variable(&self) -> &'static str {
-        "NOT_BUILT_YET"
-    }
-}
-
-impl Writer for Codex {
-    fn writes_in_process(&self) -> bool {
-        false
-    }
-}
-
-impl Connection for Codex {
-    fn is_installed(&self) -> bool {
-        false
-    }
-    fn connect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn disconnect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn status(&self, setup: &Setup) -> Status {
-        Status::default()
-    }
-    fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
-        Value::Null
-    }
 }

@@ -1,16 +1,12 @@
-#![allow(unused_variables)]
+//! Pi: an extension with native tools, and session files that are trees.
 
+mod connection;
 mod entries;
+mod hooks;
 mod store;
+mod writer;
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Result, bail};
-use serde_json::Value;
-
-use super::connection::{Connection, Plan, Setup, Status};
-use super::hook::{HookEvent, HookReply, Hooks};
-use super::writer::Writer;
+use std::path::PathBuf;
 
 pub struct Pi;
 
@@ -23,43 +19,4 @@ fn expand_path(path: &str) -> PathBuf {
     path.strip_prefix("~/")
         .and_then(|rest| Some(crate::platform::home_dir()?.join(rest)))
         .unwrap_or_else(|| path.into())
-}
-
-impl Hooks for Pi {
-    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        bail!("not built yet")
-    }
-    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
-        None
-    }
-    fn has_native_tools(&self) -> bool {
-        false
-    }
-    fn session_variable(&self) -> &'static str {
-        "NOT_BUILT_YET"
-    }
-}
-
-impl Writer for Pi {
-    fn writes_in_process(&self) -> bool {
-        false
-    }
-}
-
-impl Connection for Pi {
-    fn is_installed(&self) -> bool {
-        false
-    }
-    fn connect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn disconnect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn status(&self, setup: &Setup) -> Status {
-        Status::default()
-    }
-    fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
-        Value::Null
-    }
 }

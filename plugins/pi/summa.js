@@ -1,0 +1,299 @@
+// summa's extension for Pi. `summa connect pi` writes this file, and `summa disconnect pi` removes it.
+//
+// It only translates: every decision is the binary's. Whenever the binary fails, Pi goes on without it.
+import { spawn } from "node:child_process";
+
+/**
+ * @import { ExtensionAPI, ExtensionContext, SessionBoundaryDraft } from "@earendil-works/pi-coding-agent"
+ * @typedef {{ batch_id: string, system: string, prompt: string, model?: string, max_tokens: number }} Job
+ * @typedef {object} Reply
+ * @property {string} [replacement]
+ * @property {boolean} [strip_images]
+ * @property {string} [context]
+ * @property {string} [user_notice]
+ * @property {string} [refusal]
+ * @property {{ packet: string, keep_from: number }} [takeover]
+ * @property {number} [takeover_threshold]
+ * @property {boolean} [summaries_due]
+ * @property {Job} [job]
+ */
+
+const INSTALLATION = { program: "summa", env: {} };
+const HOOK_MS = 6_000;
+const TOOL_MS = 120_000;
+const SUMMARY_MS = 180_000;
+/** After a hang, hooks rest for this long, so that a turn does not wait at every step. */
+const REST_MS = 60_000;
+
+let restUntil = 0;
+
+/**
+ * Resolves to what the binary printed, and rejects with its complaint.
+ * @param {string[]} args
+ * @param {unknown} input
+ * @param {number} timeout
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<string>}
+ */
+function run(args, input, timeout, signal) {
+  return new Promise((resolve, reject) => {
+    const env = { ...process.env, ...INSTALLATION.env };
+    const child = spawn(INSTALLATION.program, args, { env, signal, windowsHide: true });
+    const printed = { stdout: "", stderr: "" };
+    const timer = setTimeout(() => {
+      restUntil = Date.now() + REST_MS;
+      child.kill("SIGKILL");
+      // A grandchild may hold the pipes, which would keep Pi from exiting.
+      for (const stream of child.stdio) stream?.destroy();
+      reject(new Error(`summa gave no answer within ${timeout / 1000} seconds`));
+    }, timeout);
+    child.on("error", reject);
+    child.on("close", (status) => {
+      clearTimeout(timer);
+      if (status === 0) resolve(printed.stdout);
+      else reject(new Error(printed.stderr.trim() || "summa failed; `summa doctor` says why"));
+    });
+    child.stdout.setEncoding("utf8").on("data", (text) => (printed.stdout += text));
+    child.stderr.setEncoding("utf8").on("data", (text) => (printed.stderr += text));
+    child.stdin.on("error", () => {}).end(JSON.stringify(input));
+  });
+}
+
+/**
+ * Never throws. A field of the wrong type is left out of the reply.
+ * @param {ExtensionContext} ctx
+ * @param {string} event
+ * @param {object} [fields]
+ * @returns {Promise<Reply>}
+ */
+async function tell(ctx, event, fields) {
+  if (Date.now() < restUntil) return {};
+  try {
+    const session = ctx.sessionManager.getSessionId();
+    const transcript = ctx.sessionManager.getSessionFile();
+    const model = ctx.model && `${ctx.model.provider}/${ctx.model.id}`;
+    const input = { event, session, cwd: ctx.cwd, transcript, model, ...fields };
+    const reply = { ...JSON.parse((await run(["hook", "pi"], input, HOOK_MS)) || "{}") };
+    for (const name of ["replacement", "context", "user_notice", "refusal"]) {
+      if (typeof reply[name] !== "string") delete reply[name];
+    }
+    if (reply.user_notice) ctx.ui.notify(reply.user_notice, "warning");
+    return reply;
+  } catch {
+    return {};
+  }
+}
+
+/**
+ * Content as the model is charged for it, without image data and signatures.
+ * @param {string | ({ type: string } & Record<string, any>)[]} content
+ */
+function slim(content) {
+  if (!Array.isArray(content)) return content;
+  return content.map(({ type, text, thinking, id, arguments: input }) => ({
+    type,
+    text: text ?? thinking,
+    id,
+    input,
+  }));
+}
+
+/**
+ * Asks for a packet to replace the older messages. Nothing comes back if Pi should compact as usual.
+ * @param {ExtensionContext} ctx
+ * @param {{ compacting: boolean, tokens: number, instructions?: string }} request
+ */
+async function takeOver(ctx, request) {
+  const entries = ctx.sessionManager.buildSessionProjection().entries.flatMap(({ sourceEntry, messages }) =>
+    messages
+      .filter(({ role }) => role !== "system")
+      .map((/** @type {Record<string, any>} */ { role, content, summary, output, toolCallId }) => {
+        return { id: sourceEntry.id, role, toolCallId, content: slim(content ?? summary ?? output) };
+      }),
+  );
+  const { takeover } = await tell(ctx, "takeover", { ...request, entries, window: ctx.model?.contextWindow });
+  const kept = takeover && entries[takeover.keep_from];
+  if (!kept || typeof takeover.packet !== "string") return undefined;
+  return { summary: takeover.packet, firstKeptEntryId: kept.id };
+}
+
+/**
+ * @param {ExtensionContext} ctx
+ * @param {Job} job
+ * @param {AbortSignal} closing
+ */
+async function writeSummary(ctx, job, closing) {
+  try {
+    const named = ctx.modelRegistry.getAvailable().filter(({ provider, id }) => {
+      return job.model === `${provider}/${id}` || job.model === id;
+    });
+    const model = job.model
+      ? (named.find((it) => it.provider === ctx.model?.provider) ?? named[0])
+      : ctx.model;
+    if (!model) return { error: `Pi has no model ${job.model ?? "selected"}` };
+    const { content, usage, stopReason, errorMessage } = await ctx.modelRegistry.complete(
+      model,
+      { systemPrompt: job.system, messages: [{ role: "user", content: job.prompt, timestamp: Date.now() }] },
+      { maxTokens: job.max_tokens, signal: AbortSignal.any([closing, AbortSignal.timeout(SUMMARY_MS)]) },
+    );
+    return {
+      text: content.map((block) => (block.type === "text" ? block.text : "")).join(""),
+      error: errorMessage,
+      cut_off: stopReason !== "stop",
+      input_tokens: usage.input + usage.cacheRead + usage.cacheWrite,
+      output_tokens: usage.output,
+    };
+  } catch (error) {
+    return { error: String(error) };
+  }
+}
+
+/**
+ * Returns the text that explains summa's notes to the model.
+ * @param {ExtensionAPI} pi
+ */
+async function registerTools(pi) {
+  const ask = (/** @type {string} */ flag) => run(["tool", flag, "--host", "pi"], {}, HOOK_MS);
+  const [list, instructions] = await Promise.all([ask("--list"), ask("--instructions")]);
+  for (const { name, description, parameters } of JSON.parse(list)) {
+    pi.registerTool({
+      name,
+      label: name,
+      description,
+      parameters,
+      async execute(_id, input, signal, _onUpdate, ctx) {
+        const caller = ["--host", "pi", "--session", ctx.sessionManager.getSessionId(), "--cwd", ctx.cwd];
+        const text = await run(["tool", name, ...caller], input, TOOL_MS, signal);
+        return { content: [{ type: "text", text }], details: {} };
+      },
+    });
+  }
+  return instructions.trim();
+}
+
+/** @param {string} content */
+const note = (content) => ({ customType: "summa", content, display: false });
+
+/** @param {ExtensionAPI} pi */
+export default async function (pi) {
+  const instructions = await registerTools(pi).catch(() => undefined);
+  if (instructions === undefined) {
+    // Without its tools the agent could not read what a preview leaves out.
+    const notice = `summa is off: ${INSTALLATION.program} is missing or broken. Run \`summa setup\`, then /reload.`;
+    pi.on("session_start", (_event, ctx) => ctx.ui.notify(notice, "warning"));
+    return;
+  }
+
+  /** @type {string | undefined} What summa said at the session's start, for the next prompt. */
+  let opening;
+  /** @type {number | undefined} */
+  let threshold;
+  let isMidTurn = false;
+  let isWriting = false;
+  let closing = new AbortController();
+
+  /** @param {ExtensionContext} ctx */
+  async function writeSummaries(ctx) {
+    // In the other modes Pi is about to exit, and summa's worker takes what is due.
+    if (isWriting || !ctx.hasUI) return;
+    isWriting = true;
+    const { signal } = closing;
+    let { job } = await tell(ctx, "summary_wanted");
+    while (job) {
+      const answer = await writeSummary(ctx, job, signal);
+      if (signal.aborted) break;
+      ({ job } = await tell(ctx, "summary_written", { batch_id: job.batch_id, ...answer }));
+    }
+    isWriting = false;
+  }
+
+  pi.on("session_start", async (_event, ctx) => {
+    closing = new AbortController();
+    // `pi --continue` reports a plain start.
+    const hasHistory = ctx.sessionManager.getBranch().some(({ type }) => type === "message");
+    opening = (await tell(ctx, "start", { reason: hasHistory ? "resume" : "new" })).context;
+  });
+
+  pi.on("before_agent_start", async (event, ctx) => {
+    event.systemPromptOptions.sections.summa = instructions;
+    const reply = await tell(ctx, "prompt");
+    const content = [opening, reply.context].filter(Boolean).join("\n\n");
+    opening = undefined;
+    threshold = reply.takeover_threshold;
+    return content ? { message: note(content) } : undefined;
+  });
+
+  pi.on("tool_call", async ({ toolName, input }, ctx) => {
+    if (toolName !== "write" || !("path" in input)) return undefined;
+    const { refusal } = await tell(ctx, "before_write", { path: input.path });
+    return refusal ? { block: true, reason: refusal } : undefined;
+  });
+
+  pi.on("tool_result", async (event, ctx) => {
+    // A script consumes this result, and would break on a preview.
+    if (event.parentToolCallId) return undefined;
+    const { toolName, toolCallId, input, isError, content } = event;
+    const { details, structuredContent } = /** @type {Record<string, any>} */ (event);
+    const reply = await tell(ctx, "tool_result", {
+      ...{ toolName, toolCallId, input, isError, content: slim(content) },
+      fullOutputPath: details?.fullOutputPath,
+      truncated: details?.truncation?.truncated,
+      exitCode: structuredContent?.exit_code,
+    });
+    if (!reply.replacement && !reply.strip_images && !reply.context) return undefined;
+    const text = (/** @type {string} */ text) => /** @type {const} */ ({ type: "text", text });
+    let blocks = content;
+    if (reply.replacement)
+      blocks = [text(reply.replacement), ...blocks.filter(({ type }) => type !== "text")];
+    if (reply.strip_images)
+      blocks = blocks.map((it) => (it.type === "image" ? text("[image left out by summa]") : it));
+    return { content: reply.context ? [...blocks, text(reply.context)] : blocks };
+  });
+
+  // Pi's "turn" is one model response with its tool results.
+  pi.on("turn_end", async (event, ctx) => {
+    isMidTurn = event.toolResults.length > 0;
+    if (event.outcome !== "completed") return undefined;
+    /** @type {SessionBoundaryDraft[]} */
+    const added = [];
+    const tokens = ctx.getContextUsage()?.tokens ?? 0;
+    const compaction =
+      threshold && tokens >= threshold && (await takeOver(ctx, { compacting: false, tokens }));
+    if (compaction) added.push({ type: "compaction", ...compaction });
+    if (isMidTurn) {
+      const reply = await tell(ctx, "step");
+      if (reply.context) added.push({ type: "custom_message", ...note(reply.context) });
+      if (reply.summaries_due) void writeSummaries(ctx);
+    }
+    return added.length ? { entries: [...event.entries, ...added] } : undefined;
+  });
+
+  pi.on("agent_settled", async (_event, ctx) => {
+    isMidTurn = false;
+    if ((await tell(ctx, "turn_end")).summaries_due) void writeSummaries(ctx);
+  });
+
+  pi.on("session_before_compact", async ({ preparation, customInstructions }, ctx) => {
+    const tokensBefore = preparation.tokensBefore;
+    const compaction = await takeOver(ctx, {
+      compacting: true,
+      tokens: tokensBefore,
+      instructions: customInstructions,
+    });
+    return compaction && { compaction: { ...compaction, tokensBefore } };
+  });
+
+  pi.on("session_compact", async ({ compactionEntry, willRetry }, ctx) => {
+    // summa's own packet has the state already.
+    if (compactionEntry.summary.startsWith("[summa]")) return;
+    // After the final answer, a message would start another model call.
+    if (!isMidTurn && !willRetry) return void (await tell(ctx, "compacted"));
+    const { context } = await tell(ctx, "start", { reason: "compact" });
+    if (context) pi.sendMessage(note(context));
+  });
+
+  pi.on("session_shutdown", async (_event, ctx) => {
+    closing.abort();
+    await tell(ctx, "end");
+  });
+}

@@ -1,0 +1,94 @@
+//! A tool's output as a hook sees it, completed from the rollout.
+
+use std::fs::File;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::config_file::{Config, DEFAULT_OUTPUT_TOKENS};
+use super::tools;
+use crate::hosts::hook::{Delivery, ToolOutput};
+use crate::hosts::json::{self, content_text, string};
+use crate::platform;
+use crate::text::chars;
+
+/// Codex counts four bytes as a token.
+const BYTES_PER_TOKEN: usize = 4;
+/// No preview is shorter than this, so a smaller output is worth no look at any file.
+const SMALL_BYTES: usize = 400;
+
+pub fn decode(input: &Value) -> Result<ToolOutput> {
+    let call_id = string(&input["tool_use_id"]).context("the event names no tool call")?;
+    let tool = string(&input["tool_name"]).context("the event names no tool")?;
+    let response = &input["tool_response"];
+    let mut output = ToolOutput {
+        action: tools::call(&call_id, &tool, &input["tool_input"]).action,
+        text: if tool == "Bash" { string(response) } else { mcp_text(&tool, response) },
+        call_id,
+        tool,
+        ..ToolOutput::default()
+    };
+    let Some(text) = output.text.as_deref().filter(|text| text.len() > SMALL_BYTES) else {
+        output.delivery =
+            if tools::is_in_script(&output.call_id) { Delivery::Fixed } else { Delivery::Replaceable };
+        return Ok(output);
+    };
+
+    let (mut shown_chars, mut is_cut) = (chars::count(text), text.starts_with("Warning: truncated output"));
+    if output.tool == "Bash" {
+        let recorded =
+            input["transcript_path"].as_str().and_then(|path| command_item(path.as_ref(), &output.call_id));
+        let recorded = recorded.unwrap_or_default();
+        output.exit_code = recorded["exit_code"].as_i64().and_then(|code| code.try_into().ok());
+        if let Some(whole) =
+            string(&recorded["aggregated_output"]).filter(|whole| is_cut || whole.len() > text.len())
+        {
+            output.host_chars = Some(shown_chars);
+            output.text = Some(whole);
+        }
+    } else {
+        // An MCP result reaches the hook whole, and is cut afterwards.
+        let limit =
+            Config::current().and_then(|config| config.output_tokens()).unwrap_or(DEFAULT_OUTPUT_TOKENS);
+        let limit_bytes = usize::try_from(limit).unwrap_or(0).saturating_mul(BYTES_PER_TOKEN);
+        is_cut = text.len() > limit_bytes;
+        if is_cut {
+            shown_chars = text.char_indices().take_while(|(at, _)| *at < limit_bytes).count();
+            output.host_chars = Some(shown_chars);
+        }
+    }
+    // A replacement is plain text, so it would drop whatever else the result has.
+    let has_more = response["content"].as_array().into_iter().flatten().any(|block| block["type"] != "text");
+    output.delivery = match (tools::is_in_script(&output.call_id) || has_more, is_cut) {
+        (false, _) => Delivery::Replaceable,
+        (true, false) => Delivery::Fixed,
+        (true, true) => Delivery::FixedAndCut,
+    };
+    Ok(output)
+}
+
+/// Codex gives the model a result's structured content, where there is any, in place of its text.
+fn mcp_text(tool: &str, result: &Value) -> Option<String> {
+    match &result["structuredContent"] {
+        _ if !tool.starts_with("mcp__") => None,
+        Value::Null => result["content"].is_array().then(|| content_text(&result["content"])),
+        structured => Some(structured.to_string()),
+    }
+}
+
+/// The rollout's record of a finished command. It has the exit code, and more of the output than a hook gets.
+fn command_item(rollout: &Path, call_id: &str) -> Option<Value> {
+    /// Room for the records of a dozen commands that ended together.
+    const TAIL_BYTES: u64 = 1 << 20;
+    let length = rollout.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+    let start = length.saturating_sub(TAIL_BYTES);
+    let mut tail = vec![0; (length - start) as usize];
+    platform::read_at(&File::open(rollout).ok()?, &mut tail, start).ok()?;
+    memchr::memmem::rfind_iter(&tail, call_id).find_map(|at| {
+        let from = memchr::memrchr(b'\n', &tail[..at]).map_or(0, |feed| feed + 1);
+        let to = memchr::memchr(b'\n', &tail[at..]).map_or(tail.len(), |feed| at + feed);
+        let item = json::parse(&tail[from..to])?.pointer_mut("/payload/item")?.take();
+        (item["type"] == "CommandExecution" && item["id"] == call_id).then_some(item)
+    })
+}

@@ -1,0 +1,114 @@
+//! The events that summa's extension sends, and the answers that it applies.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::{Pi, entries, expand_path};
+use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, TakeoverRequest, ToolOutput};
+use crate::hosts::json::{content_text, string};
+use crate::hosts::shim;
+use crate::model::Action;
+use crate::text::{chars, tokens};
+
+impl Hooks for Pi {
+    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
+        let session = shim::session(input)?;
+        let moment = match input["event"].as_str() {
+            Some("tool_result") => Moment::ToolDone(Box::new(tool_output(input, &session.folder)?)),
+            Some("takeover") => Moment::Takeover(takeover_request(input)?),
+            _ => shim::moment(input)?,
+        };
+        Ok(Some(HookEvent { session, moment }))
+    }
+
+    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
+        let mut answer = shim::reply(reply)?;
+        if let (Some(preview), Some(status)) = (&reply.replacement, interruption(input)) {
+            answer["replacement"] = json!(format!("{status}\n{preview}"));
+        }
+        Some(answer)
+    }
+
+    fn has_native_tools(&self) -> bool {
+        true
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "PI_SESSION_ID"
+    }
+}
+
+fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
+    let call = entries::call(&input["toolCallId"], &input["toolName"], &input["input"]);
+    let blocks = input["content"].as_array().context("the tool result has no content")?;
+    let (texts, images): (Vec<_>, Vec<_>) = blocks.iter().partition(|block| block["type"] == "text");
+    let text = texts.into_iter().map(content_text).collect::<Vec<_>>().join("\n");
+    let is_mcp = call.name.starts_with("mcp__");
+    // Another extension's tool may hand the agent instructions, or a shape that must stay whole.
+    let is_known =
+        is_mcp || ["bash", "powershell", "read", "grep", "find", "ls", "codemode"].contains(&&*call.name);
+
+    let is_cut = input["truncated"] == true;
+    let whole_text_file = match &call.action {
+        Action::Read { path, ranged: false } if is_cut => {
+            Some(folder.join(expand_path(path.trim_start_matches('@'))))
+        }
+        _ => string(&input["fullOutputPath"]).map(PathBuf::from),
+    };
+    Ok(ToolOutput {
+        host_chars: (is_cut || whole_text_file.is_some()).then(|| chars::count(&text)),
+        whole_text_file: whole_text_file.filter(|file| file.is_file()),
+        text: is_known.then_some(text),
+        exit_code: input["exitCode"].as_i64().and_then(|code| code.try_into().ok()),
+        has_images: is_mcp && !images.is_empty(),
+        call_id: call.id,
+        tool: call.name,
+        action: call.action,
+        ..ToolOutput::default()
+    })
+}
+
+/// How a command or a script failed, where the file with its whole output does not say.
+fn interruption(input: &Value) -> Option<String> {
+    let is_lost =
+        input["isError"] == true && input["exitCode"].is_null() && input["fullOutputPath"].is_string();
+    let text = content_text(is_lost.then_some(&input["content"])?);
+    let status = [text.lines().next(), text.lines().next_back()]
+        .into_iter()
+        .flatten()
+        .find(|line| line.starts_with("Command ") || line.starts_with("Script "));
+    Some(chars::one_line(status.unwrap_or("The tool failed."), 80))
+}
+
+fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
+    let entries = input["entries"].as_array().context("the request lists no messages")?;
+    Ok(TakeoverRequest {
+        messages: entries.iter().map(context_message).collect(),
+        host_is_compacting: input["compacting"] == true,
+        instructions: string(&input["instructions"]),
+        context_tokens: input["tokens"].as_u64(),
+        window_tokens: input["window"].as_u64(),
+        obstacle: None,
+    })
+}
+
+fn context_message(entry: &Value) -> ContextMessage {
+    const IMAGE_TOKENS: u64 = 1200;
+    let content = &entry["content"];
+    let blocks = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
+    let size = |block: &Value| match block["type"].as_str() {
+        Some("image") => IMAGE_TOKENS,
+        _ => tokens::estimate(&content_text(block)),
+    };
+    let calls = blocks.iter().filter(|block| block["type"] == "toolCall");
+    ContextMessage {
+        id: string(&entry["id"]),
+        tokens: blocks.iter().map(size).sum(),
+        // Pi does not check the entry that it is told to keep from.
+        may_start: matches!(entry["role"].as_str(), Some("user" | "assistant")),
+        calls: calls.filter_map(|block| string(&block["id"])).collect(),
+        results: Vec::from_iter(string(&entry["toolCallId"])),
+    }
+}
