@@ -1,13 +1,39 @@
-//! What an agent sees in place of a large output.
-#![allow(unused_variables)]
+//! What an agent sees in place of a large output: its head, what matters from the middle, its tail, and a note.
+//!
+//! Head and tail are cut from the original, as the host would have shown it. Whatever comes from the middle,
+//! and every position, comes from the masked text, which is what `read` returns.
 
+mod definitions;
+mod edge;
+mod failures;
+mod json_shape;
+mod map;
+mod middle;
+mod noise;
+mod note;
+mod symptoms;
+#[cfg(test)]
+mod tests;
+
+use self::edge::{Edge, Part};
+use self::middle::Middle;
+use self::note::Note;
+use super::chars;
 use super::redact::Secret;
 use crate::model::DocId;
+use crate::model::markers::GAP;
+
+pub use failures::failure_line;
 
 /// The most that a preview takes, note included.
 pub const BUDGET: usize = 4300;
 /// The same where the host would itself have cut the output.
 pub const TIGHT_BUDGET: usize = 2300;
+/// The most for head and tail together. The head has three quarters.
+const EDGES: usize = 4000;
+const LEAST_EDGES: usize = 40;
+/// A gap marker on a line of its own.
+const GAP_LINE: usize = GAP.len() + 2;
 
 pub struct Request<'a> {
     /// The original, unmasked.
@@ -37,21 +63,124 @@ pub enum Shape<'a> {
     Other,
 }
 
+impl Shape<'_> {
+    fn is_file(self) -> bool {
+        matches!(self, Self::File { .. })
+    }
+
+    fn is_numbered(self) -> bool {
+        matches!(self, Self::File { host_numbers_lines: true, .. })
+    }
+}
+
 /// A preview that waits only for its document's number.
-pub struct Preview;
+pub struct Preview {
+    body: String,
+    note: Note,
+    note_room: usize,
+}
 
 impl Preview {
     /// `None` if no useful preview fits the budget or is shorter than the text.
     pub fn plan(request: &Request<'_>) -> Option<Self> {
-        todo!()
+        let masked = middle::Masked::new(request);
+        let budget = request.budget.min(chars::count(request.text).checked_sub(1)?);
+        let room = budget.checked_sub(Note::most_needed(request, &masked) + GAP_LINE + 1)?;
+        if room < LEAST_EDGES {
+            return None;
+        }
+        let edges = Edges::new(request, room.min(EDGES));
+        let (head, excerpts, tail) = edges.around_middle(&masked, room);
+
+        let mut body = head.text.clone();
+        let mut add_line = |line: &str| {
+            if !body.is_empty() && !body.ends_with('\n') {
+                body.push('\n');
+            }
+            body.push_str(line);
+        };
+        if head.cut < tail.cut {
+            add_line(GAP);
+        }
+        if !excerpts.is_empty() {
+            add_line(&excerpts);
+            if !tail.text.is_empty() {
+                add_line(GAP);
+            }
+        }
+        if head.cut < tail.cut {
+            body.push('\n');
+        }
+        body.push_str(&tail.text);
+        if !body.ends_with('\n') {
+            body.push('\n');
+        }
+        let note = Note::new(request, &masked, head.cut..tail.cut, head.tidied || tail.tidied);
+        Some(Self { note_room: budget - chars::count(&body), body, note })
     }
 
     pub fn render(&self, doc_id: DocId) -> String {
-        todo!()
+        self.body.clone() + &self.note.render(doc_id, self.note_room)
     }
 }
 
-/// The line of a failed command's output that best says what went wrong, without colour codes.
-pub fn failure_line(output: &str) -> Option<String> {
-    todo!()
+/// Head and tail, at whatever size the middle leaves them.
+struct Edges<'a> {
+    request: &'a Request<'a>,
+    head: Edge<'a>,
+    tail: Edge<'a>,
+    most: usize,
+}
+
+impl<'a> Edges<'a> {
+    fn new(request: &'a Request<'a>, most: usize) -> Self {
+        Self { request, head: Edge::head(request, most), tail: Edge::tail(request, most), most }
+    }
+
+    /// Half of the head and 70% of the tail.
+    fn least(&self) -> usize {
+        self.most * 55 / 100
+    }
+
+    /// The head, the excerpts and the tail that share `room`.
+    fn around_middle(&self, masked: &middle::Masked<'_>, room: usize) -> (Part, String, Part) {
+        let (head, tail) = self.cut(self.most);
+        if head.cut == tail.cut {
+            return (head, String::new(), tail);
+        }
+        let hidden = |(head, tail): &(Part, Part)| masked.range(head.cut..tail.cut);
+        let widest = hidden(&self.cut(self.least()));
+        let middle = Middle::survey(self.request.shape, &masked.text, widest.clone());
+        let cut_beside = |excerpts: &str| self.cut((room - GAP_LINE - chars::count(excerpts)).min(self.most));
+        let spare = (room - self.least()).saturating_sub(GAP_LINE);
+        let full = (head, tail);
+        if middle.excerpts(hidden(&full), spare).is_empty() {
+            return (full.0, String::new(), full.1);
+        }
+        // The edges shrink for the excerpts, which are then chosen again from what those edges really hide.
+        let draft = middle.excerpts(widest, spare);
+        let fewer = middle.excerpts(hidden(&cut_beside(&draft)), spare);
+        let excerpts = if chars::count(&fewer) <= chars::count(&draft) { fewer } else { draft };
+        let (head, tail) = cut_beside(&excerpts);
+        (head, excerpts, tail)
+    }
+
+    fn cut(&self, room: usize) -> (Part, Part) {
+        let end = self.request.text.len();
+        let nothing = Part { text: String::new(), cut: end, tidied: false };
+        let whole = self.head.take(room, end);
+        if whole.cut == end {
+            return (whole, nothing);
+        }
+        if self.request.shape.is_numbered() {
+            // The host would give a tail false line numbers.
+            return (self.head.take_lines(room.min(self.most * 3 / 4), room), nothing);
+        }
+        // Of every six characters given up, five are the head's.
+        let tail_room = self.most / 4 - (self.most - room) / 6;
+        let head = self.head.take(room - tail_room, end);
+        // Edges that met would have no gap marker between them, and could spell a marker together.
+        let tail = self.tail.take(tail_room, head.cut + 1);
+        (head, tail)
+    }
 }

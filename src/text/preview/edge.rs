@@ -1,0 +1,220 @@
+//! The start or the end of a text as it is shown, ready to be cut at any length.
+
+use std::ops::Range;
+
+use super::{Request, noise};
+use crate::model::markers::GAP;
+use crate::text::{chars, quote};
+
+/// A run of equal lines is folded if that saves more than this.
+const FOLD_FROM_BYTES: usize = 160;
+/// What gives a secret away, such as its variable's name or its closing quote, stays with it. Otherwise the
+/// preview could not be redacted in its turn, when the transcript that holds it is captured.
+const BEFORE_SECRET: usize = 96;
+const AFTER_SECRET: usize = 8;
+
+#[derive(Clone, Copy)]
+enum Piece {
+    Char(char),
+    /// The line before, so many more times.
+    Repeats(usize),
+}
+
+struct Cell {
+    piece: Piece,
+    bytes: Range<usize>,
+}
+
+pub struct Edge<'a> {
+    request: &'a Request<'a>,
+    is_tail: bool,
+    /// From the outside in.
+    cells: Vec<Cell>,
+    /// The cells hold all that there is to show.
+    is_whole: bool,
+}
+
+pub struct Part {
+    pub text: String,
+    /// The byte of the original at which it ends, or for a tail starts.
+    pub cut: usize,
+    /// Noise was left out of it.
+    pub tidied: bool,
+}
+
+impl<'a> Edge<'a> {
+    pub fn head(request: &'a Request<'a>, most: usize) -> Self {
+        let mut start = 0;
+        let lines = request.text.split_inclusive('\n').map(|line| {
+            start += line.len();
+            start - line.len()..start
+        });
+        Self::collect(request, false, lines, most)
+    }
+
+    pub fn tail(request: &'a Request<'a>, most: usize) -> Self {
+        let mut end = request.text.len();
+        let lines = request.text.split_inclusive('\n').rev().map(|line| {
+            end -= line.len();
+            end..end + line.len()
+        });
+        Self::collect(request, true, lines, most / 4)
+    }
+
+    fn collect(
+        request: &'a Request<'a>,
+        is_tail: bool,
+        lines: impl Iterator<Item = Range<usize>>,
+        most: usize,
+    ) -> Self {
+        let text = request.text;
+        // A file may be edited from what is shown, so it is shown as it is.
+        let tidy = !request.shape.is_file();
+        let mut edge = Self { request, is_tail, cells: Vec::with_capacity(most + 1), is_whole: false };
+        let mut lines = lines.peekable();
+        while let Some(first) = lines.next() {
+            let line = &text[first.clone()];
+            let is_progress = tidy && noise::is_progress(line);
+            let belongs = |next: &str| tidy && (next == line || is_progress && noise::is_progress(next));
+            let (mut run, mut last, mut repeats) = (first.clone(), first, 0);
+            while let Some(next) = lines.next_if(|next| belongs(&text[next.clone()])) {
+                run = run.start.min(next.start)..run.end.max(next.end);
+                last = if is_tail { last } else { next };
+                repeats += 1;
+            }
+            let start = edge.cells.len();
+            let wanted = most + 1 - start;
+            let complete = if is_progress {
+                edge.push_line(last, tidy, wanted)
+            } else if repeats * line.len() > FOLD_FROM_BYTES {
+                let complete = edge.push_line(run.start..run.start + line.len(), tidy, wanted);
+                if complete || is_tail {
+                    edge.cells.push(Cell {
+                        piece: Piece::Repeats(repeats),
+                        bytes: run.start + line.len()..run.end,
+                    });
+                }
+                complete
+            } else {
+                let mut copies = run.step_by(line.len());
+                copies.all(|copy| {
+                    edge.push_line(copy..copy + line.len(), tidy, usize::max(wanted, FOLD_FROM_BYTES))
+                })
+            };
+            if is_tail {
+                edge.cells[start..].reverse();
+            }
+            if !complete || edge.cells.len() > most {
+                return edge;
+            }
+        }
+        Self { is_whole: true, ..edge }
+    }
+
+    /// Adds at least `wanted` characters from the line's outer end. True if that was all of it.
+    fn push_line(&mut self, mut line: Range<usize>, tidy: bool, wanted: usize) -> bool {
+        let text = self.request.text;
+        if tidy {
+            line.start = line.end - noise::last_written(&text[line.clone()]).len();
+        }
+        let mut start = line.start;
+        if self.is_tail {
+            // Room for wide characters and colour codes.
+            start = start.max(line.end.saturating_sub(wanted * 8 + 256));
+            start = (start..line.end).find(|&at| text.is_char_boundary(at)).unwrap_or(line.end);
+        }
+        let mut cells = noise::characters(&text[start..line.end], tidy).map(|(at, character)| Cell {
+            piece: Piece::Char(character),
+            bytes: start + at..start + at + character.len_utf8(),
+        });
+        self.cells.extend(cells.by_ref().take(if self.is_tail { usize::MAX } else { wanted }));
+        start == line.start && cells.next().is_none()
+    }
+
+    /// As much as fits in `room` characters without passing the byte `limit`.
+    pub fn take(&self, room: usize, limit: usize) -> Part {
+        let within =
+            |cell: &Cell| if self.is_tail { cell.bytes.start >= limit } else { cell.bytes.end <= limit };
+        let mut used = 0;
+        let fits = |cell: &&Cell| {
+            used += match cell.piece {
+                Piece::Char(_) => 1,
+                Piece::Repeats(times) => repeats_line(times).len(),
+            };
+            used <= room && within(cell)
+        };
+        let mut count = self.cells.iter().take_while(fits).count();
+        loop {
+            while count > 0 && self.splits_secret(self.cut_after(count)) {
+                count -= 1;
+            }
+            let part = self.part(count);
+            // Quoting may have made it longer.
+            match chars::count(&part.text).saturating_sub(room) {
+                0 => return part,
+                excess => count = count.saturating_sub(excess.div_ceil(3)),
+            }
+        }
+    }
+
+    /// A head of whole lines and at least `wanted` characters, where `room` and the lines' lengths allow.
+    pub fn take_lines(&self, wanted: usize, room: usize) -> Part {
+        let mut line_ends =
+            self.cells.iter().enumerate().filter(|(_, cell)| matches!(cell.piece, Piece::Char('\n')));
+        let next = line_ends.clone().find(|(index, _)| (wanted..room).contains(&(index + 1)));
+        let end = next.or_else(|| line_ends.rfind(|(index, _)| (wanted / 2..wanted).contains(index)));
+        end.map_or_else(|| self.take(wanted, usize::MAX), |(_, cell)| self.take(room, cell.bytes.end))
+    }
+
+    fn cut_after(&self, count: usize) -> usize {
+        let end = self.request.text.len();
+        match (self.cells[..count].last(), self.is_tail) {
+            (_, false) if self.is_whole && count == self.cells.len() => end,
+            (Some(cell), false) => cell.bytes.end,
+            (Some(cell), true) => cell.bytes.start,
+            (None, false) => 0,
+            (None, true) => end,
+        }
+    }
+
+    fn splits_secret(&self, cut: usize) -> bool {
+        let (text, secrets) = (self.request.text, self.request.secrets);
+        let next = secrets.partition_point(|secret| secret.bytes.end <= cut);
+        let on_one_line =
+            |bytes: Range<usize>, most| bytes.len() < most && !text.as_bytes()[bytes].contains(&b'\n');
+        let ahead = secrets.get(next).map(|secret| secret.bytes.start);
+        if cut == text.len() {
+            false
+        } else if self.is_tail {
+            ahead.is_some_and(|start| start < cut || on_one_line(cut.saturating_sub(1)..start, BEFORE_SECRET))
+        } else {
+            ahead.is_some_and(|start| start < cut)
+                || secrets[..next].last().is_some_and(|last| on_one_line(last.bytes.end..cut, AFTER_SECRET))
+        }
+    }
+
+    fn part(&self, count: usize) -> Part {
+        let (mut text, mut stretch) = (String::new(), String::new());
+        let mut shown_bytes = 0;
+        for index in 0..count {
+            match self.cells[if self.is_tail { count - 1 - index } else { index }].piece {
+                Piece::Char(character) => {
+                    shown_bytes += character.len_utf8();
+                    stretch.push(character);
+                }
+                Piece::Repeats(times) => {
+                    text += &quote::for_agent(&std::mem::take(&mut stretch));
+                    text += &repeats_line(times);
+                }
+            }
+        }
+        text += &quote::for_agent(&stretch);
+        let cut = self.cut_after(count);
+        let spanned_bytes = if self.is_tail { self.request.text.len() - cut } else { cut };
+        Part { text, cut, tidied: shown_bytes < spanned_bytes }
+    }
+}
+
+fn repeats_line(times: usize) -> String {
+    format!("{GAP} (the line above, {})\n", chars::counted(times, "more time"))
+}

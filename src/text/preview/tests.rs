@@ -1,0 +1,212 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::model::markers::{SHORTENED, TAG};
+use crate::text::redact::Redactor;
+
+const TOOLS: (&str, &str) = ("mcp__plugin_summa_summa__search", "mcp__plugin_summa_summa__read");
+const FAILED: Shape<'_> = Shape::Command { exit_code: Some(101) };
+
+fn file(path: &str, host_numbers_lines: bool) -> Shape<'_> {
+    Shape::File { path, reader: "Read", host_numbers_lines }
+}
+
+fn within(budget: usize, text: &str, shape: Shape<'_>) -> Option<String> {
+    let secrets = Redactor::builtin().secrets(text);
+    let preview = Preview::plan(&Request { text, secrets: &secrets, budget, shape, tools: TOOLS })?;
+    for doc_id in [1, u64::MAX] {
+        let length = chars::count(&preview.render(DocId(doc_id)));
+        assert!(length <= budget && length < chars::count(text), "{length} characters");
+    }
+    Some(preview.render(DocId(7)))
+}
+
+fn preview(text: &str, shape: Shape<'_>) -> String {
+    within(BUDGET, text, shape).unwrap()
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (1..=count).map(|number| line(number) + "\n").collect()
+}
+
+fn log_with(middle: &str) -> String {
+    let passes = lines(300, |n| format!("test errors::fails_on_{n} ... ok"));
+    format!("{passes}{middle}\n{passes}")
+}
+
+#[track_caller]
+fn assert_has(preview: &str, part: &str) {
+    assert!(preview.contains(part), "no {part:?} in:\n{}", preview.split(GAP).nth(1).unwrap_or(preview));
+}
+
+#[test]
+fn with_nothing_to_show_it_is_the_first_3000_and_the_last_1000() {
+    for text in [lines(90_000, |n| format!("row {n} 展→🙂")), "x".repeat(20_000), log_with("0 failed")] {
+        for shape in [FAILED, Shape::Other, Shape::Search, file("a.txt", false)] {
+            let preview = preview(&text, shape);
+            let (head, tail) =
+                (chars::slice(&text, 0, 3000), chars::slice(&text, chars::count(&text) - 1000, 1000));
+            let (before, after) = preview.split_once(&format!("{GAP}\n")).unwrap();
+            assert_eq!(before.trim_end_matches('\n'), head.trim_end_matches('\n'));
+            assert_eq!(after.split_once(SHORTENED).unwrap().0.trim_end(), tail.trim_end());
+        }
+    }
+}
+
+#[test]
+fn the_note_says_what_is_missing_and_how_to_get_it() {
+    let preview = preview(&lines(2000, |n| format!("{n:09}")), FAILED);
+    assert_eq!(
+        preview.lines().last().unwrap(),
+        "[summa] Output shortened: 16,000 of 20,000 characters omitted (lines 301-1900). Exit status 101. \
+         All is stored as doc_id=7 for mcp__plugin_summa_summa__search and mcp__plugin_summa_summa__read. \
+         Shell: summa read 7 --offset 3000"
+    );
+}
+
+#[test]
+fn failures_in_the_middle_are_shown_with_their_lines() {
+    for failure in [
+        "test parse::empty ... FAILED",
+        "tests/test_a.py::test_b FAILED [ 50%]",
+        "--- FAIL: TestParse (0.00s)",
+        "not ok 301 - parses",
+        "✕ parses (3 ms)",
+        "error[E0308]: mismatched types\n --> src/a.rs:3:5",
+        "a.c:3:5: error: 'x' undeclared\n 3 | x = 1;",
+        "thread 'main' panicked at src/a.rs:3:5:\nindex out of bounds",
+        "Traceback (most recent call last):\n File \"a.py\", line 3\nKeyError: 'x'",
+        "TypeError: x is not a function\n at run (a.js:3:5)",
+        "12:00:01 ERROR db: connection lost",
+        "the upload failed",
+    ] {
+        for budget in [BUDGET, TIGHT_BUDGET] {
+            let preview = within(budget, &log_with(failure), Shape::Other).unwrap();
+            for (line, number) in failure.lines().zip(301..) {
+                assert_has(&preview, &format!("line {number}: {}\n", line.trim()));
+            }
+        }
+    }
+}
+
+#[test]
+fn many_failures_leave_the_edges_their_least_and_are_counted() {
+    let noise = lines(200, |n| format!("12:00:{n} ERROR retry {n}"));
+    let text = log_with(
+        &(noise + &lines(500, |n| format!("test t{n} ... FAILED")) + "\x1b[31merror\x1b[0m: disk full"),
+    );
+    let preview = preview(&text, FAILED);
+    assert!(preview.starts_with(&text[..1500]));
+    for part in
+        [&text[text.len() - 700..], "line 501: test t1 ... FAILED", "line 1001: error: disk full", " more\n"]
+    {
+        assert_has(&preview, part);
+    }
+}
+
+#[test]
+fn noise_takes_no_room() {
+    let bar = |n: usize| format!("[{:<20}] {}%", "=".repeat(n / 50 + 1), n / 10);
+    let text = format!(
+        "\x1b[1mstart\x1b[0m\n{}{}{}done\nend\n",
+        lines(1000, bar),
+        "waiting\n".repeat(900),
+        "step\r".repeat(900)
+    );
+    let expected = format!(
+        "start\n{}\nwaiting\n{GAP} (the line above, 899 more times)\ndone\nend\n{SHORTENED}",
+        bar(1000)
+    );
+    assert_has(&preview(&text, FAILED), &expected);
+    assert!(preview(&text, file("a.log", false)).starts_with(&text[..3000]));
+}
+
+#[test]
+fn a_numbered_read_shows_no_line_out_of_place() {
+    let text = lines(900, |n| {
+        if n % 100 == 0 { format!("pub fn step_{n}() {{") } else { format!("    work({n}, 0, 0);") }
+    });
+    let preview = preview(&text, file("a.rs", true));
+    let (head, rest) = preview.split_once(GAP).unwrap();
+    assert!(text.starts_with(head) && head.len() >= 3000 && !rest.contains("work("));
+    let first = head.lines().count() + 1;
+    assert_has(rest, "step_200 200, step_300 300");
+    assert_has(
+        rest,
+        &format!("lines {first}-900 of 900 omitted; Read with offset={first}, limit={} returns", 901 - first),
+    );
+}
+
+#[test]
+fn each_kind_of_text_gets_its_map() {
+    let filler = lines(60, |n| format!("+some words {n}"));
+    let sections = |start: fn(usize) -> String| lines(20, |n| format!("{}\n{filler}", start(n)));
+    let diff =
+        sections(|n| format!("diff --git a/f{n}.c b/f{n}.c\n--- a/f{n}.c\n+++ b/f{n}.c\n@@ -1 +1 @@\n-old"));
+    assert_has(&preview(&diff, FAILED), "f10.c (+60 -1) 595");
+    assert_has(&preview(&sections(|n| format!("## Part {n}")), Shape::Other), "Part 10 559");
+    assert_has(&preview(&sections(|n| format!("static int f{n}(void) {{")), file("a.c", false)), "f10 559");
+    let matches = lines(900, |n| format!("src/f{}.rs:{n}:error: here", n / 100));
+    assert_has(&preview(&matches, Shape::Search), "src/f4.rs 100");
+    let json =
+        serde_json::json!({"total": 1, "items": vec![serde_json::json!({"id": 1, "tags": [1, 2]}); 900]});
+    assert_has(&preview(&json.to_string(), Shape::Other), "{total, items: [900 × {id, tags: [2 items]}]}");
+}
+
+#[test]
+fn a_secret_at_a_cut_stays_whole_and_recognisable() {
+    let secret = "DB_PASSWORD=\"hunter2hunter2\"";
+    for shift in 0..secret.len() + 12 {
+        let dots = |count: usize| ". ".repeat(count / 2) + &" ".repeat(count % 2);
+        let text = format!(
+            "{}{secret} {}\nerror: {secret}\n{}{secret} {}",
+            dots(3002 - shift),
+            dots(4000),
+            dots(4000),
+            dots(965 + shift)
+        );
+        for text in [text.replace("error", "usual"), text] {
+            let stored = Redactor::builtin().text(&preview(&text, Shape::Other)).into_owned();
+            assert!(!stored.contains("\"h") && !stored.contains("2\""), "{stored}");
+        }
+    }
+}
+
+#[test]
+fn offsets_count_in_the_stored_text() {
+    let text = format!("DB_PASSWORD=hunter2\n{}", "x".repeat(9000));
+    assert_has(&preview(&text, Shape::Other), &format!("--offset {}", 3000 + "[REDACTED:secret]".len() - 7));
+}
+
+#[test]
+fn the_failure_line_is_the_cause() {
+    let output =
+        "FAILED a.py::b\nTraceback (most recent call last):\n  File \"a\"\n\x1b[31mKeyError\x1b[0m: 'x'\n";
+    assert_eq!(failure_line(output).unwrap(), "KeyError: 'x'");
+    assert_eq!(failure_line("ls: x: No such file or directory").unwrap(), "ls: x: No such file or directory");
+    assert_eq!(failure_line("3 passed, 0 failed"), None);
+}
+
+fn tricky_text() -> impl Strategy<Value = String> {
+    let pieces = "\n|\r|展🙂|\x1b[1m|\x1b|\x1b]|[summa]|[sum|ma]|error: x|  at y\n|E   z\n|fn a() {\n|## b\n|a.rs:1:\n|same\n|\
+        [====>      ] 5%\n| API_KEY=abc123xyz |{|words and words ";
+    let piece = prop::sample::select(pieces.split('|').chain([GAP]).collect::<Vec<_>>());
+    let run =
+        (piece, prop_oneof![4 => 1..3usize, 1 => 1..400usize]).prop_map(|(piece, times)| piece.repeat(times));
+    prop::collection::vec(run, 0..40).prop_map(|runs| runs.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::with_cases(100) })]
+
+    #[test]
+    fn any_text_fits_any_budget_and_imitates_no_note(text in tricky_text(), budget in 0..5000usize) {
+        failure_line(&text);
+        for shape in [FAILED, Shape::Search, file("a.md", false), file("log", true)] {
+            if let Some(preview) = within(budget, &text, shape) {
+                prop_assert_eq!(preview.matches(TAG).count(), 1);
+                prop_assert!(preview.lines().last().unwrap().starts_with(SHORTENED));
+            }
+        }
+    }
+}
