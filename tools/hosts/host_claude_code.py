@@ -1,12 +1,10 @@
 """Claude Code, as one headless process that stays for many turns."""
 
-import json
-import subprocess
-import threading
 from pathlib import Path
 
 import installs
-from rig import PATIENCE_SECONDS, Driver, Machine
+from line_process import LineProcess
+from rig import Driver, Machine
 from scripted import Call, Json, Kind, Request
 from wire_anthropic import Messages
 
@@ -36,7 +34,7 @@ class ClaudeCode(Driver):
         # The host's output, and how the person answers a dialog.
         self.events: list[Json] = []
         self.dialog_answer: Json = {"action": "cancel"}
-        self._process: subprocess.Popen[str] | None = None
+        self._process: LineProcess | None = None
 
     def classify(self, request: Request) -> Kind:
         return "compaction" if "<summary> block" in request.news else super().classify(request)
@@ -54,43 +52,31 @@ class ClaudeCode(Driver):
             self.session = None
 
     def send(self, prompt: str) -> None:
-        process = self._process = self._process or self._start()
-        assert process.stdout
-        watchdog = threading.Timer(PATIENCE_SECONDS, process.kill)
-        watchdog.start()
-        try:
-            self._tell({"type": "user", "message": {"role": "user", "content": prompt}})
-            for line in process.stdout:
-                self.events.append(event := json.loads(line))
-                if event["type"] == "control_request":
-                    answer = {"request_id": event["request_id"], "response": self.dialog_answer}
-                    self._tell({"type": "control_response", "response": {"subtype": "success", **answer}})
-                elif event["type"] == "result":
-                    self.session = event["session_id"]
-                    return
-            raise AssertionError("Claude Code ended in the middle of a turn")
-        finally:
-            watchdog.cancel()
+        self._process = self._process or self._start()
+        self.interject(prompt)
+        self.session = self._process.until(self._ends_turn)["session_id"]
+
+    def interject(self, prompt: str) -> None:
+        """Sends a prompt without waiting, so it may arrive in the middle of a turn."""
+        assert self._process
+        self._process.tell({"type": "user", "message": {"role": "user", "content": prompt}})
 
     def stop(self) -> None:
         """The next `send` resumes the conversation."""
         process, self._process = self._process, None
         if process:
-            try:
-                process.communicate(timeout=PATIENCE_SECONDS)
-            finally:
-                process.kill()
+            process.stop()
 
-    def _start(self) -> subprocess.Popen[str]:
+    def _start(self) -> LineProcess:
         command = ["claude", "-p", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
         command += ["--permission-mode=default", f"--allowedTools={','.join(self.allowed)}", *self.arguments]
-        command += [f"--debug-file={self.machine.folder}/claude-code.log"]
+        command += [f"--debug-file={self.machine.folder}/claude-debug.log"]
         command += ["--resume", self.session] if self.session else []
-        pipe, machine = subprocess.PIPE, self.machine
-        return subprocess.Popen(
-            command, cwd=machine.project, env=machine.env, stdin=pipe, stdout=pipe, text=True
-        )
+        return LineProcess(self.machine, *command)
 
-    def _tell(self, message: Json) -> None:
-        assert self._process
-        print(json.dumps(message), file=self._process.stdin, flush=True)
+    def _ends_turn(self, event: Json) -> bool:
+        self.events.append(event)
+        if self._process and event["type"] == "control_request":
+            answer = {"subtype": "success", "request_id": event["request_id"], "response": self.dialog_answer}
+            self._process.tell({"type": "control_response", "response": answer})
+        return bool(event["type"] == "result")

@@ -7,7 +7,7 @@ use crate::hosts::json::{self, content_text, string};
 use crate::hosts::store::Memory;
 use crate::model::{Key, Message, Note, Part, Rewind, Standing, ToolResult};
 
-const BOOKKEEPING: [&str; 27] = [
+const BOOKKEEPING: &[&str] = &[
     "agent-color",
     "agent-name",
     "agent-setting",
@@ -21,6 +21,7 @@ const BOOKKEEPING: [&str; 27] = [
     "call-started",
     "content-replacement",
     "cost-state",
+    "declined-call",
     "file-history-delta",
     "file-history-snapshot",
     "last-prompt",

@@ -95,11 +95,11 @@ fn tagged<'a>(words: &'a str, tag: &str) -> Option<&'a str> {
 
 /// What the person typed on refusing a tool call, which the host files inside the call's result.
 pub fn refusal_words(row: &Value, result: &str) -> Option<String> {
-    // A tool could imitate the wording, so it counts only in versions that lack the field.
-    const FIRST_WITH_FIELD: [u32; 3] = [2, 1, 200];
+    // A tool could imitate the wording, so in recent versions only the host's own field counts.
+    const RECENT: [u32; 3] = [2, 1, 200];
     string(&row["userFeedback"]).or_else(|| {
         let refusal = result.strip_prefix("The user doesn't want to proceed with this tool use.")?;
         let (_, words) = refusal.split_once("the user said:\n")?;
-        (version(&row["version"])? < FIRST_WITH_FIELD).then(|| words.to_owned())
+        (version(&row["version"])? < RECENT).then(|| words.to_owned())
     })
 }
