@@ -1,1 +1,60 @@
-//! Turns the bytes of a file into readable text.
+//! Gets readable text out of a file's bytes.
+
+mod decode;
+mod html;
+pub mod pdf;
+
+pub use decode::decode;
+
+/// Why a file has no text to save. Each reads as the end of a sentence that starts with the file's name.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("is empty")]
+    Empty,
+    #[error("is a binary file, not text")]
+    Binary,
+    #[error("is an image; summa reads no text from pictures")]
+    Image,
+    #[error("is a binary archive or office document; unpack it, or export it as text, CSV, HTML or PDF")]
+    Packed,
+    #[error("is a scanned PDF with no text layer; run OCR on it first")]
+    ScannedPdf,
+    #[error("is an encrypted PDF; save a copy without the password")]
+    EncryptedPdf,
+    #[error("is a broken PDF that cannot be parsed; export it again")]
+    BrokenPdf,
+    #[error("has {0} pages, over the limit of {max}; split it", max = pdf::MAX_PAGES)]
+    TooManyPages(usize),
+    #[error("is HTML that cannot be laid out as text; rename it to .txt to save its source")]
+    BrokenHtml,
+}
+
+/// Formats whose parsers can run away on hostile input, and so belong in a process of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Markup {
+    Pdf,
+    Html,
+}
+
+impl Markup {
+    /// Judged by the content first, then by the file name's `extension`.
+    pub fn of(bytes: &[u8], extension: Option<&str>) -> Option<Self> {
+        let start = &bytes[..bytes.len().min(1024)];
+        if start.trim_ascii_start().starts_with(b"%PDF-") {
+            return Some(Self::Pdf);
+        }
+        match extension.map(str::to_ascii_lowercase).as_deref() {
+            Some("pdf") if !bytes.is_empty() => Some(Self::Pdf),
+            Some("html" | "htm" | "xhtml") => Some(Self::Html),
+            None if html::opens_a_page(start) => Some(Self::Html),
+            _ => None,
+        }
+    }
+
+    pub fn text(self, bytes: &[u8]) -> Result<String, Unreadable> {
+        match self {
+            Self::Pdf => pdf::text(bytes),
+            Self::Html => html::text(bytes),
+        }
+    }
+}
