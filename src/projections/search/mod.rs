@@ -1,0 +1,212 @@
+//! The search index: BM25 over passages, with tantivy holding the postings.
+//!
+//! It stores no text; a hit's text is loaded from the log. Scores come from the live passages in scope alone,
+//! so they depend on neither commit batching, nor merges, nor erased records. Writers take a lock; readers take none.
+
+mod directory;
+mod hits;
+mod rank;
+mod reader;
+mod schema;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tantivy::directory::error::OpenReadError;
+use tantivy::store::Compressor;
+use tantivy::{Index, IndexSettings, TantivyError};
+
+use crate::model::{ConversationId, DocId, Kind, RecordNo, Time};
+use crate::platform::{self, Lock};
+use directory::CheckedDirectory;
+pub use hits::Match;
+pub use rank::Correction;
+pub use reader::Reader;
+pub use writer::Writer;
+
+/// Raise it with any change to the schema, the analyser or the cutting of passages.
+const VERSION: &str = "1";
+const META_FILE: &str = "meta.json";
+
+#[derive(Debug, thiserror::Error)]
+pub enum IndexError {
+    /// Answered by [`SearchIndex::discard`] and a replay.
+    #[error("the search index is damaged; `summa rebuild` makes it anew")]
+    Damaged,
+    #[error("cannot use the search index: {0}")]
+    Io(#[from] io::Error),
+}
+
+pub type Result<T> = std::result::Result<T, IndexError>;
+
+/// The searchable text of one log record.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Entry<'a> {
+    pub doc_id: DocId,
+    pub conversation: Option<ConversationId>,
+    pub record: Option<RecordNo>,
+    pub project: &'a str,
+    pub host: Option<&'a str>,
+    pub time: Time,
+    /// Searched as part of the first passage.
+    pub label: Option<&'a str>,
+    pub parts: Vec<Piece<'a>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Piece<'a> {
+    pub kind: Kind,
+    /// In characters, within the text that `read` gives.
+    pub offset: usize,
+    pub text: &'a str,
+}
+
+/// Which passages a search may see. An empty list allows all.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub project: Option<String>,
+    pub conversations: Vec<ConversationId>,
+    pub host: Option<String>,
+    pub kinds: Vec<Kind>,
+    pub since: Option<Time>,
+    pub until: Option<Time>,
+    pub doc_id: Option<DocId>,
+}
+
+/// Where the index lies. Holds no file open.
+#[derive(Clone, Debug)]
+pub struct SearchIndex {
+    folder: PathBuf,
+    lock: PathBuf,
+}
+
+impl SearchIndex {
+    /// `lock` must lie outside `folder`, in a folder that exists.
+    pub fn new(folder: &Path, lock: &Path) -> Self {
+        Self { folder: folder.to_owned(), lock: lock.to_owned() }
+    }
+
+    /// The index as last committed. One that is missing, or of another version, reads as empty.
+    pub fn reader(&self) -> Result<Reader> {
+        let attempt = || Opened::existing(&self.folder)?.map_or(Ok(Reader::default()), Reader::open);
+        // A merge in another process may remove a segment between the reading of the list and its opening.
+        attempt().or_else(|_| attempt()).or_else(|_| attempt())
+    }
+
+    /// Fails with [`io::ErrorKind::TimedOut`] if another process goes on writing for longer than `patience`.
+    pub fn writer(&self, patience: Duration) -> Result<Writer> {
+        let lock = Lock::take(&self.lock, patience)?;
+        let opened = match Opened::existing(&self.folder) {
+            Ok(Some(opened)) => opened,
+            Ok(None) | Err(IndexError::Damaged) => Opened::create(&self.folder)?,
+            Err(error) => return Err(error),
+        };
+        Ok(Writer::new(opened, lock))
+    }
+
+    pub fn discard(&self, patience: Duration) -> Result<()> {
+        let _lock = Lock::take(&self.lock, patience)?;
+        Ok(remove(&self.folder)?)
+    }
+
+    /// Reads every byte of the index against its checksums.
+    pub fn check(&self) -> Result<()> {
+        let attempt = || {
+            let Some(opened) = Opened::existing(&self.folder)? else { return Ok(()) };
+            opened.judge(opened.index.validate_checksum())?;
+            Reader::open(opened).map(drop)
+        };
+        attempt().or_else(|_| attempt())
+    }
+}
+
+fn remove(folder: &Path) -> io::Result<()> {
+    // Without its list of segments, what a crash may leave of the folder reads as no index at all.
+    let _ = fs::remove_file(folder.join(META_FILE));
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => fs::remove_file(folder),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result,
+    }
+}
+
+struct Opened {
+    folder: PathBuf,
+    directory: CheckedDirectory,
+    index: Index,
+    checkpoint: DocId,
+}
+
+impl Opened {
+    fn existing(folder: &Path) -> Result<Option<Self>> {
+        if !folder.join(META_FILE).exists() {
+            return Ok(None);
+        }
+        let directory = CheckedDirectory::open(folder).map_err(io::Error::other)?;
+        let index = judge(&directory, Index::open(directory.clone()))?;
+        let payload = judge(&directory, index.load_metas())?.payload;
+        Ok(checkpoint_in(payload).map(|checkpoint| Self::new(folder, directory, index, checkpoint)))
+    }
+
+    fn create(folder: &Path) -> Result<Self> {
+        remove(folder)?;
+        platform::create_private_dir(folder)?;
+        let directory = CheckedDirectory::open(folder).map_err(io::Error::other)?;
+        let settings = IndexSettings {
+            docstore_compression: Compressor::None,
+            docstore_compress_dedicated_thread: false,
+            ..IndexSettings::default()
+        };
+        let index = judge(&directory, Index::create(directory.clone(), schema::schema(), settings))?;
+        Ok(Self::new(folder, directory, index, DocId(0)))
+    }
+
+    fn new(folder: &Path, directory: CheckedDirectory, index: Index, checkpoint: DocId) -> Self {
+        index.tokenizers().register(schema::ANALYSER, schema::Terms::default());
+        Self { folder: folder.to_owned(), directory, index, checkpoint }
+    }
+
+    fn judge<T>(&self, result: tantivy::Result<T>) -> Result<T> {
+        judge(&self.directory, result)
+    }
+
+    /// Unlike tantivy's own collection, this fails if a file stays.
+    fn remove_unused_files(&self) -> Result<()> {
+        let used = self.judge(self.index.load_metas())?.list_segment_files();
+        for file in fs::read_dir(&self.folder)? {
+            let name = file?.file_name();
+            if name != META_FILE && !used.contains(Path::new(&name)) {
+                fs::remove_file(self.folder.join(name))?;
+            }
+        }
+        Ok(platform::sync_dir(&self.folder)?)
+    }
+}
+
+/// `None` for an index of another version.
+fn checkpoint_in(payload: Option<String>) -> Option<DocId> {
+    let payload = payload?;
+    let (version, checkpoint) = payload.rsplit_once(' ')?;
+    checkpoint.parse().ok().filter(|_| version == VERSION).map(DocId)
+}
+
+/// Tells damage, which a rebuild cures, from trouble such as a full disk, which it would only make worse.
+fn judge<T>(directory: &CheckedDirectory, result: tantivy::Result<T>) -> Result<T> {
+    match result {
+        _ if directory.met_damage() => Err(IndexError::Damaged),
+        Ok(value) => Ok(value),
+        Err(
+            TantivyError::DataCorruption(_)
+            | TantivyError::IncompatibleIndex(_)
+            | TantivyError::OpenReadError(
+                OpenReadError::FileDoesNotExist(_) | OpenReadError::IncompatibleIndex(_),
+            ),
+        ) => Err(IndexError::Damaged),
+        Err(error) => Err(io::Error::other(error).into()),
+    }
+}

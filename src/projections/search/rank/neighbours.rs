@@ -1,0 +1,114 @@
+//! Lets a short turn borrow the words of the turns around it: "Lisbon" answers the question that came before.
+//!
+//! This happens at query time, so that no record's terms are ever stored with another record.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::super::Result;
+use super::super::reader::{Reader, Slot};
+use super::super::schema::{Column, Tag};
+use super::{Clues, SHORTLIST, saturated};
+use crate::model::{ConversationId, Kind, RecordNo};
+
+/// How many records away a neighbour may lie, since hosts put bookkeeping rows between turns.
+const REACH: i32 = 4;
+/// Shortlisted turns this many records apart are probably on one topic.
+const TOPIC_REACH: u64 = 10;
+
+// What a term counts for when it stands in a nearby turn, nearest first.
+const SHARES_BEFORE: [f32; 2] = [0.35, 0.15];
+const SHARES_AFTER: [f32; 2] = [0.2, 0.1];
+const TOPIC_SHARE: f32 = 0.04;
+
+/// A longer passage supplies its own context, so it borrows and lends less.
+const SHORT_TURN_TERMS: f32 = 70.0;
+/// Having more of the query's terms beats having a few of them often.
+const COVERAGE_BONUS: f32 = 1.5;
+
+/// Scores the shortlist again, with each turn's neighbours' words counted in part. With `admit_replies`, a turn
+/// next to a shortlisted one competes too, though it may have none of the query's words.
+pub(super) fn rescore(
+    reader: &Reader,
+    shortlist: &[(Slot, f32)],
+    clues: &Clues,
+    admit_replies: bool,
+) -> Result<Vec<(Slot, f32)>> {
+    let mut turns = Turns { reader, known: HashMap::new() };
+    let mut slots: BTreeSet<Slot> = shortlist.iter().map(|(slot, _)| *slot).collect();
+    for (slot, _) in shortlist.iter().take(SHORTLIST) {
+        for direction in [-1, 1] {
+            slots.extend(
+                turns.beside(*slot, direction)?.first().filter(|near| clues.scope.allowed[**near as usize]),
+            );
+        }
+    }
+    let place = |slot| (reader.value(slot, Column::Conversation), reader.value(slot, Column::Record));
+    let leading: Vec<_> =
+        shortlist.iter().take(SHORTLIST / 2).map(|(slot, _)| (*slot, place(*slot))).collect();
+    let sought: f32 = clues.words.iter().map(|found| found.weight).sum();
+    let mut scored = Vec::new();
+    for slot in slots {
+        let matches_itself = clues.words.iter().any(|found| found.count_in(slot) > 0.0);
+        if !(matches_itself || (admit_replies && turns.is_talk(slot))) {
+            continue;
+        }
+        let before = turns.beside(slot, -1)?.into_iter().zip(SHARES_BEFORE);
+        let after = turns.beside(slot, 1)?.into_iter().zip(SHARES_AFTER);
+        let (conversation, record) = place(slot);
+        let on_topic = leading.iter().filter(|(_, near)| {
+            record > 0 && near.0 == conversation && (3..=TOPIC_REACH).contains(&near.1.abs_diff(record))
+        });
+        let lenders: Vec<_> =
+            before.chain(after).chain(on_topic.map(|(near, _)| (*near, TOPIC_SHARE))).collect();
+        let length = reader.length(slot);
+        let brevity = |length: f32| (SHORT_TURN_TERMS / length.max(1.0)).min(1.0);
+        let (mut score, mut covered) = (0.0, 0.0);
+        for found in clues.words {
+            let holding = lenders.iter().filter(|(near, _)| found.count_in(*near) > 0.0);
+            let borrowed: f32 = holding.map(|(near, share)| share * brevity(reader.length(*near))).sum();
+            let count = found.count_in(slot) + brevity(length) * borrowed;
+            score += found.weight * saturated(count, length);
+            covered += found.weight * count.min(1.0);
+        }
+        scored.push((slot, reader.adjusted(slot, score, clues) * (1.0 + COVERAGE_BONUS * covered / sought)));
+    }
+    Ok(scored)
+}
+
+struct Turns<'a> {
+    reader: &'a Reader,
+    known: HashMap<(ConversationId, RecordNo), Option<Slot>>,
+}
+
+impl Turns<'_> {
+    /// The nearest two turns on one side, nearest first.
+    fn beside(&mut self, slot: Slot, direction: i32) -> Result<Vec<Slot>> {
+        let conversation = ConversationId(self.reader.value(slot, Column::Conversation));
+        let record = self.reader.value(slot, Column::Record) as RecordNo;
+        let mut found = Vec::new();
+        for distance in 1..=REACH {
+            match record.checked_add_signed(direction * distance) {
+                Some(near) if record > 0 && found.len() < 2 => found.extend(self.at(conversation, near)?),
+                _ => break,
+            }
+        }
+        Ok(found)
+    }
+
+    fn at(&mut self, conversation: ConversationId, record: RecordNo) -> Result<Option<Slot>> {
+        if let Some(known) = self.known.get(&(conversation, record)) {
+            return Ok(*known);
+        }
+        let mut slots = Vec::new();
+        self.reader.tagged(Tag::Turn(conversation, record), |slot| slots.push(slot))?;
+        let slot = slots.into_iter().max_by_key(|slot| self.reader.value(*slot, Column::DocId));
+        self.known.insert((conversation, record), slot);
+        Ok(slot)
+    }
+
+    /// A speaker with a name of their own is imported as `System`.
+    fn is_talk(&self, slot: Slot) -> bool {
+        [Kind::User as u64, Kind::Assistant as u64, Kind::System as u64]
+            .contains(&self.reader.value(slot, Column::Kind))
+    }
+}

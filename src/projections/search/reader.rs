@@ -1,0 +1,217 @@
+//! One commit of the index, seen as a single run of numbered passages.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tantivy::columnar::ColumnValues;
+use tantivy::fieldnorm::FieldNormReader;
+use tantivy::postings::TermInfo;
+use tantivy::schema::IndexRecordOption;
+use tantivy::{InvertedIndexReader, SegmentReader};
+
+use super::directory::CheckedDirectory;
+use super::schema::{Column, TAGS, TERMS, Tag};
+use super::{Filter, IndexError, Opened, Result, checkpoint_in, judge};
+use crate::model::{DocId, Time};
+
+/// A passage's number in one [`Reader`]. It changes with every merge, so nothing may be ordered by it.
+pub(super) type Slot = u32;
+
+/// The passages that hold a term, in order, and how often each does.
+pub(super) type Postings = Vec<(Slot, u32)>;
+
+/// Keeps its files mapped, erased ones too: drop it after each request.
+#[derive(Default)]
+pub struct Reader {
+    segments: Vec<Segment>,
+    directory: Option<CheckedDirectory>,
+    checkpoint: DocId,
+}
+
+struct Segment {
+    first: Slot,
+    reader: SegmentReader,
+    terms: Arc<InvertedIndexReader>,
+    tags: Arc<InvertedIndexReader>,
+    lengths: FieldNormReader,
+    columns: Vec<Arc<dyn ColumnValues>>,
+}
+
+/// The live passages that pass a filter.
+pub(super) struct Scope {
+    pub allowed: Vec<bool>,
+    pub count: usize,
+}
+
+impl Scope {
+    pub(super) fn slots(&self) -> impl Iterator<Item = Slot> {
+        (0..).zip(&self.allowed).filter_map(|(slot, allowed)| allowed.then_some(slot))
+    }
+}
+
+impl Reader {
+    pub(super) fn open(opened: Opened) -> Result<Self> {
+        let metas = opened.judge(opened.index.load_metas())?;
+        let mut segments = Vec::new();
+        let mut first = 0;
+        for meta in metas.segments {
+            let passages = meta.max_doc();
+            segments.push(opened.judge(Segment::open(&opened.index.segment(meta), first))?);
+            first += passages;
+        }
+        let checkpoint = checkpoint_in(metas.payload).ok_or(IndexError::Damaged)?;
+        Ok(Self { segments, directory: Some(opened.directory), checkpoint })
+    }
+
+    /// The last log record that it covers.
+    pub fn checkpoint(&self) -> DocId {
+        self.checkpoint
+    }
+
+    /// The records that pass the filter, newest first.
+    pub fn records(&self, filter: &Filter) -> Result<Vec<DocId>> {
+        let mut numbers: Vec<_> =
+            self.scope(filter)?.slots().map(|slot| DocId(self.value(slot, Column::DocId))).collect();
+        numbers.sort_by(|a, b| b.cmp(a));
+        numbers.dedup();
+        Ok(numbers)
+    }
+
+    /// The terms on disk that start with `prefix`, at most `most` from each segment. Those of deleted passages
+    /// are among them until a scrub.
+    pub fn terms_from(&self, prefix: &str, most: usize) -> Result<BTreeSet<String>> {
+        let mut found = BTreeSet::new();
+        for segment in &self.segments {
+            let mut stream = self.read(segment.terms.terms().range().ge(prefix).into_stream())?;
+            for _ in 0..most {
+                let Some((term, _)) = stream.next().filter(|(term, _)| term.starts_with(prefix.as_bytes()))
+                else {
+                    break;
+                };
+                found.insert(String::from_utf8_lossy(term).into_owned());
+            }
+        }
+        Ok(found)
+    }
+
+    pub(super) fn scope(&self, filter: &Filter) -> Result<Scope> {
+        let total = self.segments.iter().map(|segment| segment.reader.max_doc() as usize).sum();
+        let mut allowed = vec![true; total];
+        let conditions = [
+            filter.project.as_deref().map(Tag::Project).into_iter().collect(),
+            filter.host.as_deref().map(Tag::Host).into_iter().collect(),
+            filter.conversations.iter().copied().map(Tag::Conversation).collect::<Vec<_>>(),
+        ];
+        for any_of in conditions.iter().filter(|any_of| !any_of.is_empty()) {
+            let mut passed = vec![false; total];
+            for tag in any_of {
+                self.tagged(*tag, |slot| passed[slot as usize] = allowed[slot as usize])?;
+            }
+            allowed = passed;
+        }
+        let stored = |time: Time| time.0.max(0) as u64;
+        let times = filter.since.map_or(0, stored)..=filter.until.map_or(u64::MAX, stored);
+        for segment in &self.segments {
+            let allowed = &mut allowed[segment.first as usize..][..segment.reader.max_doc() as usize];
+            let mut keep = |test: &dyn Fn(u32) -> bool| {
+                (0..)
+                    .zip(allowed.iter_mut())
+                    .for_each(|(passage, allowed)| *allowed = *allowed && test(passage));
+            };
+            let value = |passage, column: Column| segment.columns[column as usize].get_val(passage);
+            if let Some(alive) = segment.reader.alive_bitset() {
+                keep(&|passage| alive.is_alive(passage));
+            }
+            if let Some(number) = filter.doc_id {
+                keep(&|passage| value(passage, Column::DocId) == number.0);
+            }
+            if !filter.kinds.is_empty() {
+                keep(&|passage| filter.kinds.iter().any(|kind| *kind as u64 == value(passage, Column::Kind)));
+            }
+            if filter.since.or(filter.until).is_some() {
+                keep(&|passage| times.contains(&value(passage, Column::Time)));
+            }
+        }
+        Ok(Scope { count: allowed.iter().filter(|allowed| **allowed).count(), allowed })
+    }
+
+    pub(super) fn postings(&self, term: &str, scope: &Scope) -> Result<Postings> {
+        let mut found = Vec::new();
+        for segment in &self.segments {
+            let Some(info) = self.read(segment.terms.terms().get(term))? else { continue };
+            self.walk(&segment.terms, &info, IndexRecordOption::WithFreqs, |passages, counts| {
+                let slots = passages.iter().map(|passage| segment.first + passage);
+                found.extend(
+                    slots.zip(counts.iter().copied()).filter(|(slot, _)| scope.allowed[*slot as usize]),
+                );
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Visits the live passages that bear the tag.
+    pub(super) fn tagged(&self, tag: Tag, mut visit: impl FnMut(Slot)) -> Result<()> {
+        let tag = tag.bytes();
+        for segment in &self.segments {
+            let Some(info) = self.read(segment.tags.terms().get(&tag))? else { continue };
+            self.walk(&segment.tags, &info, IndexRecordOption::Basic, |passages, _| {
+                let live = passages.iter().filter(|passage| !segment.reader.is_deleted(**passage));
+                live.for_each(|passage| visit(segment.first + passage));
+            })?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn value(&self, slot: Slot, column: Column) -> u64 {
+        let segment = self.segment_of(slot);
+        segment.columns[column as usize].get_val(slot - segment.first)
+    }
+
+    /// In terms, rounded.
+    pub(super) fn length(&self, slot: Slot) -> f32 {
+        let segment = self.segment_of(slot);
+        segment.lengths.fieldnorm(slot - segment.first) as f32
+    }
+
+    fn segment_of(&self, slot: Slot) -> &Segment {
+        &self.segments[self.segments.partition_point(|segment| segment.first <= slot) - 1]
+    }
+
+    fn walk(
+        &self,
+        field: &InvertedIndexReader,
+        info: &TermInfo,
+        option: IndexRecordOption,
+        mut visit: impl FnMut(&[u32], &[u32]),
+    ) -> Result<()> {
+        let mut blocks = self.read(field.read_block_postings_from_terminfo(info, option))?;
+        while !blocks.docs().is_empty() {
+            visit(blocks.docs(), if option.has_freq() { blocks.freqs() } else { &[] });
+            blocks.advance();
+        }
+        Ok(())
+    }
+
+    fn read<T>(&self, result: std::io::Result<T>) -> Result<T> {
+        match &self.directory {
+            Some(directory) => judge(directory, result.map_err(Into::into)),
+            None => Ok(result?),
+        }
+    }
+}
+
+impl Segment {
+    fn open(segment: &tantivy::Segment, first: Slot) -> tantivy::Result<Self> {
+        let reader = SegmentReader::open(segment)?;
+        let columns =
+            Column::NAMES.iter().map(|name| Ok(reader.fast_fields().u64(name)?.first_or_default_col(0)));
+        Ok(Self {
+            first,
+            terms: reader.inverted_index(TERMS)?,
+            tags: reader.inverted_index(TAGS)?,
+            lengths: reader.get_fieldnorms_reader(TERMS)?,
+            columns: columns.collect::<tantivy::Result<_>>()?,
+            reader,
+        })
+    }
+}

@@ -1,0 +1,144 @@
+//! Adds records to the index and takes them out, in fixed memory.
+
+use std::ops::Bound::Included;
+
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy};
+use tantivy::query::RangeQuery;
+use tantivy::{IndexWriter, TantivyDocument, Term};
+
+use super::schema::{Column, TAGS, TERMS, Tag};
+use super::{Entry, IndexError, Opened, Result, VERSION};
+use crate::model::{DocId, Key, Kind};
+use crate::platform::Lock;
+use crate::text::passages;
+
+const MEMORY_BYTES: usize = 48 << 20;
+/// Larger segments merge no further, which bounds the files that a merge has in memory.
+const MAX_PASSAGES_TO_MERGE: usize = 60_000;
+
+/// Holds the index's lock. What was not committed is lost when it is dropped.
+pub struct Writer {
+    // Declared first, so that its threads have stopped when the lock is freed.
+    running: Option<IndexWriter>,
+    opened: Opened,
+    _lock: Lock,
+}
+
+impl Writer {
+    pub(super) fn new(opened: Opened, lock: Lock) -> Self {
+        Self { running: None, opened, _lock: lock }
+    }
+
+    /// The last log record that the index covers.
+    pub fn checkpoint(&self) -> DocId {
+        self.opened.checkpoint
+    }
+
+    pub fn add(&mut self, entry: &Entry) -> Result<()> {
+        let mut tags = vec![Tag::Project(entry.project).bytes()];
+        tags.extend(entry.host.map(|host| Tag::Host(host).bytes()));
+        tags.extend(entry.conversation.map(|conversation| Tag::Conversation(conversation).bytes()));
+        let said = entry.parts.iter().position(|part| matches!(part.kind, Kind::User | Kind::Assistant));
+        for (index, part) in entry.parts.iter().enumerate() {
+            let mut opens_turn = index == said.unwrap_or(0);
+            for passage in passages::split(part.text).filter(|passage| !passage.text.trim().is_empty()) {
+                let mut document = TantivyDocument::with_capacity(passage.text.len() + 160);
+                document.add_text(TERMS, passage.text);
+                tags.iter().for_each(|tag| document.add_bytes(TAGS, tag));
+                let turn = entry.conversation.zip(entry.record).filter(|_| opens_turn);
+                if let Some((conversation, record)) = turn {
+                    document.add_bytes(TAGS, &Tag::Turn(conversation, record).bytes());
+                }
+                if let Some(label) = entry.label.filter(|_| opens_turn) {
+                    document.add_text(TERMS, label);
+                }
+                opens_turn = false;
+                for (column, value) in [
+                    (Column::DocId, entry.doc_id.0),
+                    (Column::Offset, (part.offset + passage.offset) as u64),
+                    (Column::Kind, part.kind as u64),
+                    (Column::Time, entry.time.0.max(0) as u64),
+                    (Column::Digest, Key::of(passage.text.trim()).0),
+                    (Column::Conversation, turn.map_or(0, |(conversation, _)| conversation.0)),
+                    (Column::Record, turn.map_or(0, |(_, record)| record.into())),
+                ] {
+                    document.add_u64(column.field(), value);
+                }
+                self.with_running(|writer| writer.add_document(document))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes out the records in an inclusive range. Their terms stay on disk until [`Writer::scrub`].
+    pub fn delete(&mut self, (first, last): (DocId, DocId)) -> Result<()> {
+        let bound = |number: DocId| Included(Term::from_field_u64(Column::DocId.field(), number.0));
+        self.with_running(|writer| {
+            writer.delete_query(Box::new(RangeQuery::new(bound(first), bound(last))))
+        })?;
+        Ok(())
+    }
+
+    pub fn commit(&mut self, checkpoint: DocId) -> Result<()> {
+        self.with_running(|writer| {
+            let mut commit = writer.prepare_commit()?;
+            commit.set_payload(&format!("{VERSION} {checkpoint}"));
+            commit.commit()
+        })?;
+        self.opened.checkpoint = checkpoint;
+        Ok(())
+    }
+
+    /// Waits for the merges that commits have started. Without this, segments pile up.
+    pub fn settle(&mut self) -> Result<()> {
+        let merged = self.running.take().map_or(Ok(()), IndexWriter::wait_merging_threads);
+        self.opened.judge(merged)
+    }
+
+    /// Rewrites each segment that has lost a committed passage and removes every unused file, so that the terms
+    /// of deleted records are gone from the disk.
+    pub fn scrub(&mut self) -> Result<()> {
+        self.settle()?;
+        let left = self.with_running(|writer| {
+            writer.set_merge_policy(Box::new(NoMergePolicy));
+            // tantivy keeps the files of any segment whose description is still held, so take only the ids.
+            let segments = writer.index().searchable_segment_metas()?.into_iter();
+            let affected: Vec<_> =
+                segments.filter(|segment| segment.has_deletes()).map(|segment| segment.id()).collect();
+            for segment in affected {
+                writer.merge(&[segment]).wait()?;
+            }
+            Ok(())
+        });
+        left.and_then(|()| self.settle())?;
+        self.opened.remove_unused_files()
+    }
+
+    fn with_running<T>(&mut self, work: impl FnOnce(&mut IndexWriter) -> tantivy::Result<T>) -> Result<T> {
+        let writer = match &mut self.running {
+            Some(writer) => writer,
+            idle => idle.insert(self.opened.judge(start(&self.opened))?),
+        };
+        self.opened.judge(work(writer))
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        // A merge must not outlive the lock.
+        if let Err(IndexError::Damaged) = self.settle() {
+            let _ = super::remove(&self.opened.folder);
+        }
+    }
+}
+
+fn start(opened: &Opened) -> tantivy::Result<IndexWriter> {
+    let options = IndexWriterOptions::builder().memory_budget_per_thread(MEMORY_BYTES).num_merge_threads(1);
+    let writer = opened.index.writer_with_options(options.build())?;
+    let mut policy = LogMergePolicy::default();
+    policy.set_max_docs_before_merge(MAX_PASSAGES_TO_MERGE);
+    policy.set_min_layer_size(500);
+    policy.set_min_num_segments(5);
+    writer.set_merge_policy(Box::new(policy));
+    Ok(writer)
+}
