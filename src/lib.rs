@@ -1,7 +1,14 @@
 //! The inside of the `summa` binary. None of it is a public API.
 //!
-//! Each module imports only from those listed after it; `docs/architecture.md` says what each is for.
+//! Each group of modules imports only from the groups below it; `docs/architecture.md` says what each is for.
 #![doc(hidden)]
+
+pub mod cli;
+pub mod console;
+
+pub mod archive;
+
+pub mod projections;
 
 pub mod log;
 
@@ -9,5 +16,7 @@ pub mod hosts;
 
 pub mod text;
 
+pub mod config;
 pub mod model;
+
 pub mod platform;

@@ -198,6 +198,8 @@ pub enum Action {
     SetTasks(Vec<Task>),
     /// Adds or updates one task. An empty id or subject is one that the call does not give.
     SetTask(Task),
+    /// Adds or updates several, in the same way.
+    UpdateTasks(Vec<Task>),
     /// Calls one of summa's tools, by its short name.
     Summa(String),
 }

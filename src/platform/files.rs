@@ -85,6 +85,11 @@ pub fn home_dir() -> Option<PathBuf> {
     std::env::home_dir().filter(|home| !home.as_os_str().is_empty())
 }
 
+/// Makes a folder or a program usable by its owner alone.
+pub fn restrict_to_owner(path: &Path) -> io::Result<()> {
+    make_executable(path)
+}
+
 pub fn make_executable(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));

@@ -7,7 +7,10 @@ pub mod signals;
 
 pub use files::{
     allocated_bytes, canonical, create_private_dir, find_program, home_dir, link_program, make_executable,
-    private_file, read_at, rename, replace_file, sync_dir,
+    private_file, read_at, rename, replace_file, restrict_to_owner, sync_dir,
 };
 pub use lock::Lock;
-pub use process::{Finished, open_in_browser, parent_process, run_with_deadline, shell_word, spawn_detached};
+pub use process::{
+    Finished, open_in_browser, parent_process, run_with_deadline, shell_word, spawn_detached,
+    survive_file_size_limit,
+};

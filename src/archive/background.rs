@@ -1,0 +1,26 @@
+//! Starting summa's detached children.
+
+use std::process::Command;
+use std::time::Duration;
+
+use super::Archive;
+use crate::platform;
+
+impl Archive {
+    /// Starts the child that captures, indexes, seals and expires, unless one is running.
+    pub fn start_maintenance(&self) {
+        if self.folder.lock("maintenance", Duration::ZERO).is_ok() {
+            self.start_child(&["maintain"]);
+        }
+    }
+
+    /// What a child would have done is done by the next command that needs it, so a failure to start is no error.
+    pub(super) fn start_child(&self, arguments: &[&str]) {
+        let Ok(program) = std::env::current_exe() else { return };
+        // A server that outlived an upgrade knows itself by a name that is gone.
+        let program = if program.exists() { program } else { self.folder.root().join("bin/summa") };
+        let mut command = Command::new(program);
+        command.args(arguments).env("SUMMA_DIR", self.folder.root()).current_dir(std::env::temp_dir());
+        let _ = platform::spawn_detached(&mut command);
+    }
+}

@@ -1,0 +1,50 @@
+//! Storing a document, and counting what was saved and read back.
+
+use anyhow::{Result, ensure};
+
+use super::Archive;
+use crate::model::{DocId, Document, Fact, Meta, Origin, Usage};
+use crate::text::{bounded, chars};
+
+const LABEL_CHARS: usize = 1000;
+
+impl Archive {
+    /// Appends a text that is already redacted; its label and path are redacted here. Durable after the log's next sync.
+    pub(super) fn append_document(
+        &self,
+        project: &str,
+        label: &str,
+        mut origin: Origin,
+        redacted: &str,
+    ) -> Result<DocId> {
+        ensure!(
+            !self.settings.excludes(project),
+            "{project} is in `exclude_projects`, so nothing from it is stored"
+        );
+        if let Origin::File { path, folder_label, .. } = &mut origin {
+            *path = self.redactor.text(path).into_owned();
+            *folder_label = folder_label.as_deref().map(|label| self.stored_label(label));
+        }
+        let fitted = bounded::fit(redacted.as_bytes());
+        let text =
+            if fitted.len() == redacted.len() { redacted.into() } else { String::from_utf8_lossy(&fitted) };
+        let (project, label, chars) =
+            (project.to_owned(), self.stored_label(label), chars::count(&text) as u64);
+        self.append(&Meta::Document(Document { project, label, chars, origin }), text.as_bytes())
+    }
+
+    /// A label as it is stored, and so as it must be looked up.
+    pub(super) fn stored_label(&self, label: &str) -> String {
+        chars::clip(&self.redactor.text(label), LABEL_CHARS).into_owned()
+    }
+
+    /// Needs no sync: a count that a power cut loses is no record lost.
+    pub(super) fn count_usage(&self, usage: Usage) -> Result<()> {
+        self.append_fact(Fact::Usage(usage))
+    }
+
+    /// Whether new documents call for the background child, to expire old ones.
+    pub(super) fn has_retention(&self) -> bool {
+        self.settings.max_age_days.is_some() || self.settings.max_stored_mb.is_some()
+    }
+}

@@ -1,0 +1,172 @@
+//! Answering a host's event. Whatever goes wrong here, the host goes on with its original output.
+
+mod shorten;
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::failures::{self, FailureKind};
+use super::session::Session;
+use super::{Archive, Busy, HOOK_PATIENCE};
+use crate::config::{DataFolder, SettingsFile, project};
+use crate::hosts::hook::{Delivery, HookEvent, HookReply, Moment};
+use crate::hosts::{self, Host, json};
+use crate::model::Usage;
+
+/// A longer backlog of rows is captured in the background.
+const CAPTURE_TIME: Duration = Duration::from_millis(1000);
+
+/// One event being handled.
+struct Hook<'a> {
+    archive: &'a Archive,
+    host: &'static dyn Host,
+    event: &'a HookEvent,
+    session: Session,
+    reply: HookReply,
+    /// Counted only once the host has the reply.
+    saving: Option<Usage>,
+}
+
+/// Handles one event, and passes what the host should get to `print`.
+pub fn run(
+    folder: &DataFolder,
+    host: &str,
+    input: &[u8],
+    print: &mut dyn FnMut(&Value) -> io::Result<()>,
+) -> Result<()> {
+    let settings = SettingsFile::read(folder).and_then(|file| file.settings());
+    if settings.as_ref().map_or(disabled_by_variable(), |settings| settings.disable) {
+        return Ok(());
+    }
+    let host = hosts::host(host)?;
+    let input =
+        json::parse(input).filter(Value::is_object).context("the hook's input is not a JSON object")?;
+    let Some(event) = host.decode(&input)? else { return Ok(()) };
+
+    let opened =
+        settings.and_then(|settings| Archive::with_settings(folder.clone(), settings, HOOK_PATIENCE));
+    let outcome = opened.and_then(|archive| Ok((archive.answer(host, &event)?, archive)));
+    let mut reply = outcome.as_ref().map(|((reply, _), _)| reply.clone()).unwrap_or_default();
+    if matches!(event.moment, Moment::Start(_)) {
+        reply.user_notice = failures::notice(folder, host.name());
+    }
+    if let Some(output) = host.encode(&input, &reply) {
+        print(&output).context("cannot answer the host")?;
+    }
+    match outcome? {
+        ((_, Some(saving)), archive) => archive.count_usage(saving),
+        _ => Ok(()),
+    }
+}
+
+/// The off switch must work even while a setting is broken.
+fn disabled_by_variable() -> bool {
+    std::env::var("SUMMA_DISABLE").is_ok_and(|value| value == "1" || value == "true")
+}
+
+impl Archive {
+    fn answer(&self, host: &'static dyn Host, event: &HookEvent) -> Result<(HookReply, Option<Usage>)> {
+        let Some(session) = self.join_session(host, event)? else { return Ok(Default::default()) };
+        let mut hook =
+            Hook { archive: self, host, event, session, reply: HookReply::default(), saving: None };
+        hook.respond()?;
+        hook.session.save()?;
+        Ok((hook.reply, hook.saving))
+    }
+
+    /// `None` in an excluded folder.
+    fn join_session(&self, host: &dyn Host, event: &HookEvent) -> Result<Option<Session>> {
+        let told = &event.session;
+        let id = crate::model::ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
+        let mut session = self.session(id, self.patience)?;
+        if session.is_new() {
+            let state = &mut session.state;
+            (state.host, state.project) = (host.name().to_owned(), project::current(&told.folder));
+            (state.source.session, state.source.subagent) = (told.id.clone(), told.subagent.clone());
+            state.source.folder = Some(told.folder.clone());
+        }
+        if [told.folder.as_path(), session.state.project.as_ref()]
+            .iter()
+            .any(|folder| self.settings.excludes(folder))
+        {
+            return Ok(None);
+        }
+        if told.model.is_some() {
+            session.state.model.clone_from(&told.model);
+        }
+        if let Some(path) = told.transcript.as_ref().filter(|path| **path != session.state.source.path) {
+            // The host has moved on to another file, and may have left rows in the last one.
+            let _ = self.capture(&mut session, Some(Instant::now() + CAPTURE_TIME));
+            session.state.source.path.clone_from(path);
+            session.state.cursor.take_if(|cursor| cursor.position.is_some());
+        }
+        if let (Some(process), None, Moment::Start(_) | Moment::Prompt) =
+            (told.process, &told.subagent, &event.moment)
+        {
+            self.note_process(host.name(), process, id)?;
+        }
+        Ok(Some(session))
+    }
+}
+
+impl Hook<'_> {
+    fn respond(&mut self) -> Result<()> {
+        match &self.event.moment {
+            Moment::BeforeWrite { path } => self.guard_write(path),
+            Moment::ToolDone(output) => {
+                // An output that is not replaced may be in the transcript already, and its row should find it stored.
+                let is_replaceable = output.delivery == Delivery::Replaceable;
+                if is_replaceable {
+                    self.capture_mid_turn();
+                }
+                self.shorten(output)?;
+                if !is_replaceable {
+                    self.capture_mid_turn();
+                }
+            }
+            Moment::Step => self.capture_mid_turn(),
+            Moment::Start(_) => {
+                self.capture();
+                let prepared = self.archive.await_transcript(&mut self.session);
+                self.tolerate(prepared);
+            }
+            Moment::End => {
+                self.capture();
+                self.archive.start_maintenance();
+            }
+            _ => self.capture(),
+        }
+        if matches!(self.event.moment, Moment::Start(_) | Moment::Prompt | Moment::Sync) {
+            self.reply.takeover_threshold = self.archive.settings.takeover();
+        }
+        Ok(())
+    }
+
+    fn capture(&mut self) {
+        let captured = self.archive.capture(&mut self.session, Some(Instant::now() + CAPTURE_TIME));
+        self.tolerate(captured);
+    }
+
+    /// With `archive` off nothing carries a call over to its result, so events wait until none is open.
+    fn capture_mid_turn(&mut self) {
+        if self.archive.settings.archive {
+            self.capture();
+        }
+    }
+
+    /// Records a failure that need not cost the host its answer.
+    fn tolerate<T>(&self, outcome: Result<T>) -> Option<T> {
+        if let Some(error) = outcome.as_ref().err().filter(|error| !error.is::<Busy>()) {
+            failures::record(
+                &self.archive.folder,
+                self.host.name(),
+                FailureKind::Hook,
+                &format!("{error:#}"),
+            );
+        }
+        outcome.ok()
+    }
+}

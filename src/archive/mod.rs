@@ -1,0 +1,133 @@
+//! The operations. The command line, the agent tools and the console all call these.
+
+mod background;
+pub mod caller;
+pub mod capture;
+pub mod connect;
+pub mod conversations;
+mod documents;
+pub mod erase;
+pub mod export;
+pub mod failures;
+pub mod hook;
+pub mod import;
+pub mod maintain;
+pub mod read;
+pub mod run;
+pub mod save;
+pub mod search;
+pub mod session;
+pub mod settings;
+pub mod stats;
+pub mod verify;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::config::{DataFolder, Settings, SettingsFile};
+use crate::log::{Log, Prepared};
+use crate::model::{DocId, Fact, Meta, Time};
+use crate::projections::Snapshot;
+use crate::projections::catalog::CatalogFile;
+use crate::text::redact::Redactor;
+
+/// How long a command waits for another process's lock. A rebuild of years of history may be holding it.
+const PATIENCE: Duration = Duration::from_secs(600);
+const APPEND_PATIENCE: Duration = Duration::from_secs(30);
+const HOOK_PATIENCE: Duration = Duration::from_secs(3);
+/// The most records that a hook replays itself, in about a second.
+const HOOK_BACKLOG: u64 = 30_000;
+
+/// Told the stage of some long work, and how much of it is done, of how much.
+pub type Reporter = Arc<dyn Fn(&str, u64, u64) + Send + Sync>;
+
+/// The data folder with its settings. It holds no lock and no index handle, and is cheap to open for each request.
+pub struct Archive {
+    pub folder: DataFolder,
+    pub settings: Settings,
+    log: Log,
+    redactor: Redactor,
+    patience: Duration,
+    reporter: Option<Reporter>,
+}
+
+impl Archive {
+    /// Opens the user's archive, creating it if need be.
+    pub fn open() -> Result<Self> {
+        Self::open_at(DataFolder::locate()?)
+    }
+
+    pub fn open_at(folder: DataFolder) -> Result<Self> {
+        let settings = SettingsFile::read(&folder)?.settings()?;
+        Self::with_settings(folder, settings, PATIENCE)
+    }
+
+    fn with_settings(folder: DataFolder, settings: Settings, patience: Duration) -> Result<Self> {
+        folder.prepare()?;
+        let redactor = match settings.redact {
+            true => Redactor::with_patterns(&settings.redact_patterns)
+                .context("`redact_patterns` holds a wrong pattern")?,
+            false => Redactor::off(),
+        };
+        let log = Log::new(&folder.log(), patience.min(APPEND_PATIENCE));
+        Ok(Self { folder, settings, log, redactor, patience, reporter: None })
+    }
+
+    pub fn reporting_to(self, reporter: Reporter) -> Self {
+        Self { reporter: Some(reporter), ..self }
+    }
+
+    /// Reports one stage's progress, in the form that a replay takes.
+    fn progress<'a>(&'a self, stage: &'a str) -> impl FnMut(u64, u64) -> bool + 'a {
+        move |done, total| {
+            if let Some(reporter) = &self.reporter {
+                reporter(stage, done, total);
+            }
+            true
+        }
+    }
+
+    fn catalog_file(&self) -> CatalogFile<'_> {
+        CatalogFile::new(&self.folder, &self.log)
+    }
+
+    /// Everything written so far. A hook fails instead of replaying a long backlog, and leaves that to the background.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        if self.patience < PATIENCE {
+            let head = self.log.head()?;
+            if head.last.0 > HOOK_BACKLOG {
+                let covered = self.catalog_file().checkpoint(head, self.patience / 3);
+                let near =
+                    covered.is_some_and(|covered| head.last.0.saturating_sub(covered.0) <= HOOK_BACKLOG);
+                if !near {
+                    self.start_maintenance();
+                }
+                ensure!(near, Busy);
+            }
+        }
+        let patience = if self.patience < PATIENCE { self.patience / 2 } else { self.patience };
+        Snapshot::take(&self.folder, &self.log, patience, &mut self.progress("Updating the catalog"))
+    }
+
+    /// A snapshot that also holds the last rows of live conversations, which no hook may have followed.
+    pub fn lookup(&self) -> Result<Snapshot> {
+        self.collect_recent();
+        self.snapshot()
+    }
+
+    /// Appends one record. It is durable after the log's next sync.
+    fn append(&self, meta: &Meta, payload: &[u8]) -> Result<DocId> {
+        Ok(self.log.append(&[Prepared::new(Time::now(), meta, payload)?])?)
+    }
+
+    fn append_fact(&self, fact: Fact) -> Result<()> {
+        self.append(&Meta::Fact(fact), &[]).map(drop)
+    }
+}
+
+/// The catalog is too far behind for a hook. No fault: the work is done later.
+#[derive(Debug, thiserror::Error)]
+#[error("the catalog is catching up in the background")]
+struct Busy;

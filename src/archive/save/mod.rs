@@ -1,0 +1,1 @@
+//! Saving files and texts as documents.

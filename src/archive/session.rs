@@ -1,0 +1,195 @@
+//! What hooks remember of a live conversation: one small file each, so that they need no index.
+//!
+//! It holds hashes and paths, never stored text. Losing it costs a comparison with the catalog, never a record.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::Archive;
+use crate::hosts::store::{Position, Source};
+use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time};
+use crate::platform::{self, Lock};
+
+const VERSION: u8 = 1;
+const MOST_FILES: usize = 400;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SessionState {
+    pub host: String,
+    /// Its path is empty for a session that keeps no transcript.
+    pub source: Source,
+    pub project: String,
+    pub model: Option<String>,
+    /// The log's latest forgetting when the conversation was last known to be opened in it.
+    pub opened_since: Option<DocId>,
+    /// `None` while an append is under way, and whenever it cannot be trusted.
+    pub cursor: Option<Cursor>,
+    pub last_capture: Option<Time>,
+    /// The transcript's size when it was last read to its end.
+    pub transcript_bytes: u64,
+    /// Calls on files in excluded folders, whose results are not stored either.
+    pub excluded_calls: Vec<Key>,
+    pub edited: Vec<Key>,
+    pub previewed: Vec<Previewed>,
+    /// The host compacted, and the agent has not had its state back yet.
+    pub restore_due: bool,
+    /// The latest compaction was a takeover, whose packet holds the state already.
+    pub taken_over: bool,
+    /// At least the size of the last, open leaf. While it is below a leaf's size, no summary is due.
+    pub open_leaf_chars: u64,
+    /// The batches that the agent has been reminded of during this turn.
+    pub reminded: Vec<Key>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cursor {
+    /// `None` before the transcript exists.
+    pub position: Option<Position>,
+    pub next_record: RecordNo,
+    /// The log's end and latest forgetting when this was true.
+    pub log_end: DocId,
+    pub last_forget: DocId,
+    /// Something of this conversation was erased, so new rows must be checked against the tombstones.
+    pub careful: bool,
+}
+
+/// A file of which the agent got a preview.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Previewed {
+    pub file: Key,
+    pub doc_id: DocId,
+    /// While above 0, overwriting the file is refused once.
+    pub unseen_chars: u64,
+}
+
+impl SessionState {
+    pub fn id(&self) -> ConversationId {
+        ConversationId::new(&self.host, &self.source.session, self.source.subagent.as_deref())
+    }
+
+    pub fn is_subagent(&self) -> bool {
+        self.source.subagent.is_some() || self.source.parent_session.is_some()
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.source.folder.clone().unwrap_or_else(|| self.project.clone().into())
+    }
+
+    pub fn opening(&self, id: ConversationId) -> Opened {
+        let source = &self.source;
+        let parent = source.parent_session.as_ref().or(source.subagent.as_ref().map(|_| &source.session));
+        Opened {
+            conversation: id,
+            host: self.host.clone(),
+            session: source.session.clone(),
+            subagent: source.subagent.clone(),
+            parent: parent.map(|session| ConversationId::new(&self.host, session, None)),
+            project: self.project.clone(),
+            folder: self.folder().to_string_lossy().into_owned(),
+        }
+    }
+
+    /// The same file under any spelling has the same key.
+    pub fn file_key(&self, working_folder: Option<&std::path::Path>, path: &str) -> Key {
+        Key::of(self.absolute(working_folder, path).as_os_str().as_encoded_bytes())
+    }
+
+    pub fn absolute(&self, working_folder: Option<&std::path::Path>, path: &str) -> PathBuf {
+        use crate::config::project::{expand_home, resolved};
+        resolved(
+            &working_folder.map_or_else(|| self.folder(), PathBuf::from).join(expand_home(path.as_ref())),
+        )
+    }
+}
+
+/// Adds to a list that keeps only its newest entries.
+pub(super) fn remember<T: PartialEq>(list: &mut Vec<T>, item: T) {
+    list.retain(|known| *known != item);
+    list.drain(..(list.len() + 1).saturating_sub(MOST_FILES));
+    list.push(item);
+}
+
+/// A session's state, held under its conversation's lock.
+pub(super) struct Session {
+    pub state: SessionState,
+    saved: Option<SessionState>,
+    path: PathBuf,
+    _lock: Lock,
+}
+
+impl Session {
+    pub fn is_new(&self) -> bool {
+        self.saved.is_none()
+    }
+
+    /// Not synced: after a power cut, an older cursor only makes capture repeat rows under the same numbers.
+    pub fn save(&mut self) -> Result<()> {
+        if self.saved.as_ref() == Some(&self.state) {
+            return Ok(());
+        }
+        let body = bincode::serde::encode_to_vec((VERSION, &self.state), bincode::config::standard())?;
+        let bytes = [&crc32fast::hash(&body).to_le_bytes(), &body[..]].concat();
+        let write = || {
+            if self.is_new() {
+                platform::create_private_dir(self.path.parent().unwrap_or(&self.path))?;
+            }
+            let mut file = platform::private_file().write(true).create(true).open(&self.path)?;
+            file.write_all(&bytes)?;
+            file.set_len(bytes.len() as u64)
+        };
+        write().with_context(|| format!("cannot write {}", self.path.display()))?;
+        self.saved = Some(self.state.clone());
+        Ok(())
+    }
+
+    pub fn remove(self) -> io::Result<()> {
+        fs::remove_file(&self.path)
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+    }
+}
+
+impl Archive {
+    /// Takes the lock under which a conversation's rows are numbered. Conversations share locks, so hold only one.
+    pub(super) fn session(&self, id: ConversationId, patience: Duration) -> Result<Session> {
+        let lock = self.folder.lock(&format!("conversation-{:02x}", id.0 >> 56), patience)?;
+        let saved = self.session_state(id);
+        Ok(Session {
+            state: saved.clone().unwrap_or_default(),
+            saved,
+            path: self.session_path(id),
+            _lock: lock,
+        })
+    }
+
+    /// A look without the lock.
+    pub fn session_state(&self, id: ConversationId) -> Option<SessionState> {
+        let bytes = fs::read(self.session_path(id)).ok()?;
+        let (_, body) = bytes
+            .split_first_chunk()
+            .filter(|(sum, body)| u32::from_le_bytes(**sum) == crc32fast::hash(body))?;
+        let body = body.strip_prefix(&[VERSION])?;
+        Some(bincode::serde::decode_from_slice(body, bincode::config::standard()).ok()?.0)
+    }
+
+    /// The conversations that hooks have seen, each with the time of its last change, newest first.
+    pub fn live_sessions(&self) -> Vec<(Time, ConversationId)> {
+        let files = fs::read_dir(self.folder.state().join("sessions")).into_iter().flatten().flatten();
+        let mut sessions: Vec<_> = files
+            .filter_map(|file| {
+                let id = u64::from_str_radix(file.file_name().to_str()?, 16).ok()?;
+                Some((file.metadata().ok()?.modified().ok()?.into(), ConversationId(id)))
+            })
+            .collect();
+        sessions.sort_unstable_by(|a, b| b.cmp(a));
+        sessions
+    }
+
+    fn session_path(&self, id: ConversationId) -> PathBuf {
+        self.folder.state().join("sessions").join(id.to_string())
+    }
+}

@@ -1,0 +1,1 @@
+//! Checking the log, and each projection against it.

@@ -1,0 +1,67 @@
+//! `summa hook HOST`: always exits 0, and in time, whatever happens.
+
+use std::io::{self, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+
+use crate::archive::failures::{self, FailureKind};
+use crate::archive::hook;
+use crate::config::DataFolder;
+
+const TIME_LIMIT: Duration = Duration::from_millis(4200);
+const MOST_INPUT_BYTES: u64 = 128 << 20;
+
+static INPUT_ENDED: AtomicBool = AtomicBool::new(false);
+
+pub fn run(host: &str) -> ExitCode {
+    crate::platform::survive_file_size_limit();
+    // A panic's message may quote stored text, so only its place is recorded.
+    let name = host.to_owned();
+    panic::set_hook(Box::new(move |panic| {
+        fail(&name, &panic.location().map_or("a panic".into(), |place| format!("a panic at {place}")));
+    }));
+    let name = host.to_owned();
+    let _ = std::thread::Builder::new().stack_size(256 << 10).spawn(move || give_up_in_time(&name));
+    if let Ok(Err(error)) = panic::catch_unwind(AssertUnwindSafe(|| answer(host))) {
+        fail(host, &format!("{error:#}"));
+    }
+    ExitCode::SUCCESS
+}
+
+fn answer(host: &str) -> Result<()> {
+    let mut input = Vec::with_capacity(128 << 10);
+    io::stdin()
+        .take(MOST_INPUT_BYTES + 1)
+        .read_to_end(&mut input)
+        .map_err(|error| anyhow!("cannot read the hook's input: {error}"))?;
+    INPUT_ENDED.store(true, Ordering::Relaxed);
+    ensure!(input.len() as u64 <= MOST_INPUT_BYTES, "the hook's input is over {} MB", MOST_INPUT_BYTES >> 20);
+    hook::run(&DataFolder::locate()?, host, &input, &mut |reply| {
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(format!("{reply}\n").as_bytes())?;
+        stdout.flush()
+    })
+}
+
+/// Ending in mid-write is safe: it is a crash like any other, which the log and the cursor survive.
+fn give_up_in_time(host: &str) {
+    std::thread::sleep(TIME_LIMIT);
+    let what = if INPUT_ENDED.load(Ordering::Relaxed) {
+        "the hook did not finish"
+    } else {
+        "the hook's input was not closed"
+    };
+    fail(host, &format!("{what} within {} seconds", TIME_LIMIT.as_secs()));
+    std::process::exit(0);
+}
+
+fn fail(host: &str, reason: &str) {
+    let _ = writeln!(io::stderr(), "summa: {reason}");
+    if let Ok(folder) = DataFolder::locate() {
+        failures::record(&folder, host, FailureKind::Hook, reason);
+    }
+}

@@ -1,0 +1,112 @@
+//! The command line: parse, call one operation, present.
+
+mod config;
+mod connect;
+mod console;
+mod conversations;
+mod erase;
+mod export;
+mod hook;
+mod import;
+mod maintain;
+mod read;
+mod run;
+mod save;
+mod search;
+mod terminal;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+
+const EXAMPLES: &str = "\
+Examples:
+  summa setup                       Connect the agents on this machine and import their history
+  summa search \"connection reset\"   Find it in this project's conversations and outputs
+  summa list                        See recent conversations and their codes
+  summa continue 6e94e              Print the packet that hands one to another agent
+
+`summa help COMMAND` explains a command.";
+
+/// Keeps large tool outputs out of a coding agent's context, archives every turn, and hands tasks between agents
+#[derive(Parser)]
+#[command(name = "summa", version, after_help = EXAMPLES, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Connect(connect::Command),
+    Import(import::Import),
+    #[command(flatten)]
+    Save(save::Command),
+    #[command(flatten)]
+    Run(run::Command),
+    #[command(flatten)]
+    Search(search::Command),
+    #[command(flatten)]
+    Read(read::Command),
+    #[command(flatten)]
+    Conversations(conversations::Command),
+    #[command(flatten)]
+    Erase(erase::Command),
+    #[command(flatten)]
+    Maintain(maintain::Command),
+    #[command(flatten)]
+    Export(export::Command),
+    Config(config::Config),
+    #[command(flatten)]
+    Console(console::Command),
+    /// Print shell completions
+    #[command(
+        after_help = "Example:\n  summa completions bash > ~/.local/share/bash-completion/completions/summa"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    /// Answer one event of a host, given as JSON on stdin (hosts call this; it always exits 0)
+    Hook {
+        host: String,
+    },
+}
+
+pub fn main() -> ExitCode {
+    // Hooks skip the parser: it costs time, and hosts take its exit code 2 as an order to block.
+    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+    if words.next().is_some_and(|word| word == "hook") {
+        let host = words.next().unwrap_or_default();
+        if !["-h", "--help"].contains(&host.as_str()) {
+            return hook::run(&host);
+        }
+    }
+    let outcome = dispatch(Cli::parse().command);
+    terminal::end_progress();
+    outcome.unwrap_or_else(|error| terminal::report(&error))
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Connect(command) => command.run(),
+        Command::Import(command) => command.run(),
+        Command::Save(command) => command.run(),
+        Command::Run(command) => command.run(),
+        Command::Search(command) => command.run(),
+        Command::Read(command) => command.run(),
+        Command::Conversations(command) => command.run(),
+        Command::Erase(command) => command.run(),
+        Command::Maintain(command) => command.run(),
+        Command::Export(command) => command.run(),
+        Command::Config(command) => command.run(),
+        Command::Console(command) => command.run(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "summa", &mut script);
+            terminal::print(String::from_utf8_lossy(&script))
+        }
+        Command::Hook { host } => Ok(hook::run(&host)),
+    }
+}

@@ -1,0 +1,196 @@
+//! `config.toml`, with the variables that override it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
+
+use super::keys::{DEFINITIONS, Shape, definition};
+use super::{DataFolder, Settings};
+use crate::platform;
+
+/// The file as the user wrote it. It can be edited while a value in it is wrong.
+pub struct SettingsFile {
+    path: PathBuf,
+    document: DocumentMut,
+}
+
+/// A setting's present value.
+#[derive(serde::Serialize)]
+pub struct Listed {
+    pub key: String,
+    pub value: serde_json::Value,
+    /// `default`, `file`, or the name of a variable.
+    pub source: &'static str,
+}
+
+impl Listed {
+    /// As `config set` takes it; empty for unset.
+    pub fn typed(&self) -> String {
+        match &self.value {
+            serde_json::Value::Null => String::new(),
+            serde_json::Value::String(text) => text.clone(),
+            other => other.to_string(),
+        }
+    }
+}
+
+impl SettingsFile {
+    pub fn read(folder: &DataFolder) -> Result<Self> {
+        let path = folder.settings_file();
+        let text = match std::fs::read(&path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            result => result.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        let text = encoding_rs::UTF_8.decode(&text).0;
+        let document = text.parse().map_err(|error: toml_edit::TomlError| {
+            let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+            let line = before.matches('\n').count() + 1;
+            anyhow!(
+                "{} is not valid TOML at line {line} ({}); mend or delete it",
+                path.display(),
+                error.message().trim()
+            )
+        })?;
+        Ok(Self { path, document })
+    }
+
+    /// Checks every value.
+    pub fn settings(&self) -> Result<Settings> {
+        let mut values = self.written();
+        for (key, value) in &values {
+            definition(key).and_then(|definition| definition.shape.check(value)).with_context(|| {
+                format!("`{key}` in {} is wrong (`summa config unset {key}` removes it)", self.path.display())
+            })?;
+        }
+        for definition in DEFINITIONS.iter().filter(|definition| !definition.key.contains('*')) {
+            if let (Some(value), _) = effective(definition.key, values.get(definition.key))? {
+                values.insert(definition.key.to_owned(), value);
+            }
+        }
+        Ok(Settings::from_checked(&values))
+    }
+
+    pub fn get(&self, key: &str) -> Result<Listed> {
+        let (value, source) = effective(key, self.written().get(key))?;
+        Ok(Listed {
+            key: key.to_owned(),
+            value: value.as_ref().map_or(serde_json::Value::Null, as_json),
+            source,
+        })
+    }
+
+    /// Every setting, with the per-host ones for each of `hosts`.
+    pub fn list(&self, hosts: &[&str]) -> Result<Vec<Listed>> {
+        let keys = DEFINITIONS.iter().flat_map(|definition| match definition.key.contains('*') {
+            true => hosts.iter().map(|host| definition.key.replace('*', host)).collect(),
+            false => vec![definition.key.to_owned()],
+        });
+        keys.map(|key| self.get(&key)).collect()
+    }
+
+    /// Changes a value in memory. An empty one unsets the key.
+    pub fn set(&mut self, key: &str, typed: &str) -> Result<()> {
+        if typed.trim().is_empty() {
+            return self.unset(key);
+        }
+        let shape = definition(key)?.shape;
+        let mut value = shape.read(typed).with_context(|| format!("`{key}` cannot be set to that"))?;
+        if let (Shape::Patterns, Some(patterns)) = (shape, value.as_array()) {
+            for pattern in patterns.iter().filter_map(Value::as_str) {
+                let compiled = regex::Regex::new(pattern)
+                    .with_context(|| format!("`{key}` needs regular expressions"))?;
+                ensure!(!compiled.is_match(""), "`{key}` cannot hold a pattern that matches the empty text");
+            }
+        }
+        if key == "summary.api.key_env" {
+            let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            ensure!(
+                value.as_str().is_some_and(is_name),
+                "`{key}` takes the name of a variable, not the key itself"
+            );
+        }
+        let (table, name) = self.holder(key)?;
+        match table.get_mut(name).and_then(Item::as_value_mut) {
+            Some(earlier) => {
+                *value.decor_mut() = earlier.decor().clone();
+                *earlier = value;
+            }
+            None => drop(table.insert(name, Item::Value(value))),
+        }
+        Ok(())
+    }
+
+    /// Also takes a key that is unknown, if the file holds it.
+    pub fn unset(&mut self, key: &str) -> Result<()> {
+        if !self.written().contains_key(key) {
+            return definition(key).map(drop);
+        }
+        let (table, name) = self.holder(key)?;
+        table.remove(name);
+        Ok(())
+    }
+
+    pub fn save(&self) -> Result<()> {
+        platform::replace_file(&self.path, self.document.to_string().as_bytes())
+            .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+
+    fn holder<'a>(&mut self, key: &'a str) -> Result<(&mut dyn TableLike, &'a str)> {
+        let (sections, name) = key.rsplit_once('.').unwrap_or(("", key));
+        let mut table: &mut dyn TableLike = self.document.as_table_mut();
+        for section in sections.split('.').filter(|section| !section.is_empty()) {
+            let mut new = Table::new();
+            new.set_implicit(true);
+            let item = table.entry(section).or_insert(Item::Table(new));
+            table = item
+                .as_table_like_mut()
+                .with_context(|| format!("`{section}` in the settings is not a table"))?;
+        }
+        Ok((table, name))
+    }
+
+    fn written(&self) -> BTreeMap<String, Value> {
+        fn collect(table: &dyn TableLike, prefix: &str, values: &mut BTreeMap<String, Value>) {
+            for (name, item) in table.iter() {
+                match item.as_table_like() {
+                    Some(inner) => collect(inner, &format!("{prefix}{name}."), values),
+                    None => values
+                        .extend(item.clone().into_value().map(|value| (format!("{prefix}{name}"), value))),
+                }
+            }
+        }
+        let mut values = BTreeMap::new();
+        collect(self.document.as_table(), "", &mut values);
+        values
+    }
+}
+
+fn effective(key: &str, written: Option<&Value>) -> Result<(Option<Value>, &'static str)> {
+    let definition = definition(key)?;
+    if let Some(variable) = definition.variable
+        && let Some(typed) = std::env::var(variable).ok().filter(|typed| !typed.trim().is_empty())
+    {
+        let value =
+            definition.shape.read(&typed).with_context(|| format!("the variable {variable} is wrong"))?;
+        return Ok((Some(value), variable));
+    }
+    Ok(match (written, definition.default) {
+        (Some(written), _) => (Some(written.clone()), "file"),
+        (None, "") => (None, "default"),
+        (None, default) => (Some(definition.shape.read(default)?), "default"),
+    })
+}
+
+fn as_json(value: &Value) -> serde_json::Value {
+    match value {
+        Value::String(text) => text.value().as_str().into(),
+        Value::Integer(number) => (*number.value()).into(),
+        Value::Float(number) => (*number.value()).into(),
+        Value::Boolean(switch) => (*switch.value()).into(),
+        Value::Array(items) => items.iter().map(as_json).collect(),
+        other => other.to_string().trim().into(),
+    }
+}

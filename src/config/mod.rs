@@ -1,0 +1,11 @@
+//! The data folder, the settings in it, and how a folder becomes a project.
+
+mod data_folder;
+mod file;
+mod keys;
+pub mod project;
+mod settings;
+
+pub use data_folder::DataFolder;
+pub use file::{Listed, SettingsFile};
+pub use settings::{Api, ApiKind, Settings, Writer};

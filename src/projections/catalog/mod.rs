@@ -1,0 +1,120 @@
+//! The catalog: conversations, their rows, documents, summaries, events and usage, in one redb file.
+
+mod apply;
+mod file;
+mod rows;
+mod table;
+mod types;
+
+use anyhow::Result;
+
+pub use file::CatalogFile;
+pub use types::{
+    Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState, SummaryEntry, Totals, UsageBucket,
+};
+
+use self::table::{Name, Section};
+use self::types::Status;
+use super::session_events::Gist;
+use crate::model::{ConversationId, DocId, Key, RecordNo};
+
+/// The catalog as of one commit.
+pub struct Catalog {
+    table: table::Reading,
+    status: Status,
+}
+
+impl Catalog {
+    /// The last log number that it covers.
+    pub fn checkpoint(&self) -> DocId {
+        self.status.checkpoint
+    }
+
+    pub fn last_forget(&self) -> DocId {
+        self.status.last_forget
+    }
+
+    /// The bytes of text in documents that still have theirs.
+    pub fn document_bytes(&self) -> u64 {
+        self.status.document_bytes
+    }
+
+    pub fn conversation(&self, id: ConversationId) -> Result<Option<Conversation>> {
+        self.table.get(&Name::of(Section::Conversation).id(id))
+    }
+
+    /// All of them, subagents and emptied ones included, in no useful order.
+    pub fn conversations(&self) -> Result<Vec<Conversation>> {
+        self.table.below(&Name::of(Section::Conversation))
+    }
+
+    /// The conversations whose ids start with these hex digits.
+    pub fn conversations_starting(&self, digits: &str) -> Result<Vec<Conversation>> {
+        let bound = |filler: char| {
+            let padded: String = digits.chars().chain(std::iter::repeat(filler)).take(16).collect();
+            u64::from_str_radix(&padded, 16).map(|id| Name::of(Section::Conversation).number(id))
+        };
+        match (bound('0'), bound('f')) {
+            (Ok(first), Ok(last)) => self.table.between(&first, &last),
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    pub fn subagents(&self, parent: ConversationId) -> Result<Vec<ConversationId>> {
+        self.table.below(&Name::of(Section::Subagent).id(parent))
+    }
+
+    pub fn entry(&self, id: ConversationId, record: RecordNo) -> Result<Option<Entry>> {
+        self.table.get(&Name::of(Section::Entry).id(id).record(record))
+    }
+
+    /// Every row from `from` to `to`, shown or not.
+    pub fn entries(&self, id: ConversationId, from: RecordNo, to: RecordNo) -> Result<Vec<Entry>> {
+        let name = |record| Name::of(Section::Entry).id(id).record(record);
+        self.table.between(&name(from), &name(to))
+    }
+
+    pub fn all_entries(&self, id: ConversationId) -> Result<Vec<Entry>> {
+        self.entries(id, 1, RecordNo::MAX)
+    }
+
+    /// In order, each with its record number.
+    pub fn gists(&self, id: ConversationId, from: RecordNo, to: RecordNo) -> Result<Vec<(RecordNo, Gist)>> {
+        let name = |record| Name::of(Section::Gist).id(id).record(record);
+        let rows: Vec<(RecordNo, Vec<Gist>)> = self.table.between(&name(from), &name(to))?;
+        Ok(rows
+            .into_iter()
+            .flat_map(|(record, gists)| gists.into_iter().map(move |gist| (record, gist)))
+            .collect())
+    }
+
+    /// In the order in which they were written.
+    pub fn summaries(&self, id: ConversationId) -> Result<Vec<SummaryEntry>> {
+        self.table.below(&Name::of(Section::Summary).id(id))
+    }
+
+    pub fn document(&self, doc_id: DocId) -> Result<Option<DocumentEntry>> {
+        self.table.get(&Name::of(Section::Document).number(doc_id.0))
+    }
+
+    /// Oldest first, dropped ones included.
+    pub fn documents(&self) -> Result<Vec<DocumentEntry>> {
+        self.table.below(&Name::of(Section::Document))
+    }
+
+    /// The project's documents with this label, or saved with a folder of this label. Dropped ones are included.
+    pub fn labelled(&self, project: &str, label: &str) -> Result<Vec<DocumentEntry>> {
+        let numbers: Vec<DocId> = self.table.below(&Name::label(project, label))?;
+        numbers.into_iter().filter_map(|doc_id| self.document(doc_id).transpose()).collect()
+    }
+
+    /// Whether a tombstone forbids storing what has this key.
+    pub fn is_barred(&self, key: Key) -> Result<bool> {
+        Ok(self.table.get::<()>(&Name::of(Section::Barred).number(key.0))?.is_some())
+    }
+
+    /// Oldest first.
+    pub fn usage(&self) -> Result<Vec<UsageBucket>> {
+        self.table.below(&Name::of(Section::Usage))
+    }
+}

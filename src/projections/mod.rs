@@ -1,0 +1,11 @@
+//! What is derived from the log, and may be deleted at any time.
+
+pub mod catalog;
+pub mod replay;
+pub mod search;
+pub mod session_events;
+mod snapshot;
+mod view;
+
+pub use snapshot::Snapshot;
+pub use view::{Span, View};

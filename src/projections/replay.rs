@@ -1,0 +1,58 @@
+//! The one loop that feeds the log to a projection.
+
+use anyhow::Result;
+
+use crate::log::{Log, Reader, Scanned};
+use crate::model::{DocId, Record};
+
+pub trait Projection {
+    /// How much work a kill may undo, and so how much is held in memory.
+    const BYTES_PER_COMMIT: usize;
+
+    /// The last number that a commit covered.
+    fn checkpoint(&self) -> DocId;
+
+    fn apply(&mut self, record: &Record) -> Result<()>;
+
+    /// Durably stores what was applied, together with the new checkpoint.
+    fn commit(&mut self, checkpoint: DocId) -> Result<()>;
+}
+
+/// Told how many records are done, of how many. Returning false stops the replay at the next commit.
+pub type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
+
+/// Applies the records after the projection's checkpoint, up to `end`. The caller holds the projection's lock.
+pub fn replay<P: Projection>(
+    projection: &mut P,
+    log: &Log,
+    reader: &Reader,
+    end: DocId,
+    progress: Progress,
+) -> Result<()> {
+    const OVERHEAD_PER_RECORD: usize = 256;
+    let start = projection.checkpoint();
+    if start >= end {
+        return Ok(());
+    }
+    // A checkpoint must never pass a record that a power cut could still take away.
+    log.sync()?;
+    let mut uncommitted = 0;
+    for scanned in reader.scan(start) {
+        // Damage costs only its own records; `verify` reports it.
+        let Scanned::Record(record) = scanned? else { continue };
+        if record.number > end {
+            break;
+        }
+        projection.apply(&record)?;
+        uncommitted += record.payload.len() + OVERHEAD_PER_RECORD;
+        let go_on = progress(record.number.0 - start.0, end.0 - start.0);
+        if record.number < end && (!go_on || uncommitted >= P::BYTES_PER_COMMIT) {
+            projection.commit(record.number)?;
+            uncommitted = 0;
+            if !go_on {
+                return Ok(());
+            }
+        }
+    }
+    projection.commit(end)
+}

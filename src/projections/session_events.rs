@@ -1,0 +1,156 @@
+//! What happened in a conversation: files changed, tasks, and commands that failed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Action, Key, Message, Part, RecordNo, SessionEvent, Task, ToolResult, markers};
+use crate::text::{chars, preview, shell};
+
+const ASKED_CHARS: usize = 300;
+const LINE_CHARS: usize = 200;
+const MOST_PENDING: usize = 128;
+
+/// The little that digests and restored state need of a row, so that they read no records.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Gist {
+    /// The start of a user's message, word for word, and whether that is all of it.
+    Asked {
+        text: String,
+        whole: bool,
+    },
+    /// The opening of a reply.
+    Replied(String),
+    Event(SessionEvent),
+    /// A command that had failed has now succeeded.
+    Passed(String),
+}
+
+/// Follows tool calls to their results, since only both together tell what happened.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Calls {
+    pending: Vec<Pending>,
+    failing: Vec<Key>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Pending {
+    id: Key,
+    record: RecordNo,
+    action: Action,
+}
+
+#[derive(Debug, Default)]
+pub struct Observed {
+    pub gists: Vec<Gist>,
+    /// The indexes of the parts that are summa's own traffic.
+    pub own_parts: Vec<u32>,
+    /// The first record that holds a call which this row answers.
+    pub answers: Option<RecordNo>,
+}
+
+impl Calls {
+    pub fn observe(&mut self, record: RecordNo, message: &Message) -> Observed {
+        let mut observed = Observed::default();
+        for (index, part) in (0..).zip(&message.parts) {
+            let own = match part {
+                Part::Call(call) => {
+                    let action = condensed(&call.action);
+                    let own = matches!(action, Action::Summa(_));
+                    if self.pending.len() == MOST_PENDING {
+                        self.pending.remove(0);
+                    }
+                    self.pending.push(Pending { id: Key::of(&call.id), record, action });
+                    own
+                }
+                Part::Result(result) => self.answer(result, &mut observed),
+                Part::System(text) | Part::Summary(text) => text.trim_start().starts_with(markers::TAG),
+                Part::User(text) if !message.unseen => {
+                    let start = chars::slice(text, 0, ASKED_CHARS);
+                    observed
+                        .gists
+                        .push(Gist::Asked { text: start.to_owned(), whole: start.len() == text.len() });
+                    false
+                }
+                Part::Assistant(text) if !message.unseen && !text.trim().is_empty() => {
+                    observed.gists.push(Gist::Replied(chars::one_line(text, LINE_CHARS)));
+                    false
+                }
+                _ => false,
+            };
+            observed.own_parts.extend(own.then_some(index));
+        }
+        observed
+    }
+
+    /// Whether a call from this record or a later one has no result yet.
+    pub fn open_since(&self, record: RecordNo) -> bool {
+        self.pending.iter().any(|call| call.record >= record)
+    }
+
+    /// Returns whether the result is summa's own.
+    fn answer(&mut self, result: &ToolResult, observed: &mut Observed) -> bool {
+        let id = Key::of(&result.call_id);
+        let Some(index) = self.pending.iter().rposition(|call| call.id == id) else { return false };
+        let call = self.pending.remove(index);
+        observed.answers = Some(observed.answers.map_or(call.record, |earlier| earlier.min(call.record)));
+        let mut happened = |event| observed.gists.push(Gist::Event(event));
+        match call.action {
+            Action::Summa(_) => return true,
+            Action::Shell { command } => {
+                let key = Key::of(&command);
+                let was_failing = self.failing.contains(&key);
+                self.failing.retain(|failing| *failing != key);
+                if result.failed {
+                    self.failing.insert(0, key);
+                    self.failing.truncate(MOST_PENDING);
+                    let line =
+                        chars::one_line(&preview::failure_line(&result.text).unwrap_or_default(), LINE_CHARS);
+                    happened(SessionEvent::Error { command, line });
+                } else if was_failing {
+                    observed.gists.push(Gist::Passed(command));
+                }
+            }
+            _ if result.failed => {}
+            Action::Write { path } if result.created_file => happened(SessionEvent::FileCreated(path)),
+            Action::Write { path } => happened(SessionEvent::FileEdited(path)),
+            Action::Change { edited, created } => {
+                created.into_iter().map(SessionEvent::FileCreated).for_each(&mut happened);
+                edited.into_iter().map(SessionEvent::FileEdited).for_each(happened);
+            }
+            Action::SetTasks(tasks) => happened(SessionEvent::Tasks(tasks)),
+            Action::SetTask(task) => {
+                happened(SessionEvent::Task(Task { id: result.task_id.clone().unwrap_or(task.id), ..task }))
+            }
+            Action::UpdateTasks(tasks) => tasks.into_iter().map(SessionEvent::Task).for_each(happened),
+            Action::Other | Action::Read { .. } | Action::Search { .. } => {}
+        }
+        false
+    }
+}
+
+/// Whether the action calls summa itself. What `summa run` prints is the command's output, not summa's.
+pub fn is_own(action: &Action) -> bool {
+    match action {
+        Action::Summa(_) => true,
+        Action::Shell { command } => {
+            command.contains("summa")
+                && shell::purpose(command).summa_command.is_some_and(|name| name != "run")
+        }
+        _ => false,
+    }
+}
+
+fn condensed(action: &Action) -> Action {
+    let short = |task: &Task| Task { subject: chars::one_line(&task.subject, LINE_CHARS), ..task.clone() };
+    match action {
+        _ if is_own(action) => Action::Summa(String::new()),
+        // Later lines may be a whole file, in a here-document.
+        Action::Shell { command } => Action::Shell {
+            command: chars::one_line(command.trim_start().lines().next().unwrap_or_default(), LINE_CHARS),
+        },
+        Action::SetTasks(tasks) => Action::SetTasks(tasks.iter().map(short).collect()),
+        Action::UpdateTasks(tasks) => Action::UpdateTasks(tasks.iter().map(short).collect()),
+        Action::SetTask(task) => Action::SetTask(short(task)),
+        Action::Read { .. } | Action::Search { .. } => Action::Other,
+        other => other.clone(),
+    }
+}

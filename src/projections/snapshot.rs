@@ -1,0 +1,30 @@
+//! The log and the catalog as of one moment: what every lookup reads.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::catalog::{Catalog, CatalogFile};
+use super::replay::Progress;
+use crate::config::DataFolder;
+use crate::log::{Log, Reader};
+
+/// Short-lived: while one is held, files that were erased stay alive.
+pub struct Snapshot {
+    pub catalog: Catalog,
+    /// May reach past the catalog's checkpoint.
+    pub log: Reader,
+}
+
+impl Snapshot {
+    /// Sees every earlier write, unless `progress` stops the catalog's replay.
+    pub fn take(folder: &DataFolder, log: &Log, patience: Duration, progress: Progress) -> Result<Self> {
+        loop {
+            let catalog = CatalogFile::new(folder, log).current(patience, progress)?;
+            let reader = log.reader()?;
+            if reader.head().last_forget == catalog.last_forget() {
+                return Ok(Self { catalog, log: reader });
+            }
+        }
+    }
+}

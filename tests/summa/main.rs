@@ -1,0 +1,17 @@
+//! Tests of the real binary, each in a home of its own.
+
+mod claude_code;
+mod codex;
+mod connect;
+mod console;
+mod dsh;
+mod durability;
+mod erasure;
+mod export;
+mod files;
+mod harness;
+mod hermes;
+mod pi;
+mod previews;
+mod run;
+mod search;
