@@ -125,3 +125,15 @@ pub fn survive_file_size_limit() {
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
 }
+
+/// Caps this process's memory and forbids a core dump, where the system allows it.
+#[cfg_attr(not(unix), allow(unused_variables))]
+pub fn limit_own_memory(bytes: u64) {
+    #[cfg(unix)]
+    for (resource, most) in [(libc::RLIMIT_AS, bytes as libc::rlim_t), (libc::RLIMIT_CORE, 0)] {
+        // SAFETY: the pointer is to a local that outlives the call.
+        unsafe {
+            libc::setrlimit(resource, &libc::rlimit { rlim_cur: most, rlim_max: most });
+        }
+    }
+}
