@@ -1,12 +1,109 @@
-//! Connecting hosts.
+//! Connecting hosts: a host plans the change, and this shows it, carries it out and can undo it exactly.
+
+mod apply;
+mod change;
+pub mod doctor;
+mod ledger;
+pub mod program;
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+pub use change::Change;
+use change::Direction;
+use ledger::Ledger;
+
 use super::Archive;
+use crate::config::{DataFolder, SettingsFile};
+use crate::hosts::connection::{Setup, Status};
+use crate::hosts::{HOSTS, Host};
+
+/// Answers to a host's offers, by name.
+pub type Choices = BTreeMap<String, bool>;
+
+/// Plans to connect a host, or to bring it up to date. An offer without a choice keeps its earlier answer,
+/// else takes its default.
+pub fn plan_connect(folder: &DataFolder, host: &'static dyn Host, choices: &Choices) -> Result<Change> {
+    folder.exists()?;
+    let mut ledger = Ledger::read(folder, host)?;
+    ledger.choices.extend(choices.clone());
+    for offer in host.offers() {
+        ledger.choices.entry(offer.name.into()).or_insert(offer.by_default);
+    }
+    let takeover = SettingsFile::read(folder)?.settings()?.takeover();
+    let setup = setup(folder, host, &ledger, takeover);
+    let direction = Direction::Connect { was_connected: host.status(&setup).connected };
+    let mut change = Change::new(folder, host, direction, host.connect(&setup)?, ledger);
+    change.installs_program = !program::is_current(folder)?;
+    Ok(change)
+}
+
+/// Needs neither the settings nor the archive, so that nothing wrong with those can keep summa in a host.
+pub fn plan_disconnect(folder: &DataFolder, host: &'static dyn Host) -> Result<Change> {
+    let ledger = Ledger::read(folder, host).unwrap_or_default();
+    let plan = host.disconnect(&setup(folder, host, &ledger, None))?;
+    Ok(Change::new(folder, host, Direction::Disconnect, plan, ledger))
+}
+
+/// How the host's offers were answered when it was connected.
+pub fn choices(folder: &DataFolder, host: &dyn Host) -> Choices {
+    Ledger::read(folder, host).unwrap_or_default().choices
+}
+
+pub fn status(folder: &DataFolder, host: &dyn Host) -> Status {
+    let takeover =
+        SettingsFile::read(folder).and_then(|file| file.settings()).ok().and_then(|s| s.takeover());
+    host.status(&setup(folder, host, &Ledger::read(folder, host).unwrap_or_default(), takeover))
+}
+
+/// Whether summa is in the host, or was put there and may be still.
+pub fn was_connected(folder: &DataFolder, host: &dyn Host) -> bool {
+    Ledger::exists(folder, host) || status(folder, host).connected
+}
 
 impl Archive {
     /// Brings connected hosts in line with the takeover settings. Returns what the user should know.
     pub(super) fn follow_takeover_setting(&self) -> Result<Vec<String>> {
-        Ok(Vec::new())
+        let hosts = HOSTS.into_iter().filter(|&host| is_served(&self.folder, host));
+        let notes = hosts.flat_map(|host| {
+            update(&self.folder, host).unwrap_or_else(|error| {
+                let (title, name) = (host.title(), host.name());
+                vec![format!("{title} was not updated: {error:#}. Afterwards run `summa connect {name}`.")]
+            })
+        });
+        Ok(notes.collect())
+    }
+}
+
+fn update(folder: &DataFolder, host: &'static dyn Host) -> Result<Vec<String>> {
+    let mut change = plan_as_chosen(folder, host)?;
+    change.installs_program &= !program::path(folder).exists();
+    if change.is_empty() {
+        return Ok(Vec::new());
+    }
+    Ok([vec![format!("Updated {}.", host.title())], change.apply()?].concat())
+}
+
+/// Takes only the offers that the user took. A plugin from a marketplace comes with no answers at all.
+fn plan_as_chosen(folder: &DataFolder, host: &'static dyn Host) -> Result<Change> {
+    let earlier = choices(folder, host);
+    let kept = host.offers().iter().map(|offer| (offer.name.into(), earlier.get(offer.name) == Some(&true)));
+    plan_connect(folder, host, &kept.collect())
+}
+
+/// Whether the host is connected to this archive, and not to another data folder.
+fn is_served(folder: &DataFolder, host: &dyn Host) -> bool {
+    (folder.is_default() || Ledger::exists(folder, host)) && status(folder, host).connected
+}
+
+fn setup(folder: &DataFolder, host: &dyn Host, ledger: &Ledger, takeover: Option<u64>) -> Setup {
+    Setup {
+        program: program::path(folder),
+        plugin_folder: folder.root().join("plugins").join(host.name()),
+        custom_data_folder: (!folder.is_default()).then(|| folder.root().to_owned()),
+        takeover,
+        accepted: ledger.choices.iter().filter(|(_, taken)| **taken).map(|(name, _)| name.clone()).collect(),
+        remembered: ledger.remembered.clone(),
     }
 }

@@ -1,0 +1,102 @@
+//! A planned change to one host, and how it is shown.
+
+use std::fmt;
+use std::path::Path;
+
+use similar::TextDiff;
+
+use super::ledger::Ledger;
+use super::program;
+use crate::config::DataFolder;
+use crate::hosts::Host;
+use crate::hosts::connection::{Plan, Step};
+use crate::platform;
+use crate::text::redact::Redactor;
+
+/// Displays as what it would do, with a diff for each file of the user's.
+pub struct Change {
+    pub host: &'static dyn Host,
+    pub(super) folder: DataFolder,
+    pub(super) direction: Direction,
+    pub(super) installs_program: bool,
+    pub(super) plan: Plan,
+    pub(super) ledger: Ledger,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Direction {
+    Connect { was_connected: bool },
+    Disconnect,
+}
+
+impl Change {
+    pub(super) fn new(
+        folder: &DataFolder,
+        host: &'static dyn Host,
+        direction: Direction,
+        mut plan: Plan,
+        ledger: Ledger,
+    ) -> Self {
+        if direction == Direction::Disconnect {
+            for file in ledger.restorable.keys() {
+                let Some((now, original)) = ledger.restoration(file) else { continue };
+                plan.steps.retain(|step| !matches!(step, Step::Edit { path, .. } if path == file));
+                plan.edit(file, now, original);
+            }
+        }
+        Self { host, folder: folder.clone(), direction, installs_program: false, plan, ledger }
+    }
+
+    /// For a caller that installs the program itself.
+    pub fn without_program(self) -> Self {
+        Self { installs_program: false, ..self }
+    }
+
+    pub fn connects(&self) -> bool {
+        self.direction != Direction::Disconnect
+    }
+
+    /// Whether the host is as wanted already.
+    pub fn is_empty(&self) -> bool {
+        self.plan.steps.is_empty() && !self.installs_program
+    }
+
+    /// What the user should know or do afterwards.
+    pub fn notes(&self) -> &[String] {
+        &self.plan.notes
+    }
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.installs_program {
+            writeln!(f, "Copy this program to {}", program::path(&self.folder).display())?;
+        }
+        for step in &self.plan.steps {
+            match step {
+                Step::Edit { path, before, after } => edit(f, path, before.as_deref(), after.as_deref())?,
+                Step::Place { path, .. } => writeln!(f, "Write {}", path.display())?,
+                Step::Remove { path } => writeln!(f, "Remove {}", path.display())?,
+                Step::Run { command, .. } => {
+                    let words: Vec<_> = command.iter().map(|word| platform::shell_word(word)).collect();
+                    writeln!(f, "Run {}", words.join(" "))?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn edit(f: &mut fmt::Formatter<'_>, path: &Path, before: Option<&str>, after: Option<&str>) -> fmt::Result {
+    let verb = match (before, after) {
+        (None, _) => "Create",
+        (_, None) => "Delete",
+        _ => "Change",
+    };
+    writeln!(f, "{verb} {}", path.display())?;
+    // Settings hold keys, and one may stand on a line that changes or next to it.
+    let [before, after] = [before, after].map(|text| Redactor::builtin().text(text.unwrap_or_default()));
+    let diff = TextDiff::from_lines(&*before, &*after);
+    let diff = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
+    diff.lines().try_for_each(|line| writeln!(f, "    {line}"))
+}
