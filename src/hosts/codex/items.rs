@@ -10,8 +10,7 @@ use crate::model::{Action, Part, ToolResult};
 pub const DETAILS: &str = "internal_chat_message_metadata_passthrough";
 
 /// How the text begins that Codex itself sends in the user's role, in versions that do not label it.
-const NOTICES: [&str; 12] = [
-    "<environment_context>",
+const NOTICES: [&str; 11] = [
     "<subagent_notification>",
     "<turn_aborted>",
     "<user_shell_command>",
@@ -24,7 +23,7 @@ const NOTICES: [&str; 12] = [
     "Warning: apply_patch was requested via",
     "Warning: The maximum number of unified exec",
 ];
-const RULE_FILES: [&str; 2] = ["<user_instructions>", "# AGENTS.md instructions"];
+const BOILERPLATE: [&str; 3] = ["<environment_context>", "<user_instructions>", "# AGENTS.md instructions"];
 
 /// `None` for an unknown type.
 pub fn parts(item: &Value) -> Option<Vec<Part>> {
@@ -38,7 +37,7 @@ pub fn parts(item: &Value) -> Option<Vec<Part>> {
             let texts = [&item["summary"], &item["content"]].map(content_text);
             Part::Thinking(texts.join("\n").trim().to_owned())
         }
-        "agent_message" => Part::System(agent_message(&item["content"])),
+        "agent_message" => agent_message(item),
         "function_call" => {
             let arguments = &item["arguments"];
             let parsed = arguments.as_str().and_then(|text| json::parse(text.as_bytes()));
@@ -76,9 +75,12 @@ fn full_name(item: &Value) -> String {
     }
 }
 
-fn agent_message(content: &Value) -> String {
+/// What a subagent gets from the agent above it is its prompt, which the archive never takes for the person's.
+fn agent_message(item: &Value) -> Part {
     let text = |block: &Value| string(&block["text"]).unwrap_or_else(|| "[encrypted]".into());
-    content.as_array().into_iter().flatten().map(text).collect()
+    let text = item["content"].as_array().into_iter().flatten().map(text).collect();
+    let above = format!("{}/", content_text(&item["author"]));
+    if content_text(&item["recipient"]).starts_with(&above) { Part::User(text) } else { Part::System(text) }
 }
 
 fn message(item: &Value) -> Vec<Part> {
@@ -120,7 +122,7 @@ fn voice(item: &Value, label: Option<&str>, text: &str) -> Voice {
     match (item["role"] == "user", label.filter(|label| *label != "unknown")) {
         _ if text.is_empty() || is_image_frame => Voice::Boilerplate,
         (true, Some(label)) if label.starts_with("user.") => Voice::Person,
-        (true, _) if opens_with(&RULE_FILES) => Voice::Boilerplate,
+        (true, _) if opens_with(&BOILERPLATE) => Voice::Boilerplate,
         (true, None) if !opens_with(&NOTICES) => Voice::Person,
         (true, _) => Voice::Notice,
         (false, Some(label)) if label.starts_with("hooks.") => Voice::Notice,

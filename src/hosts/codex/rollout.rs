@@ -164,8 +164,8 @@ fn compaction(payload: &Value, memory: &mut Memory) -> Message {
 fn event(event: &Value, memory: &mut Memory) -> Message {
     let noting = |note: Option<Note>| Message { notes: Vec::from_iter(note), ..Message::default() };
     match event["type"].as_str().unwrap_or_default() {
-        "item_completed" => script_call(&event["item"]),
-        "exec_command_end" | "patch_apply_end" | "mcp_tool_call_end" => script_call(event),
+        "item_completed" => finished_call(&event["item"]),
+        "exec_command_end" | "patch_apply_end" | "mcp_tool_call_end" => finished_call(event),
         "token_count" => {
             noting(event["info"]["last_token_usage"]["total_tokens"].as_u64().map(Note::ContextTokens))
         }
@@ -186,18 +186,23 @@ fn event(event: &Value, memory: &mut Memory) -> Message {
     }
 }
 
-/// An event is the only record of a call inside a script. A direct call has response items of its own.
-fn script_call(item: &Value) -> Message {
-    let id = item["id"].as_str().or(item["call_id"].as_str()).filter(|id| tools::is_in_script(id));
+/// This is the only record of a call inside a script. For a direct call it repeats the output, and bears the
+/// call's id so that forgetting the output takes this row too.
+fn finished_call(item: &Value) -> Message {
+    let id = item["id"].as_str().or(item["call_id"].as_str());
     let Some((call, result)) = id.and_then(|id| tools::finished_call(id, item)) else {
         return Message::default();
     };
-    Message {
-        identity: Some(call.id.clone()),
-        source_key: Some(call.id.clone()),
-        parts: vec![Part::Call(call), Part::Result(result)],
-        unseen: true,
-        ..Message::default()
+    let message =
+        Message { source_key: Some(format!("finished {}", call.id)), unseen: true, ..Message::default() };
+    if tools::is_in_script(&call.id) {
+        Message {
+            identity: Some(call.id.clone()),
+            parts: vec![Part::Call(call), Part::Result(result)],
+            ..message
+        }
+    } else {
+        Message { parts: vec![Part::Result(result)], standing: Standing::Copy, ..message }
     }
 }
 

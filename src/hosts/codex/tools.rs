@@ -4,7 +4,7 @@ use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 
 use crate::hosts::json::{self, content_text, string};
-use crate::model::{Action, Task, TaskStatus, ToolCall, ToolResult};
+use crate::model::{Action, Task, TaskStatus, ToolCall, ToolResult, markers};
 
 /// Whether the call was made by a script that the model sent to `exec`.
 pub fn is_in_script(call_id: &str) -> bool {
@@ -72,7 +72,7 @@ fn plan_in_script(script: &str) -> Option<Value> {
 
 pub fn result(call_id: &str, output: &Value) -> ToolResult {
     let mut text = content_text(output.get("content").unwrap_or(output));
-    let mut exit_code = stated_exit_code(&text);
+    let mut exit_code = stated_exit_code(&text).or_else(|| previewed_exit_code(&text));
     // Older versions wrap a command's output in JSON.
     let wrapped = text.starts_with("{\"output\":").then(|| json::parse(text.as_bytes())).flatten();
     if let Some(wrapped) = wrapped.filter(|wrapped| wrapped["metadata"].is_object()) {
@@ -93,6 +93,12 @@ fn stated_exit_code(text: &str) -> Option<i64> {
     header.lines().take_while(|line| *line != "Output:").find_map(|line| {
         line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))?.parse().ok()
     })
+}
+
+/// A preview takes the place of those lines too, and its note has the code.
+fn previewed_exit_code(text: &str) -> Option<i64> {
+    let (_, note) = text.rsplit_once(markers::SHORTENED)?;
+    note.split_once(" Exit status ")?.1.split('.').next()?.parse().ok()
 }
 
 /// A call and its result, from the event that reports its end.
