@@ -3,12 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::LazyLock;
-
-use aho_corasick::{AhoCorasick, AhoCorasickKind, Input};
 
 use super::noise;
-use super::symptoms::{self, Symptom};
+use super::symptoms::{self, LITERALS, Symptom};
 use crate::text::{chars, quote};
 
 const MOST_OF_A_KIND: usize = 48;
@@ -19,13 +16,9 @@ const LONG_LINE_BYTES: usize = 1000;
 /// Where more lines than this mention failure, it is the text's subject rather than its news.
 const FEW_MENTIONS: usize = 3;
 
-static LITERALS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .build(symptoms::LITERALS)
-        .expect("a few short literals fit any automaton")
-});
+/// Judging a line costs far more than finding it. Past so many, only the plainest literals are followed up,
+/// and past twice as many, none.
+const MOST_JUDGED: usize = 20_000;
 
 struct Line {
     bytes: Range<usize>,
@@ -47,6 +40,8 @@ pub struct Failures {
     kept: Vec<Failure>,
     /// How many more there are, mentions aside.
     more: usize,
+    /// Not every suspect line was judged.
+    is_partial: bool,
 }
 
 /// The line of a failed command's output that best says what went wrong, without colour codes.
@@ -67,7 +62,8 @@ impl Failures {
         let mut failures = Self::default();
         let mut known: HashMap<String, usize> = HashMap::new();
         let mut counts = [0; Symptom::Cause as usize + 1];
-        for (bytes, number) in suspects(text, within) {
+        for (judged, (bytes, number)) in suspects(text, within).enumerate() {
+            failures.is_partial = judged + 1 >= MOST_JUDGED;
             let line = noise::without_colours(&text[bytes.clone()]);
             let Some(symptom) = symptoms::of(&line) else { continue };
             let count = &mut counts[symptom as usize];
@@ -95,14 +91,15 @@ impl Failures {
         failures
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.kept.is_empty()
+    /// A tool reported one, in words that no ordinary text has.
+    pub fn are_certain(&self) -> bool {
+        self.kept.iter().any(|failure| failure.symptom > Symptom::Logged)
     }
 
     /// Those in `hidden`, each line with its number. Every failure gets its own line before any gets details.
     pub fn render(&self, hidden: &Range<usize>, room: usize, separator: &str) -> String {
         const TITLE: &str = "Failure lines in the omitted part:";
-        const FOR_THE_COUNT: usize = 32;
+        const FOR_THE_COUNT: usize = 28;
         let is_hidden = |line: &Line| line.bytes.start < hidden.end && hidden.start < line.bytes.end;
         let mut ranked: Vec<_> =
             self.kept.iter().filter(|failure| failure.lines.iter().any(is_hidden)).collect();
@@ -145,7 +142,8 @@ impl Failures {
         }
         let unshown = ranked.iter().filter(|failure| !chosen.contains_key(&failure.lines[0].bytes.start));
         let more = self.more + unshown.filter(|failure| is_hidden(&failure.lines[0])).count();
-        let count = (more > 0).then(|| format!("and {} more", chars::grouped(more)));
+        let at_least = if self.is_partial { "at least " } else { "" };
+        let count = (more > 0).then(|| format!("and {at_least}{} more", chars::grouped(more)));
         [TITLE.to_owned()]
             .into_iter()
             .chain(chosen.into_values())
@@ -160,7 +158,7 @@ impl Line {
         let plain = noise::without_colours(&text[bytes.clone()]);
         let line = symptoms::without_stamp(plain.trim());
         // What matters in a long line may stand late.
-        let symptom = LITERALS.find(line).map_or(0, |found| chars::count(&line[..found.start()]));
+        let symptom = LITERALS.find(line.as_bytes(), 0).map_or(0, |(at, _)| chars::count(&line[..at]));
         let skipped =
             symptom.saturating_sub(LINE_CHARS / 2).min(chars::count(line).saturating_sub(LINE_CHARS));
         let shown = chars::one_line(chars::slice(line, skipped, usize::MAX), LINE_CHARS);
@@ -185,9 +183,17 @@ fn suspects(text: &str, within: Range<usize>) -> impl Iterator<Item = (Range<usi
     };
     let (mut from, end) = (line_start(within.start).saturating_sub(1), line_end(within.end));
     let (mut counted, mut number) = (0, 1);
+    let mut judged = 0;
     std::iter::from_fn(move || {
-        let found = LITERALS.find(Input::new(text).range(from.min(end)..end))?;
-        let line = line_start(found.end()).max(counted)..line_end(found.end());
+        let found = loop {
+            let (at, _) = LITERALS.find(&bytes[..end], from).filter(|_| judged < 2 * MOST_JUDGED)?;
+            from = at + 1;
+            if symptoms::is_word(bytes, at) && (judged < MOST_JUDGED || symptoms::is_plain(&bytes[at..])) {
+                break at + usize::from(bytes[at] == b'\n');
+            }
+        };
+        judged += 1;
+        let line = line_start(found).max(counted)..line_end(found);
         number += memchr::memchr_iter(b'\n', &bytes[counted..line.start]).count();
         (counted, from) = (line.start, line.end);
         Some((line, number))
@@ -198,12 +204,21 @@ fn boundary(text: &str, at: usize) -> usize {
     (0..=at).rev().find(|&at| text.is_char_boundary(at)).unwrap_or(0)
 }
 
-/// Adds the lines that go on about the first: a message, a place, stack frames.
+/// Adds the lines that go on about the first: a message, a place, the program's own stack frames.
 fn add_details(text: &str, lines: &mut Vec<Line>) {
-    const LOOKED_AT: usize = 24;
-    const OPENINGS: [&str; 9] =
-        ["E ", "at ", "-->", "left:", "right:", "assertion", "Expected", "Received", "goroutine "];
-    const USELESS: [&str; 6] = ["---", "...", "duration_ms:", "type:", "failureType:", "note: run with"];
+    const LOOKED_AT: usize = 32;
+    const OPENINGS: [&str; 8] = ["E ", "at ", "-->", "left:", "right:", "assertion", "Expected", "Received"];
+    const USELESS: [&str; 7] = [
+        "duration_ms:",
+        "type:",
+        "failureType:",
+        "stack:",
+        "stack backtrace:",
+        "note: run with",
+        "goroutine ",
+    ];
+    const RUNTIME_FRAMES: [&str; 7] =
+        ["rust_begin_unwind", ": core::", " as core::", ": std::", "at /rustc/", "(node:", "node:internal"];
     let indent = |line: &str| line.len() - line.trim_start().len();
     let Line { bytes, number, .. } = &lines[0];
     let (mut start, number) = (bytes.end, *number);
@@ -216,12 +231,15 @@ fn add_details(text: &str, lines: &mut Vec<Line>) {
         let bare = symptoms::without_stamp(line.trim());
         if index == 0
             || !bare.contains(char::is_alphabetic)
-            || USELESS.iter().any(|word| bare.starts_with(word))
+            || symptoms::starts(bare, &USELESS)
+            || symptoms::has(bare, &RUNTIME_FRAMES)
         {
             continue;
         }
         let continues = indent(&line) > indent(&first)
-            || OPENINGS.iter().any(|opening| bare.starts_with(opening))
+            || symptoms::starts(bare, &OPENINGS)
+            || first.starts_with("E ") && bare.contains(".py:")
+            || first.starts_with("panic:") && bare.contains('(')
             || bare.trim_start_matches(|part: char| part.is_ascii_digit()).starts_with(" |")
             || index == 1 && first.trim_end().ends_with(':');
         if !continues || lines.len() > MOST_DETAILS {

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::json_shape::JsonShape;
-use super::{Shape, definitions, noise};
+use super::noise::{self, unnumbered};
+use super::{Shape, definitions};
 use crate::text::chars;
 
 /// A map is drawn from this much of the omitted part, which is already far more than it can name.
@@ -68,7 +69,11 @@ impl Map {
                 least,
             )
         };
-        let diff = || list("Omitted files of the diff, each with its line here", diff_files(lines()), 1);
+        let has = |part: &str| memchr::memmem::find(&text.as_bytes()[..end], part.as_bytes()).is_some();
+        let diff = || {
+            let files = (has("diff --git ") || has("+++ ")).then(|| diff_files(lines()))?;
+            list("Omitted files of the diff, each with its line here", files, 1)
+        };
         let headings =
             |least| list("Omitted headings, each with its line", headings(lines(), least == 1), least);
         let definitions =
@@ -143,14 +148,6 @@ fn lines(text: &str, end: usize) -> impl Iterator<Item = Line<'_>> {
     lines.take_while(move |line| line.bytes.start < end)
 }
 
-/// Without the number that `cat -n` or a host has put before it.
-fn unnumbered(line: &str) -> &str {
-    let digits = line.trim_start_matches(' ');
-    let rest = digits.trim_start_matches(|part: char| part.is_ascii_digit());
-    let text = rest.strip_prefix(['\t', '|', '→']).or_else(|| rest.strip_prefix(": "));
-    text.filter(|_| rest.len() < digits.len()).unwrap_or(line)
-}
-
 fn definitions<'a>(lines: impl Iterator<Item = Line<'a>>) -> Vec<Entry> {
     let entry = |line: Line<'_>| {
         let code = unnumbered(line.text);
@@ -169,9 +166,8 @@ fn headings<'a>(lines: impl Iterator<Item = Line<'a>>, is_document: bool) -> Vec
         in_code ^= text.starts_with("```");
         let title = text.trim_start_matches('#');
         let level = text.len() - title.len();
-        let underline = ["=", "-", "~"]
-            .iter()
-            .position(|mark| text.len() >= 3 && text.trim_matches(|part| mark.contains(part)).is_empty());
+        let underline =
+            b"=-~".iter().position(|&mark| text.len() >= 3 && text.bytes().all(|byte| byte == mark));
         match (above.take(), underline) {
             _ if in_code => {}
             _ if level > usize::from(!is_document) && level <= 6 && title.starts_with(' ') => {

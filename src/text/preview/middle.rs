@@ -75,7 +75,7 @@ impl Middle {
         } else {
             Failures::default()
         };
-        let map = map.filter(|map| map.is_certain || failures.is_empty());
+        let map = map.filter(|map| map.is_certain || !failures.are_certain());
         Self { failures, map, on_one_line: shape.is_numbered() }
     }
 

@@ -1,4 +1,4 @@
-//! What a terminal would not have left on the screen: colour codes and progress bars.
+//! What stands in a line without being its content: colour codes, progress bars and line numbers.
 
 use std::borrow::Cow;
 
@@ -36,11 +36,22 @@ fn escape_length(bytes: &[u8]) -> usize {
 }
 
 pub fn without_colours(line: &str) -> Cow<'_, str> {
-    if line.contains('\x1b') {
-        characters(line, true).map(|(_, character)| character).collect()
-    } else {
-        line.into()
+    let mut plain = String::new();
+    let mut rest = line;
+    while let Some(escape) = memchr::memchr(0x1b, rest.as_bytes()) {
+        plain.reserve(rest.len());
+        plain.push_str(&rest[..escape]);
+        rest = &rest[escape + escape_length(&rest.as_bytes()[escape..])..];
     }
+    if rest.len() == line.len() { line.into() } else { (plain + rest).into() }
+}
+
+/// Without the number that `cat -n` or a host has put before it.
+pub fn unnumbered(line: &str) -> &str {
+    let digits = line.trim_start_matches(' ');
+    let rest = digits.trim_start_matches(|part: char| part.is_ascii_digit());
+    let text = rest.strip_prefix(['\t', '|', '→']).or_else(|| rest.strip_prefix(": "));
+    text.filter(|_| rest.len() < digits.len()).unwrap_or(line)
 }
 
 /// The end of a line from its last carriage return that something was written after.

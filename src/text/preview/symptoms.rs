@@ -1,33 +1,26 @@
 //! Judges whether one line of a log reports a failure.
 
+use crate::text::redact::literals::Literals;
+
 /// Every line with a symptom has one of these, in some letter case.
-pub const LITERALS: [&str; 25] = [
-    "error",
-    "err!",
-    "fail",
-    "fatal",
-    "panic",
-    "exception",
-    "traceback",
-    "not ok",
-    "assert",
-    "segmentation fault",
-    "abort",
-    "undefined ",
-    "denied",
-    "not found",
-    "no such file",
-    "timed out",
-    "killed",
-    "critical",
-    "\ne   ",
-    "✕",
-    "✖",
-    "✗",
-    "✘",
-    "×",
-    "●",
-];
+#[rustfmt::skip]
+pub static LITERALS: Literals<28> = Literals::new([
+    "error", "err!", "fail", "fatal", "panic", "exception", "traceback", "not ok", "assert", "segmentation fault",
+    "abort", "undefined ", "denied", "not found", "no such file", "timed out", "killed", "critical", "core dumped",
+    "__ test", "\ne   ", "✕", "✖", "✗", "✘", "× ", "●", "❌",
+]);
+
+/// The literal at `at` is no part of a name such as `reports_error`.
+pub fn is_word(text: &[u8], at: usize) -> bool {
+    let after = text[at..].iter().take(16).find(|byte| !byte.is_ascii_alphabetic());
+    !text[at].is_ascii_lowercase() || !text[..at].ends_with(b"_") && after != Some(&b'_')
+}
+
+/// The text starts with a literal as only a failure spells it.
+pub fn is_plain(text: &[u8]) -> bool {
+    let plain = ["FAIL", "FATAL", "error:", "error[", "Error:", "fatal", "panicked", "Traceback", "not ok"];
+    plain.iter().any(|word| text.starts_with(word.as_bytes()))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Symptom {
@@ -45,6 +38,7 @@ pub enum Symptom {
 
 /// The line is without colour codes.
 pub fn of(line: &str) -> Option<Symptom> {
+    let line = super::noise::unnumbered(line);
     let bare = without_stamp(line.trim());
     if is_harmless(bare) {
         None
@@ -81,11 +75,11 @@ pub fn without_stamp(line: &str) -> &str {
     }
 }
 
-fn starts(line: &str, prefixes: &[&str]) -> bool {
+pub fn starts(line: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| line.starts_with(prefix))
 }
 
-fn has(line: &str, parts: &[&str]) -> bool {
+pub fn has(line: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| line.contains(part))
 }
 
@@ -173,7 +167,8 @@ fn is_failed_test(line: &str) -> bool {
             "Failure: ",
         ],
     ) && !line.contains("# TODO")
-        || line.starts_with("● ") && line.contains(" › ")
+        || line.starts_with("● ") && line != "● Console" && !line.contains(".service")
+        || line.starts_with("__") && line.ends_with("__") && has(line, &["_ test", "_ Test", "_ ERROR "])
         || line.contains("::") && words(line).any(|word| word == "ERROR") && line.contains(".py")
         || has(line, &["... FAIL", "... ERROR", "<<< FAILURE", "<<< ERROR", "***Failed"])
         || !is_code(line) && words(line).any(|word| word == "FAILED")
@@ -196,7 +191,7 @@ fn is_cause(line: &str, is_indented: bool) -> bool {
     const PARTS: [&str; 13] = [
         ": error:",
         ": error ",
-        " - error TS",
+        " - error",
         ": fatal error",
         "panicked at",
         "undefined reference to",
@@ -209,7 +204,7 @@ fn is_cause(line: &str, is_indented: bool) -> bool {
         ": Assertion ",
     ];
     // In `error: Error,` it is a field.
-    let is_field = is_indented && is_code(line);
+    let is_field = is_indented && (is_code(line) || line.starts_with("error: ") && !line[7..].contains(' '));
     let first = line.trim_start_matches("Uncaught ").split([' ', ':']).next().unwrap_or_default();
     let is_exception = (first.ends_with("Error") || first.ends_with("Exception"))
         && first.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._$".contains(&byte))
@@ -226,6 +221,9 @@ fn is_cause(line: &str, is_indented: bool) -> bool {
 
 fn is_code(line: &str) -> bool {
     line.ends_with([',', ';', '{', '(', '['])
+        || line.ends_with(')') && has(line, &["(\"", "('"]) && !has(line, &["Error: ", "ERROR ", "FAILED "])
+        || line.contains("\\n") && has(line, &["\\t", "{\\n"]) && !line.contains("\"level\"")
+        || starts(line, &["var ", "let ", "const "])
         || starts(
             line,
             &[
@@ -250,7 +248,7 @@ fn is_logged(line: &str) -> bool {
                 "\"level\":\"fatal\"",
             ],
         )
-        || has(line, &[" error: ", " Error: ", " fatal: ", "Exception: "])
+        || has(line, &[" error: ", " Error: ", " fatal: ", "Exception: ", "❌"])
 }
 
 fn is_mention(line: &str) -> bool {

@@ -105,6 +105,13 @@ fn many_failures_leave_the_edges_their_least_and_are_counted() {
 }
 
 #[test]
+fn the_programs_own_frames_are_shown_even_in_a_flood_of_errors() {
+    let panic = "thread 'main' panicked at a.rs:3:5:\nboom\nstack backtrace:\n   0: core::panicking::panic_fmt\n   1: app::load";
+    let preview = preview(&log_with(&(lines(21_000, |n| format!("ERROR {n}")) + panic)), FAILED);
+    assert_has(&preview, "line 21302: boom\nline 21305: 1: app::load\n");
+}
+
+#[test]
 fn noise_takes_no_room() {
     let bar = |n: usize| format!("[{:<20}] {}%", "=".repeat(n / 50 + 1), n / 10);
     let text = format!(

@@ -140,7 +140,7 @@ impl<'a> Name<'a> {
                 Certainty::Sure
             }
             "pass" | "pwd" if qualifier.len() < before.len() || before.is_empty() => Certainty::Likely,
-            "token" if after("page next continuation sync cancel cancellation") => return None,
+            "token" if after("page next continuation sync progress cancel cancellation") => return None,
             "token" if after("access auth api refresh bearer bot session secret github slack") => {
                 Certainty::Sure
             }
@@ -197,7 +197,11 @@ impl<'a> Name<'a> {
         let squeezed =
             |text: &[u8]| text.iter().copied().filter(u8::is_ascii_alphanumeric).collect::<Vec<u8>>();
         let is_words = value.iter().all(|byte| byte.is_ascii_alphabetic() || b"_-.: ".contains(byte));
-        let is_constant = value.contains(&b'_') && !value.iter().any(u8::is_ascii_lowercase);
+        let is_constant = value.contains(&b'_')
+            && value.iter().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_')
+            && (is_words || value.iter().filter(|&&byte| byte == b'_').count() > 2);
+        let is_number = value.starts_with(b"0x") && value.len() <= 22
+            || value.contains(&b'.') && value.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
         let repeats_name = || {
             let (name, value) = (squeezed(self.text), squeezed(value));
             let holds = |long: &[u8], short: &[u8]| contains(long, &String::from_utf8_lossy(short));
@@ -209,7 +213,9 @@ impl<'a> Name<'a> {
         WORDS.split(' ').any(|word| value.eq_ignore_ascii_case(word.as_bytes()))
             || is_place
             || !value.iter().any(u8::is_ascii_alphanumeric)
-            || is_words && (is_constant || repeats_name())
+            || is_constant
+            || is_number
+            || is_words && repeats_name()
     }
 
     /// Without quotes a value may as well be an expression or a type.
@@ -220,7 +226,8 @@ impl<'a> Name<'a> {
         let is_code = value.iter().any(|byte| b"()[{<>|".contains(byte))
             || contains(value, "::")
             || value.first().is_none_or(|first| b"$&*!-=%@?:".contains(first) && !looks_random(value));
-        if is_code || value.len() < 6 || !self.holds(value, false) {
+        let is_test_result = sign == Sign::Colon && self.text == b"PASS";
+        if is_code || is_test_result || value.len() < 6 || !self.holds(value, false) {
             return false;
         }
         let is_identifier = !value[0].is_ascii_digit()

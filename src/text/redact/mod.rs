@@ -7,6 +7,7 @@ mod assigned;
 mod forget;
 mod formats;
 mod json;
+pub(super) mod literals;
 mod scan;
 #[cfg(test)]
 mod tests;

@@ -1,10 +1,8 @@
 //! The one pass over plain text, and the byte checks that the rules share.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
-
+use super::literals::Literals;
 use super::{Secret, assigned, forget, formats};
 
 /// A rule judges no more than this of a value, so that a text full of near misses still takes linear time.
@@ -29,28 +27,35 @@ const RULES: [(&str, Rule); 13] = [
     ("_auth", assigned::value),
 ];
 
-static LITERALS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let literals = RULES.iter().map(|rule| rule.0).chain(formats::KEYS.iter().map(|key| key.prefix));
-    AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .kind(Some(AhoCorasickKind::DFA))
-        .prefilter(false)
-        .build(literals)
-        .expect("a few short literals fit any automaton")
-});
+static LITERALS: Literals<{ RULES.len() + formats::KEYS.len() }> = {
+    let mut literals = [""; RULES.len() + formats::KEYS.len()];
+    let mut index = 0;
+    while index < literals.len() {
+        literals[index] =
+            if index < RULES.len() { RULES[index].0 } else { formats::KEYS[index - RULES.len()].prefix };
+        index += 1;
+    }
+    Literals::new(literals)
+};
 
 pub fn secrets(text: &[u8]) -> Vec<Secret> {
-    let mut secrets: Vec<Secret> = Vec::new();
-    for literal in LITERALS.find_overlapping_iter(text) {
-        let at = literal.start();
-        if secrets.last().is_some_and(|last| last.bytes.start < at && literal.end() <= last.bytes.end) {
+    let mut secrets = Vec::new();
+    let mut covered = 0..0;
+    let mut from = 0;
+    while let Some((at, index)) = LITERALS.find(text, from) {
+        from = at + 1;
+        if covered.start < at && at < covered.end {
+            from = covered.end;
             continue;
         }
-        let index = literal.pattern().as_usize();
-        secrets.extend(match RULES.get(index) {
+        let found = match RULES.get(index) {
             Some((_, rule)) => rule(text, at),
             None => formats::KEYS[index - RULES.len()].at(text, at),
-        });
+        };
+        if let Some(secret) = found {
+            covered = secret.bytes.clone();
+            secrets.push(secret);
+        }
     }
     secrets
 }

@@ -97,6 +97,8 @@ fn rows_are_masked_as_their_strings_are_at_any_depth() {
 fn ordinary_code_stays() {
     for code in [
         "token_count = len(tokens)",
+        "--- PASS: TestGetSessionByIdAndNameOrKey (0.07s)",
+        "const WRONG_PASSWORD: Status = 0xC000006A\nOID_PASSWORD = \"2.5.4.35\"",
         "def login(password: str, token: Token2, secret: Uint8Array):",
         "    password: str\n    api_key: Optional[str] = None\n    password: string\n",
         "connect(password=password, token=self.token2, API_KEY=API_KEY)",
