@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::rank::{Correction, Ranked};
-use super::{Entry, Filter, Reader};
+use super::{Entry, Filter, Reader, Result};
 use crate::model::{DocId, Kind};
 use crate::text::analyser::Analyser;
 use crate::text::analyser::matches::{self, Mark, Sought};
@@ -26,10 +26,12 @@ pub struct Match {
     pub text: String,
     /// What matched, within `text`.
     pub marks: Vec<Mark>,
+    /// Where the best match starts, in characters like `offset`.
+    pub focus: usize,
 }
 
 impl Match {
-    pub fn overlaps(&self, other: &Self) -> bool {
+    fn overlaps(&self, other: &Self) -> bool {
         let end = |one: &Self| one.offset + chars::count(&one.text);
         let shared = end(self).min(end(other)).saturating_sub(self.offset.max(other.offset));
         self.doc_id == other.doc_id && shared * 2 > chars::count(&self.text)
@@ -45,17 +47,16 @@ struct Candidate {
 }
 
 /// Shows a record's searchable text to its second argument, unless the record is gone.
-pub type Load<'a> = &'a mut dyn FnMut(DocId, &mut dyn FnMut(&Entry)) -> anyhow::Result<()>;
+pub type Load<'a> = &'a mut dyn FnMut(DocId, &mut dyn FnMut(&Entry));
 
 impl Reader {
-    /// Fails with [`super::IndexError::Damaged`] among others.
     pub fn search(
         &self,
         query: &str,
         filter: &Filter,
         limit: usize,
         load: Load,
-    ) -> anyhow::Result<(Vec<Match>, Vec<Correction>)> {
+    ) -> Result<(Vec<Match>, Vec<Correction>)> {
         let analyser = &mut Analyser::default();
         let query = Query::parse(query, analyser);
         let mut ranking = self.rank(&query, filter, limit.saturating_add(SPARE), analyser)?;
@@ -67,7 +68,7 @@ impl Reader {
                     .iter()
                     .map(|ranked| examine(entry, ranked, &query, &ranking.sought, analyser));
                 candidates.extend(examined.flatten());
-            })?;
+            });
         }
         Ok((choose(candidates, limit), ranking.corrections))
     }
@@ -88,11 +89,18 @@ fn examine(
     let focus = start + fit.focus.start..start + fit.focus.end;
     let shown = passages::around(part.text, focus.clone(), passages::MAX_CHARS);
     let text = &part.text[shown.clone()];
-    let offset = ranked.offset + chars::count(&part.text[start..shown.start.max(start)])
-        - chars::count(&part.text[shown.start.min(start)..start]);
+    let focus_offset = ranked.offset + chars::count(&passage[..fit.focus.start]);
+    let offset = focus_offset - chars::count(&part.text[shown.start..focus.start]);
     let marks = matches::marks(text, sought, analyser);
     Some(Candidate {
-        found: Match { doc_id: ranked.doc_id, kind: part.kind, offset, text: text.to_owned(), marks },
+        found: Match {
+            doc_id: ranked.doc_id,
+            kind: part.kind,
+            offset,
+            text: text.to_owned(),
+            marks,
+            focus: focus_offset,
+        },
         score: ranked.score * fit.factor,
         is_exact: fit.is_exact,
         gist: gist(part.text, focus),

@@ -4,6 +4,7 @@
 //! so they depend on neither commit batching, nor merges, nor erased records. Writers take a lock; readers take none.
 
 mod directory;
+mod feed;
 mod hits;
 mod rank;
 mod reader;
@@ -24,13 +25,14 @@ use tantivy::{Index, IndexSettings, TantivyError};
 use crate::model::{ConversationId, DocId, Kind, RecordNo, Time};
 use crate::platform::{self, Lock};
 use directory::CheckedDirectory;
+pub use feed::Feed;
 pub use hits::Match;
 pub use rank::Correction;
 pub use reader::Reader;
 pub use writer::Writer;
 
 /// Raise it with any change to the schema, the analyser or the cutting of passages.
-const VERSION: &str = "1";
+const VERSION: u32 = 1;
 const META_FILE: &str = "meta.json";
 
 #[derive(Debug, thiserror::Error)]
@@ -55,7 +57,19 @@ pub struct Entry<'a> {
     pub time: Time,
     /// Searched as part of the first passage.
     pub label: Option<&'a str>,
+    /// A document that holds a tool's result, and so counts as both.
+    pub is_tool_output: bool,
     pub parts: Vec<Piece<'a>>,
+}
+
+impl Entry<'_> {
+    pub fn has_text(&self) -> bool {
+        self.parts.iter().any(|part| !part.text.trim().is_empty())
+    }
+
+    pub fn kinds_of(&self, part: &Piece) -> Kinds {
+        Kinds(1 << part.kind as u64 | u64::from(self.is_tool_output) << Kind::ToolResult as u64)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,12 +84,28 @@ pub struct Piece<'a> {
 #[derive(Clone, Debug, Default)]
 pub struct Filter {
     pub project: Option<String>,
-    pub conversations: Vec<ConversationId>,
+    pub conversation: Option<ConversationId>,
     pub host: Option<String>,
     pub kinds: Vec<Kind>,
     pub since: Option<Time>,
     pub until: Option<Time>,
-    pub doc_id: Option<DocId>,
+    pub doc_ids: Vec<DocId>,
+}
+
+impl Filter {
+    pub fn allows_kinds(&self, kinds: Kinds) -> bool {
+        self.kinds.is_empty() || self.kinds.iter().any(|kind| kinds.has(*kind))
+    }
+}
+
+/// The kinds that one passage counts as.
+#[derive(Clone, Copy, Debug)]
+pub struct Kinds(u64);
+
+impl Kinds {
+    fn has(self, kind: Kind) -> bool {
+        self.0 & (1 << kind as u64) != 0
+    }
 }
 
 /// Where the index lies. Holds no file open.
@@ -86,7 +116,7 @@ pub struct SearchIndex {
 }
 
 impl SearchIndex {
-    /// `lock` must lie outside `folder`, in a folder that exists.
+    /// `lock` must lie outside `folder`.
     pub fn new(folder: &Path, lock: &Path) -> Self {
         Self { folder: folder.to_owned(), lock: lock.to_owned() }
     }
@@ -100,7 +130,7 @@ impl SearchIndex {
 
     /// Fails with [`io::ErrorKind::TimedOut`] if another process goes on writing for longer than `patience`.
     pub fn writer(&self, patience: Duration) -> Result<Writer> {
-        let lock = Lock::take(&self.lock, patience)?;
+        let lock = self.lock(patience)?;
         let opened = match Opened::existing(&self.folder) {
             Ok(Some(opened)) => opened,
             Ok(None) | Err(IndexError::Damaged) => Opened::create(&self.folder)?,
@@ -110,8 +140,13 @@ impl SearchIndex {
     }
 
     pub fn discard(&self, patience: Duration) -> Result<()> {
-        let _lock = Lock::take(&self.lock, patience)?;
+        let _lock = self.lock(patience)?;
         Ok(remove(&self.folder)?)
+    }
+
+    fn lock(&self, patience: Duration) -> io::Result<Lock> {
+        self.lock.parent().map_or(Ok(()), platform::create_private_dir)?;
+        Lock::take(&self.lock, patience)
     }
 
     /// Reads every byte of the index against its checksums.
@@ -188,11 +223,15 @@ impl Opened {
     }
 }
 
+fn version() -> String {
+    VERSION.to_string()
+}
+
 /// `None` for an index of another version.
 fn checkpoint_in(payload: Option<String>) -> Option<DocId> {
     let payload = payload?;
     let (version, checkpoint) = payload.rsplit_once(' ')?;
-    checkpoint.parse().ok().filter(|_| version == VERSION).map(DocId)
+    checkpoint.parse().ok().filter(|_| version == self::version()).map(DocId)
 }
 
 /// Tells damage, which a rebuild cures, from trouble such as a full disk, which it would only make worse.

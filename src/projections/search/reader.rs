@@ -11,7 +11,7 @@ use tantivy::{InvertedIndexReader, SegmentReader};
 
 use super::directory::CheckedDirectory;
 use super::schema::{Column, TAGS, TERMS, Tag};
-use super::{Filter, IndexError, Opened, Result, checkpoint_in, judge};
+use super::{Filter, IndexError, Kinds, Opened, Result, checkpoint_in, judge};
 use crate::model::{DocId, Time};
 
 /// A passage's number in one [`Reader`]. It changes with every merge, so nothing may be ordered by it.
@@ -97,16 +97,14 @@ impl Reader {
     pub(super) fn scope(&self, filter: &Filter) -> Result<Scope> {
         let total = self.segments.iter().map(|segment| segment.reader.max_doc() as usize).sum();
         let mut allowed = vec![true; total];
-        let conditions = [
-            filter.project.as_deref().map(Tag::Project).into_iter().collect(),
-            filter.host.as_deref().map(Tag::Host).into_iter().collect(),
-            filter.conversations.iter().copied().map(Tag::Conversation).collect::<Vec<_>>(),
+        let tags = [
+            filter.project.as_deref().map(Tag::Project),
+            filter.host.as_deref().map(Tag::Host),
+            filter.conversation.map(Tag::Conversation),
         ];
-        for any_of in conditions.iter().filter(|any_of| !any_of.is_empty()) {
+        for tag in tags.into_iter().flatten() {
             let mut passed = vec![false; total];
-            for tag in any_of {
-                self.tagged(*tag, |slot| passed[slot as usize] = allowed[slot as usize])?;
-            }
+            self.tagged(tag, |slot| passed[slot as usize] = allowed[slot as usize])?;
             allowed = passed;
         }
         let stored = |time: Time| time.0.max(0) as u64;
@@ -122,11 +120,11 @@ impl Reader {
             if let Some(alive) = segment.reader.alive_bitset() {
                 keep(&|passage| alive.is_alive(passage));
             }
-            if let Some(number) = filter.doc_id {
-                keep(&|passage| value(passage, Column::DocId) == number.0);
+            if !filter.doc_ids.is_empty() {
+                keep(&|passage| filter.doc_ids.contains(&DocId(value(passage, Column::DocId))));
             }
             if !filter.kinds.is_empty() {
-                keep(&|passage| filter.kinds.iter().any(|kind| *kind as u64 == value(passage, Column::Kind)));
+                keep(&|passage| filter.allows_kinds(Kinds(value(passage, Column::Kinds))));
             }
             if filter.since.or(filter.until).is_some() {
                 keep(&|passage| times.contains(&value(passage, Column::Time)));
@@ -165,6 +163,10 @@ impl Reader {
     pub(super) fn value(&self, slot: Slot, column: Column) -> u64 {
         let segment = self.segment_of(slot);
         segment.columns[column as usize].get_val(slot - segment.first)
+    }
+
+    pub(super) fn kinds(&self, slot: Slot) -> Kinds {
+        Kinds(self.value(slot, Column::Kinds))
     }
 
     /// In terms, rounded.

@@ -18,7 +18,7 @@ pub(super) const TAGS: Field = Field::from_field_id(1);
 pub(super) enum Column {
     DocId,
     Offset,
-    Kind,
+    Kinds,
     Time,
     /// Equal for identical passages.
     Digest,
@@ -29,7 +29,7 @@ pub(super) enum Column {
 
 impl Column {
     pub(super) const NAMES: [&str; 7] =
-        ["doc_id", "offset", "kind", "time", "digest", "conversation", "record"];
+        ["doc_id", "offset", "kinds", "time", "digest", "conversation", "record"];
 
     pub(super) fn field(self) -> Field {
         Field::from_field_id(2 + self as u32)

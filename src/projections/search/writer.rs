@@ -7,7 +7,7 @@ use tantivy::query::RangeQuery;
 use tantivy::{IndexWriter, TantivyDocument, Term};
 
 use super::schema::{Column, TAGS, TERMS, Tag};
-use super::{Entry, IndexError, Opened, Result, VERSION};
+use super::{Entry, IndexError, Opened, Result, version};
 use crate::model::{DocId, Key, Kind};
 use crate::platform::Lock;
 use crate::text::passages;
@@ -56,7 +56,7 @@ impl Writer {
                 for (column, value) in [
                     (Column::DocId, entry.doc_id.0),
                     (Column::Offset, (part.offset + passage.offset) as u64),
-                    (Column::Kind, part.kind as u64),
+                    (Column::Kinds, entry.kinds_of(part).0),
                     (Column::Time, entry.time.0.max(0) as u64),
                     (Column::Digest, Key::of(passage.text.trim()).0),
                     (Column::Conversation, turn.map_or(0, |(conversation, _)| conversation.0)),
@@ -82,7 +82,7 @@ impl Writer {
     pub fn commit(&mut self, checkpoint: DocId) -> Result<()> {
         self.with_running(|writer| {
             let mut commit = writer.prepare_commit()?;
-            commit.set_payload(&format!("{VERSION} {checkpoint}"));
+            commit.set_payload(&format!("{} {checkpoint}", version()));
             commit.commit()
         })?;
         self.opened.checkpoint = checkpoint;

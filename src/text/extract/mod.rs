@@ -27,6 +27,8 @@ pub enum Unreadable {
     TooManyPages(usize),
     #[error("is HTML that cannot be laid out as text; rename it to .txt to save its source")]
     BrokenHtml,
+    #[error("holds more than 64 MB of text, the limit for a document; split it")]
+    TooMuchText,
 }
 
 /// Formats whose parsers can run away on hostile input, and so belong in a process of their own.
@@ -37,6 +39,17 @@ pub enum Markup {
 }
 
 impl Markup {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pdf => "pdf",
+            Self::Html => "html",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        [Self::Pdf, Self::Html].into_iter().find(|format| format.name() == name)
+    }
+
     /// Judged by the content first, then by the file name's `extension`.
     pub fn of(bytes: &[u8], extension: Option<&str>) -> Option<Self> {
         let start = &bytes[..bytes.len().min(1024)];

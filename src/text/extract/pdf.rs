@@ -8,8 +8,6 @@ use super::Unreadable;
 
 pub const MAX_PAGES: usize = 500;
 
-const PAGE_OPENING: &str = "[page ";
-
 pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
     let locked = memchr::memmem::find(bytes, b"/Encrypt").is_some();
     let unparsed = || if locked { Unreadable::EncryptedPdf } else { Unreadable::BrokenPdf };
@@ -29,10 +27,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
     }
     let headed = pages.iter().zip(1..).map(|(text, number)| {
         let text = text.as_deref().unwrap_or("(this page could not be parsed)");
-        format!(
-            "{PAGE_OPENING}{number}]\n{}\n",
-            if text.is_empty() { "(no text on this page)" } else { text }
-        )
+        format!("{}{}\n", page_heading(number), if text.is_empty() { "(no text on this page)" } else { text })
     });
     Ok(headed.collect::<Vec<_>>().join("\n"))
 }
@@ -44,9 +39,29 @@ fn page(document: &Document, number: u32) -> Option<String> {
     Some(text.replace('\0', "").trim().to_owned())
 }
 
-/// The page on which this byte of an extracted text lies.
-pub fn page_at(text: &str, byte: usize) -> Option<u32> {
-    let line_end = text[byte..].find('\n').map_or(text.len(), |length| byte + length);
-    let number = |line: &str| line.strip_prefix(PAGE_OPENING)?.strip_suffix(']')?.parse().ok();
-    text.starts_with(PAGE_OPENING).then(|| text[..line_end].lines().rev().find_map(number))?
+/// Where each page of an extracted text starts, in characters. Any other text has none.
+pub struct Pages(Vec<usize>);
+
+impl Pages {
+    pub fn of(text: &str) -> Self {
+        let (mut starts, mut offset) = (Vec::new(), 0);
+        let mut heading = page_heading(1);
+        for line in text.split_inclusive('\n').take(if text.starts_with(&heading) { usize::MAX } else { 0 }) {
+            if line == heading {
+                starts.push(offset);
+                heading = page_heading(starts.len() + 1);
+            }
+            offset += line.chars().count();
+        }
+        Self(starts)
+    }
+
+    /// The page that holds this character, from 1.
+    pub fn at(&self, offset: usize) -> Option<u32> {
+        Some(self.0.partition_point(|start| *start <= offset) as u32).filter(|page| *page > 0)
+    }
+}
+
+fn page_heading(number: usize) -> String {
+    format!("[page {number}]\n")
 }

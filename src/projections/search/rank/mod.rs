@@ -90,13 +90,10 @@ impl Reader {
 
     /// What people and agents said counts for more than what tools printed.
     fn kind_weight(&self, slot: Slot) -> f32 {
-        match Kind::ALL.get(self.value(slot, Column::Kind) as usize) {
-            Some(Kind::User | Kind::Assistant) => 1.3,
-            Some(Kind::Summary) => 1.15,
-
-            Some(Kind::ToolCall) => 0.9,
-            _ => 1.0,
-        }
+        const WEIGHTS: [(Kind, f32); 4] =
+            [(Kind::User, 1.3), (Kind::Assistant, 1.3), (Kind::Summary, 1.15), (Kind::ToolCall, 0.9)];
+        let kinds = self.kinds(slot);
+        WEIGHTS.iter().find(|(kind, _)| kinds.has(*kind)).map_or(1.0, |(_, weight)| *weight)
     }
 
     /// The best passages, one of each text. Among equals the newer record wins, then the earlier offset.

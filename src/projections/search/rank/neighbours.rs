@@ -108,7 +108,6 @@ impl Turns<'_> {
 
     /// A speaker with a name of their own is imported as `System`.
     fn is_talk(&self, slot: Slot) -> bool {
-        [Kind::User as u64, Kind::Assistant as u64, Kind::System as u64]
-            .contains(&self.reader.value(slot, Column::Kind))
+        [Kind::User, Kind::Assistant, Kind::System].iter().any(|kind| self.reader.kinds(slot).has(*kind))
     }
 }

@@ -1,0 +1,149 @@
+//! Keeping the search index in step with the log.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::archive::Archive;
+use crate::log::Scanned;
+use crate::model::{DocId, Meta};
+use crate::projections::replay::replay;
+use crate::projections::search::{Entry, Feed, Filter, IndexError, Reader, SearchIndex, Writer};
+
+/// How long a search waits for another process's indexing before it answers from what there is.
+const LOCK_PATIENCE: Duration = Duration::from_secs(15);
+/// So few new records are looked at before anything is written, since they may all be counts of usage.
+const FEW_RECORDS: u64 = 32;
+
+/// How many records the index lacks, and why.
+#[derive(Default)]
+pub(super) struct Lag {
+    pub records: u64,
+    pub cause: Option<String>,
+}
+
+impl Archive {
+    pub fn search_index(&self) -> SearchIndex {
+        SearchIndex::new(&self.folder.projections().join("search"), &self.folder.root().join("locks/search"))
+    }
+
+    /// Brings the catalog and the search index up to date.
+    pub fn index_everything(&self) -> Result<()> {
+        self.mending_index(|| Ok(self.catch_up_index(self.patience, None)?.settle()?))
+    }
+
+    /// Like [`Archive::index_everything`], and no term of an erased record is then left in the index's files.
+    pub fn scrub_index(&self) -> Result<()> {
+        self.mending_index(|| Ok(self.catch_up_index(self.patience, None)?.scrub()?))
+    }
+
+    /// Replays the whole log into a new index.
+    pub fn rebuild_index(&self) -> Result<()> {
+        self.discard_index()?;
+        self.index_everything()
+    }
+
+    /// Whether the index is sound, and holds just the records that a replay would give it.
+    pub fn index_matches_log(&self) -> Result<bool> {
+        let compare = || {
+            let mut writer = self.catch_up_index(self.patience, None)?;
+            writer.settle()?;
+            self.search_index().check()?;
+            let mut indexed = self.search_index().reader()?.records(&Filter::default())?;
+            let (snapshot, end) = (self.snapshot()?, writer.checkpoint());
+            drop(writer);
+            let mut report = self.progress("Checking the search index");
+            for scanned in snapshot.log.scan(DocId(0)) {
+                let Scanned::Record(record) = scanned? else { continue };
+                if record.number > end {
+                    break;
+                }
+                report(record.number.0, end.0);
+                // Whether a damaged record was indexed in time is no fault of the index.
+                while indexed.pop_if(|number| *number < record.number).is_some() {}
+                let is_indexed = indexed.pop_if(|number| *number == record.number).is_some();
+                let has_text = snapshot.view(&record)?.is_some_and(|view| Entry::of(&view).has_text());
+                let erased_meanwhile = matches!(record.meta, Meta::Stub(_)) && snapshot.log.head().last > end;
+                if is_indexed != has_text && !erased_meanwhile {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        };
+        compare().or_else(|error| if is_damage(&error) { Ok(false) } else { Err(error) })
+    }
+
+    /// Does the work again on a new index if it meets damage.
+    pub(super) fn mending_index<T>(&self, mut work: impl FnMut() -> Result<T>) -> Result<T> {
+        match work() {
+            Err(error) if is_damage(&error) => {
+                self.discard_index()?;
+                work()
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// The index, as far up to date as `patience` allows.
+    pub(super) fn current_index(&self, patience: Duration) -> Result<(Reader, Lag)> {
+        let reader = self.search_index().reader()?;
+        let wanted = self.log.head()?.last;
+        if reader.checkpoint() > wanted {
+            return Err(IndexError::Damaged.into());
+        } else if self.only_facts_between(reader.checkpoint(), wanted)? {
+            return Ok((reader, Lag::default()));
+        }
+        drop(reader);
+        let updated = self.catch_up_index(patience.min(LOCK_PATIENCE), Some(Instant::now() + patience));
+        let cause = match updated.and_then(|mut writer| Ok(writer.settle()?)) {
+            Ok(()) => None,
+            // A busy lock or a full disk leaves an index that can still be searched.
+            Err(error) if matches!(error.downcast_ref(), Some(IndexError::Io(_))) => Some(error.to_string()),
+            Err(error) => return Err(error),
+        };
+        let reader = self.search_index().reader()?;
+        let records = wanted.0.saturating_sub(reader.checkpoint().0);
+        if records > 0 {
+            self.start_maintenance();
+        }
+        Ok((reader, Lag { records, cause }))
+    }
+
+    fn only_facts_between(&self, after: DocId, last: DocId) -> Result<bool> {
+        if after == last || last.0 - after.0 > FEW_RECORDS {
+            return Ok(after == last);
+        }
+        let log = self.log.reader()?;
+        let is_fact = |number| matches!(log.get(DocId(number)), Ok(Some(record)) if matches!(record.meta, Meta::Fact(_)));
+        Ok((after.0 + 1..=last.0).all(is_fact))
+    }
+
+    fn catch_up_index(&self, lock_patience: Duration, deadline: Option<Instant>) -> Result<Writer> {
+        let mut writer = self.search_index().writer(lock_patience)?;
+        // Taken under the lock: an older snapshot could bring back what an erasure has just scrubbed.
+        let snapshot = self.snapshot()?;
+        let end = snapshot.catalog.checkpoint();
+        if writer.checkpoint() > end {
+            return Err(IndexError::Damaged.into());
+        }
+        let mut report = self.progress("Indexing");
+        let mut go_on =
+            |done, total| report(done, total) && deadline.is_none_or(|deadline| Instant::now() < deadline);
+        replay(
+            &mut Feed { writer: &mut writer, snapshot: &snapshot },
+            &self.log,
+            &snapshot.log,
+            end,
+            &mut go_on,
+        )?;
+        Ok(writer)
+    }
+
+    fn discard_index(&self) -> Result<()> {
+        Ok(self.search_index().discard(self.patience)?)
+    }
+}
+
+fn is_damage(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(IndexError::Damaged))
+}

@@ -1,0 +1,62 @@
+//! Feeds the log to the index.
+
+use anyhow::Result;
+
+use super::{Entry, Piece, Writer};
+use crate::model::{DocId, Kind, Meta, Origin, Record};
+use crate::projections::replay::Projection;
+use crate::projections::{Snapshot, View};
+use crate::text::chars;
+
+pub struct Feed<'a> {
+    pub writer: &'a mut Writer,
+    /// Must cover every record that is applied.
+    pub snapshot: &'a Snapshot,
+}
+
+impl Projection for Feed<'_> {
+    const BYTES_PER_COMMIT: usize = 64 << 20;
+
+    fn checkpoint(&self) -> DocId {
+        self.writer.checkpoint()
+    }
+
+    fn apply(&mut self, record: &Record) -> Result<()> {
+        if let Meta::Tombstone(tombstone) = &record.meta {
+            // What it names after the checkpoint was read as stubs, and never added.
+            let indexed = self.writer.checkpoint();
+            for range in tombstone.numbers.iter().filter(|(first, _)| *first <= indexed) {
+                self.writer.delete(*range)?;
+            }
+        } else if let Some(view) = self.snapshot.view(record)? {
+            self.writer.add(&Entry::of(&view))?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self, checkpoint: DocId) -> Result<()> {
+        Ok(self.writer.commit(checkpoint)?)
+    }
+}
+
+impl<'a> Entry<'a> {
+    pub fn of(view: &'a View) -> Self {
+        let parts = view.spans.iter().filter(|span| span.searchable).map(|span| Piece {
+            kind: span.kind,
+            offset: chars::count(&view.text[..span.bytes.start]),
+            text: &view.text[span.bytes.clone()],
+        });
+        Self {
+            doc_id: view.doc_id,
+            conversation: view.conversation.as_ref().map(|conversation| conversation.id),
+            // Only rows take turns. A document's record is not even known until its row is captured.
+            record: view.record.filter(|_| view.origin.is_none() && view.kind != Kind::Summary),
+            project: &view.project,
+            host: view.host.as_deref(),
+            time: view.time,
+            label: view.label.as_deref().filter(|_| view.origin.is_some()),
+            is_tool_output: matches!(view.origin, Some(Origin::Output { call: Some(_), .. })),
+            parts: parts.collect(),
+        }
+    }
+}
