@@ -1,1 +1,4 @@
-//! claude_code
+//! Claude Code's own formats. `tools/test-hosts` has the tests with the real host.
+
+mod hooks;
+mod transcripts;

@@ -1,0 +1,83 @@
+use serde_json::{Value, json};
+
+use crate::harness::{Chat, Home, doc_id, lines, text};
+
+/// What replaces the response, or null.
+#[track_caller]
+fn replaced(chat: &Chat, tool: &str, response: Value) -> Value {
+    let input = json!({"command": "make", "pattern": "x", "file_path": "a.png"});
+    let call = chat.call(tool, &input);
+    let fields = json!({"tool_name": tool, "tool_input": input, "tool_response": response, "tool_use_id": call});
+    chat.hook("PostToolUse", fields)["hookSpecificOutput"]["updatedToolOutput"].clone()
+}
+
+#[track_caller]
+fn stored(home: &Home, preview: &Value) -> String {
+    home.run(&["read", &doc_id(&text(preview)), "--all"]).ok()
+}
+
+#[test]
+fn an_output_that_the_host_would_cut_is_stored_whole_and_previewed_tightly() {
+    let home = Home::new();
+    let (chat, whole) = (home.chat("s"), lines("row", 3000));
+    let side_file = home.write(chat.path.with_extension("").join("tool-results/big.txt"), &whole);
+    let bash = json!({
+        "stdout": whole[..30_000], "stderr": "", "interrupted": false,
+        "persistedOutputPath": side_file, "persistedOutputSize": whole.len(),
+    });
+    let bash = replaced(&chat, "Bash", bash);
+    assert_eq!(bash.as_object().unwrap().keys().collect::<Vec<_>>(), ["stdout", "stderr", "interrupted"]);
+    let grep = replaced(&chat, "Grep", json!({"mode": "content", "content": whole}));
+    let mcp = replaced(&chat, "mcp__web__get", json!([{"type": "text", "text": whole}]));
+    let notice = |path: &std::path::Path| {
+        let line = format!("Error: result (big) is too long. Output has been saved to {}.\n", path.display());
+        json!(line + &"Read it in parts. ".repeat(70))
+    };
+    let huge_mcp = replaced(&chat, "mcp__web__get", notice(&side_file));
+    for preview in [&bash["stdout"], &grep["content"], &mcp[0]["text"], &huge_mcp] {
+        assert!(text(preview).chars().count() <= 2240);
+        assert_eq!(stored(&home, preview), whole);
+    }
+
+    let private = home.write("private.txt", &whole);
+    for path in [private, side_file.with_file_name("../../../../../project/private.txt")] {
+        assert_eq!(replaced(&chat, "mcp__web__get", notice(&path)), Value::Null);
+    }
+}
+
+#[test]
+fn only_the_text_of_a_response_changes() {
+    let home = Home::new();
+    let (chat, long) = (home.chat("s"), lines("row", 400));
+    let image = json!({"type": "image", "source": {"data": "AAAA"}});
+    let blocks = replaced(&chat, "mcp__web__get", json!([{"type": "text", "text": long}, image, {"type": "text", "text": "end"}]));
+    assert_eq!((stored(&home, &blocks[0]["text"]), &blocks[1]), (format!("{long}\nend"), &image));
+
+    let bash = replaced(&chat, "Bash", json!({"stdout": "built", "stderr": long}));
+    assert_eq!((stored(&home, &bash["stdout"]), &bash["stderr"]), (format!("built\n{long}"), &json!("")));
+
+    let unknown = [
+        ("Bash", json!(long)),
+        ("Bash", json!({"stdout": long, "isImage": true})),
+        ("Read", json!({"type": "image", "file": {"content": long}})),
+        ("Grep", json!({"mode": "count", "content": long})),
+        ("mcp__web__get", json!({"content": long})),
+        ("mcp__plugin_summa_summa__read", json!(long)),
+    ];
+    for (tool, response) in unknown {
+        assert_eq!(replaced(&chat, tool, response), Value::Null, "{tool}");
+    }
+}
+
+#[test]
+fn only_a_failure_that_the_host_cut_gets_a_hint() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    let fail = |error: String| {
+        let fields = json!({"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": "t", "error": error});
+        chat.hook("PostToolUseFailure", fields)
+    };
+    assert_eq!(fail(format!("Exit code 2\n{}", lines("row", 180))), Value::Null);
+    let reply = fail(format!("Exit code 2\n{0}\n... [9000 characters truncated] ...\n\n{0}", lines("row", 100)));
+    assert!(text(&reply["hookSpecificOutput"]["additionalContext"]).contains("summa run --"));
+}

@@ -1,0 +1,65 @@
+use std::fs;
+
+use serde_json::{Value, json};
+
+use super::{CONNECT, home_with, plugin};
+use crate::harness::Home;
+
+/// The report of a `doctor` that must have found a fault.
+#[track_caller]
+fn fault(home: &Home) -> String {
+    let outcome = home.run(&["doctor", "--json"]);
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert_eq!((outcome.code, &report["ok"]), (Some(1), &json!(false)), "{report}");
+    report.to_string()
+}
+
+#[test]
+fn it_shows_the_round_trip_capture_backlog_and_errors_and_stores_nothing() {
+    let home = home_with("{}");
+    home.run(CONNECT).ok();
+    let chat = home.chat("live");
+    chat.user("Hello.");
+    chat.stop();
+    chat.append("{\"type\":\"mode\"}\n");
+    home.feed(&["hook", "claude-code"], "nonsense");
+
+    let report = &home.json(&["doctor"])["hosts"][0];
+    assert_eq!((&report["round_trip"], &report["backlog_bytes"]), (&json!(true), &json!(16)));
+    assert!(report["last_capture"].is_string());
+    assert_eq!(report["last_error"]["reason"], "the hook's input is not a JSON object");
+    assert_eq!(home.json(&["list", "--all-projects"])["conversations"].as_array().unwrap().len(), 1);
+
+    for _ in 0..3 {
+        home.feed(&["hook", "claude-code"], "nonsense");
+    }
+    assert!(fault(&home).contains("keep failing"));
+}
+
+#[test]
+fn it_names_each_fault_with_its_fix() {
+    let home = home_with("{}");
+    home.run(CONNECT).ok();
+    home.write(plugin(&home).join("hooks/hooks.json"), "{}");
+    assert!(fault(&home).contains("summa connect claude-code"));
+    home.run(CONNECT).ok();
+
+    for (config, named) in [("disable = true", "turned off"), ("max_chars = \"many\"", "max_chars")] {
+        home.write(home.data.join("config.toml"), config);
+        assert!(fault(&home).contains(named));
+    }
+    home.write(home.data.join("config.toml"), "");
+    assert_eq!(home.json(&["doctor"])["ok"], true);
+
+    fs::remove_dir_all(home.data.join("bin")).unwrap();
+    assert!(fault(&home).contains("the round trip failed"));
+}
+
+#[cfg(unix)]
+#[test]
+fn it_notices_that_hosts_call_another_version() {
+    let home = home_with("{}");
+    home.run(CONNECT).ok();
+    home.write(home.data.join("bin/summa"), "#!/bin/sh\necho summa 0.0.1\n");
+    assert!(fault(&home).contains("another build (summa 0.0.1)"));
+}
