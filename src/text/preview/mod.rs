@@ -35,6 +35,14 @@ const LEAST_EDGES: usize = 40;
 /// A gap marker on a line of its own.
 const GAP_LINE: usize = GAP.len() + 2;
 
+/// The budget for an output of which the host would have sent `host_chars`.
+pub fn budget(host_chars: usize, max_chars: usize) -> usize {
+    // However low `max_chars` is set, a preview needs room for its note.
+    const LEAST: usize = 1000;
+    let budget = if host_chars < BUDGET { host_chars.min(TIGHT_BUDGET) } else { BUDGET };
+    budget.min(max_chars.max(LEAST))
+}
+
 pub struct Request<'a> {
     /// The original, unmasked.
     pub text: &'a str,
