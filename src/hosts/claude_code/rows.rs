@@ -88,7 +88,7 @@ fn user(row: &Value, message: &mut Message) {
     }
     let details = &row["toolUseResult"];
     for block in items(content).iter().filter(|block| block["type"] == "tool_result") {
-        let result = ToolResult {
+        let mut result = ToolResult {
             call_id: text(&block["tool_use_id"]).to_owned(),
             text: content_text(&block["content"]),
             failed: block["is_error"] == true,
@@ -97,6 +97,9 @@ fn user(row: &Value, message: &mut Message) {
         };
         let refused = result.failed && row["isSidechain"] != true;
         let words = speech::refusal_words(row, &result.text).filter(|_| refused);
+        if let Some(notice) = words.as_ref().and_then(|words| result.text.strip_suffix(words)) {
+            result.text = notice.trim_end().to_owned();
+        }
         message.parts.push(Part::Result(result));
         message.parts.extend(words.map(Part::User));
     }

@@ -56,6 +56,10 @@ pub fn parts(content: &Value, injected: bool) -> Vec<Part> {
             (part, _) => parts.push(part),
         }
     }
+    // A prompt's record reads as the person's, so it leaves out the hints that an editor sends along.
+    if parts.iter().any(|part| matches!(part, Part::User(_))) {
+        parts.retain(|part| matches!(part, Part::User(_)));
+    }
     parts
 }
 

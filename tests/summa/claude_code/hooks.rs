@@ -7,7 +7,8 @@ use crate::harness::{Chat, Home, doc_id, lines, text};
 fn replaced(chat: &Chat, tool: &str, response: Value) -> Value {
     let input = json!({"command": "make", "pattern": "x", "file_path": "a.png"});
     let call = chat.call(tool, &input);
-    let fields = json!({"tool_name": tool, "tool_input": input, "tool_response": response, "tool_use_id": call});
+    let fields =
+        json!({"tool_name": tool, "tool_input": input, "tool_response": response, "tool_use_id": call});
     chat.hook("PostToolUse", fields)["hookSpecificOutput"]["updatedToolOutput"].clone()
 }
 
@@ -50,7 +51,11 @@ fn only_the_text_of_a_response_changes() {
     let home = Home::new();
     let (chat, long) = (home.chat("s"), lines("row", 400));
     let image = json!({"type": "image", "source": {"data": "AAAA"}});
-    let blocks = replaced(&chat, "mcp__web__get", json!([{"type": "text", "text": long}, image, {"type": "text", "text": "end"}]));
+    let blocks = replaced(
+        &chat,
+        "mcp__web__get",
+        json!([{"type": "text", "text": long}, image, {"type": "text", "text": "end"}]),
+    );
     assert_eq!((stored(&home, &blocks[0]["text"]), &blocks[1]), (format!("{long}\nend"), &image));
 
     let bash = replaced(&chat, "Bash", json!({"stdout": "built", "stderr": long}));
@@ -78,6 +83,7 @@ fn only_a_failure_that_the_host_cut_gets_a_hint() {
         chat.hook("PostToolUseFailure", fields)
     };
     assert_eq!(fail(format!("Exit code 2\n{}", lines("row", 180))), Value::Null);
-    let reply = fail(format!("Exit code 2\n{0}\n... [9000 characters truncated] ...\n\n{0}", lines("row", 100)));
+    let reply =
+        fail(format!("Exit code 2\n{0}\n... [9000 characters truncated] ...\n\n{0}", lines("row", 100)));
     assert!(text(&reply["hookSpecificOutput"]["additionalContext"]).contains("summa run --"));
 }

@@ -36,7 +36,10 @@ fn only_what_the_person_typed_is_the_users() {
     chat.row(user_row("The command's own prompt.".into(), json!({"isMeta": true})));
     chat.row(user_row("From a timer.".into(), json!({"origin": {"kind": "task-notification"}})));
     let image = json!({"type": "image", "source": {"data": "AAAA"}});
-    chat.row(user_row(json!([block("<ide_opened_file>a.rs</ide_opened_file>"), image, block("Why?")]), json!({})));
+    chat.row(user_row(
+        json!([block("<ide_opened_file>a.rs</ide_opened_file>"), image, block("Why?")]),
+        json!({}),
+    ));
     chat.user("<bash-input>ls</bash-input>");
     chat.user("[Request interrupted by user]");
     chat.row(user_row("Inline subagent's brief.".into(), json!({"isSidechain": true})));
@@ -51,7 +54,8 @@ fn only_what_the_person_typed_is_the_users() {
     refused("Not now.", json!({"userFeedback": "Not now."}));
     refused("Nor then.", json!({"version": "2.1.14"}));
 
-    assert_eq!(imported(&home, "s", "user"), ["/fix a <b>", "[image]\nWhy?", "!ls", "Not now.", "Nor then."]);
+    let [now, then] = ["Not now.", "Nor then."].map(|words| format!("{refusal}\n{words}"));
+    assert_eq!(imported(&home, "s", "user"), ["/fix a <b>", "[image]\nWhy?", "!ls", &now, &then]);
 }
 
 #[test]
@@ -69,7 +73,10 @@ fn a_queued_prompt_counts_once_in_old_and_new_versions() {
         queue(&chat, "remove", None);
         if keeps_attachments {
             attachment(&chat, json!({"type": "queued_command", "prompt": "yes", "commandMode": "prompt"}));
-            attachment(&chat, json!({"type": "queued_command", "prompt": "Job done", "commandMode": "task-notification"}));
+            attachment(
+                &chat,
+                json!({"type": "queued_command", "prompt": "Job done", "commandMode": "task-notification"}),
+            );
         }
         queue(&chat, "enqueue", Some("Then lint."));
         chat.assistant("Started.");
@@ -129,7 +136,8 @@ fn a_subagent_is_the_same_conversation_live_and_imported() {
     chat.user("Delegate.");
     chat.append("{\"type\":\"custom-title\",\"customTitle\":\"Mine\"}\n{\"type\":\"ai-title\",\"aiTitle\":\"Made up\"}\n");
     chat.stop();
-    let marks = json!({"isSidechain": true, "agentId": "a1", "sessionId": "s", "uuid": "u", "cwd": home.project});
+    let marks =
+        json!({"isSidechain": true, "agentId": "a1", "sessionId": "s", "uuid": "u", "cwd": home.project});
     let file = chat.path.with_extension("").join("subagents/agent-a1.jsonl");
     home.write(file, format!("{}\n", user_row("Look around.".into(), marks)));
     chat.hook("SubagentStop", json!({"agent_id": "a1", "agent_type": "Explore"}));

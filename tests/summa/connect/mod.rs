@@ -37,7 +37,8 @@ fn home_with(settings: &str) -> Home {
 
 #[test]
 fn settings_come_back_byte_for_byte() {
-    let odd = "\u{feff}{\r\n\t// mine\r\n\t\"permissions\": {\"allow\": []},\r\n\t\"autoCompactWindow\": 2e5,\r\n}";
+    let odd =
+        "\u{feff}{\r\n\t// mine\r\n\t\"permissions\": {\"allow\": []},\r\n\t\"autoCompactWindow\": 2e5,\r\n}";
     for original in [odd, "{}", ""] {
         let home = home_with(original);
         assert!(home.run(CONNECT).ok().contains("+"));
@@ -58,7 +59,8 @@ fn settings_come_back_byte_for_byte() {
 #[test]
 fn what_the_user_changed_meanwhile_stays() {
     let own_rule = "mcp__plugin_summa_summa__read";
-    let home = home_with(&json!({"permissions": {"allow": [own_rule]}, "autoCompactWindow": 150_000}).to_string());
+    let home =
+        home_with(&json!({"permissions": {"allow": [own_rule]}, "autoCompactWindow": 150_000}).to_string());
     home.run(CONNECT).ok();
     home.set("takeover.enabled", "true");
     let mut edited = settings(&home);
@@ -72,16 +74,22 @@ fn what_the_user_changed_meanwhile_stays() {
     home.set("takeover.enabled", "true");
     home.write(settings_path(&home), settings_text(&home).replace("533000", "700000"));
     home.run(DISCONNECT).ok();
-    let expected = json!({"permissions": {"allow": [own_rule]}, "autoCompactWindow": 700_000, "model": "opus"});
+    let expected =
+        json!({"permissions": {"allow": [own_rule]}, "autoCompactWindow": 700_000, "model": "opus"});
     assert_eq!(settings(&home), expected);
 }
 
 #[test]
 fn nothing_changes_without_consent() {
-    let home = home_with("{\n  \"env\": {},\n  \"key\": \"sk-ant-KEY\"\n}".replace("KEY", &"api03-aB3x".repeat(6)).as_str());
+    let home = home_with(
+        "{\n  \"env\": {},\n  \"key\": \"sk-ant-KEY\"\n}".replace("KEY", &"api03-aB3x".repeat(6)).as_str(),
+    );
     let before = settings_text(&home);
     let shown = home.run(&["connect", "claude-code", "--dry-run"]).ok();
-    assert!(shown.contains("summa__search") && shown.contains("\"key\"") && !shown.contains("aB3xapi03"), "{shown}");
+    assert!(
+        shown.contains("summa__search") && shown.contains("\"key\"") && !shown.contains("aB3xapi03"),
+        "{shown}"
+    );
     for command in [&CONNECT[..2], &["setup"]] {
         assert!(home.run(command).error().contains("--yes"));
     }
@@ -143,7 +151,8 @@ fn a_linked_settings_file_stays_a_link() {
 fn other_installs_are_not_doubled() {
     let hook = |command: &str| json!({"type": "command", "command": command});
     let by_hand = hook("~/bin/summa hook claude-code");
-    let hooks = json!({"Stop": [{"hooks": [by_hand, hook("say done")]}], "SessionEnd": [{"hooks": [by_hand]}]});
+    let hooks =
+        json!({"Stop": [{"hooks": [by_hand, hook("say done")]}], "SessionEnd": [{"hooks": [by_hand]}]});
     let home = home_with(&json!({"hooks": hooks, "enabledPlugins": {"summa@summa": true}}).to_string());
     assert!(home.run(&["doctor"]).stdout.contains("run twice"));
     home.run(CONNECT).ok();

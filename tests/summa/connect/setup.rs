@@ -26,7 +26,9 @@ fn setup_installs_imports_and_upgrades_and_uninstall_keeps_only_the_archive() {
 
     home.write(home.data.join("config.toml"), "not = = toml");
     assert!(home.run(&["uninstall", "--yes"]).ok().contains(home.data.to_str().unwrap()));
-    assert!(!link.is_symlink() && !program.exists() && !plugin(&home).exists() && !settings_path(&home).exists());
+    assert!(
+        !link.is_symlink() && !program.exists() && !plugin(&home).exists() && !settings_path(&home).exists()
+    );
     home.write(home.data.join("config.toml"), "");
     assert_eq!(home.shown("earlier").len(), 1);
 }
@@ -42,7 +44,8 @@ fn with_no_host_and_no_place_for_a_link_setup_says_what_to_do() {
 #[test]
 fn one_hosts_broken_settings_do_not_stop_the_others() {
     let home = home_with("{broken");
-    let pi_extension = home.write(home.root.join(".pi/agent/settings.json"), "{}").with_file_name("extensions");
+    let pi_extension =
+        home.write(home.root.join(".pi/agent/settings.json"), "{}").with_file_name("extensions");
     assert!(home.run(&["setup", "--yes"]).error().contains("Claude Code"));
     assert!(pi_extension.exists());
     home.run(&["uninstall", "--yes"]).ok();
