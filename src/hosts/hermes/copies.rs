@@ -44,6 +44,11 @@ pub struct Origin {
 }
 
 impl Entry {
+    /// Whether it is still in the model's context.
+    pub fn is_live(&self) -> bool {
+        !self.compacted && !self.undone
+    }
+
     fn new(session: &str, message: &Value) -> Self {
         let micros = (message["timestamp"].as_f64().unwrap_or_default() * 1e6).round() as i64;
         let role = message["role"].as_str().unwrap_or_default();

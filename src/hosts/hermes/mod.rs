@@ -1,19 +1,24 @@
-#![allow(unused_variables)]
+//! Hermes Agent: a Python plugin with native tools, and a SQLite store.
 
+mod config_file;
+mod connection;
 mod copies;
 mod database;
+mod hooks;
 mod rows;
 mod store;
+mod takeover;
 mod tools;
+pub(super) mod yaml;
 
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use anyhow::{Result, bail};
-use serde_json::Value;
+use anyhow::{Context, Result};
 
-use super::connection::{Connection, Plan, Setup, Status};
-use super::hook::{HookEvent, HookReply, Hooks};
-use super::writer::Writer;
+use super::shim;
+use super::writer::{Answer, Job, Writer};
+use crate::platform;
 
 pub struct Hermes;
 
@@ -21,41 +26,38 @@ fn home() -> Option<PathBuf> {
     super::connection::host_home("HERMES_HOME", ".hermes")
 }
 
-impl Hooks for Hermes {
-    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        bail!("not built yet")
-    }
-    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
-        None
-    }
-    fn has_native_tools(&self) -> bool {
-        false
-    }
-    fn session_variable(&self) -> &'static str {
-        "NOT_BUILT_YET"
-    }
-}
-
 impl Writer for Hermes {
     fn writes_in_process(&self) -> bool {
-        false
+        true
+    }
+
+    /// The plugin's own subcommand calls the model without starting an agent.
+    fn worker(&self, job: &Job, _scratch: &Path) -> Result<Option<(Command, String)>> {
+        let mut command = Command::new(platform::find_program("hermes").context("`hermes` is not on PATH")?);
+        command.arg("summa-write");
+        Ok(Some((command, serde_json::to_string(job)?)))
+    }
+
+    fn worker_answer(&self, _succeeded: bool, stdout: &str, stderr: &str) -> Answer {
+        printed_answer(stdout).unwrap_or_else(|| {
+            if stderr.contains("invalid choice") {
+                Answer::failed("summa's plugin is not enabled in Hermes; run `summa connect hermes`")
+            } else {
+                Answer::failed(stderr)
+            }
+        })
     }
 }
 
-impl Connection for Hermes {
-    fn is_installed(&self) -> bool {
-        false
-    }
-    fn connect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn disconnect(&self, setup: &Setup) -> Result<Plan> {
-        bail!("not built yet")
-    }
-    fn status(&self, setup: &Setup) -> Status {
-        Status::default()
-    }
-    fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
-        Value::Null
+/// The answer that a plugin printed as its last line, in the fields of a `summary_written` event.
+pub(super) fn printed_answer(stdout: &str) -> Option<Answer> {
+    let mut event = stdout
+        .lines()
+        .rev()
+        .find_map(|line| super::json::parse(line.as_bytes()).filter(|row| row.is_object()))?;
+    (event["event"], event["batch_id"]) = ("summary_written".into(), "worker".into());
+    match shim::moment(&event).ok()? {
+        super::hook::Moment::SummaryWritten { answer, .. } => Some(answer),
+        _ => None,
     }
 }

@@ -6,6 +6,8 @@ use super::tools;
 use crate::hosts::json::{self, content_text, string};
 use crate::model::{Key, Message, Note, Part, Rewind, Standing, markers};
 
+/// Stands in the assistant's role between a takeover's packet and a user message.
+pub const ACKNOWLEDGEMENT: &str = "[summa] The conversation goes on from here.";
 const SUMMARY_OPENINGS: [&str; 3] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", markers::TAKEOVER];
 /// Where roles would not alternate, Hermes puts the first kept message between these two, and its summary after.
 const FOLDED_OPENING: &str = "[PRIOR CONTEXT — for reference only; not a new message]\n";
@@ -63,6 +65,7 @@ fn message(row: &Value, base: Message) -> Message {
         (_, Some(summary)) => vec![Part::Summary(summary)],
         _ if origin["summary"] == true => vec![Part::Summary(text)],
         ("user", _) => user_parts(&text),
+        ("assistant", _) if text == ACKNOWLEDGEMENT => Vec::new(),
         ("assistant", _) => {
             let thinking = string(&row["reasoning"]).or_else(|| string(&row["reasoning_content"]));
             let said = thinking.map(Part::Thinking).into_iter().chain([Part::Assistant(text)]);

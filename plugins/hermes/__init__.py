@@ -1,0 +1,93 @@
+"""Connects Hermes to summa: hooks, native tools, summaries and compaction."""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+from . import agent_tools, compaction
+from .program import MISSING, Json, summa, text
+from .writer import Writer
+
+
+def register(ctx: Any) -> None:
+    if not summa.path():
+        print(MISSING, file=sys.stderr)
+    writer = Writer(ctx)
+    hooks = Hooks(writer)
+    ctx.register_hook("pre_llm_call", hooks.prompt)
+    ctx.register_hook("pre_tool_call", hooks.before_tool)
+    ctx.register_hook("transform_tool_result", hooks.tool_done)
+    ctx.register_hook("on_session_end", hooks.turn_end)
+    ctx.register_hook("on_session_finalize", hooks.end)
+    ctx.register_cli_command(
+        "summa-write", "Write one summary for summa", lambda _: None, writer.answer_stdin
+    )
+    agent_tools.register(ctx)
+    compaction.register(ctx)
+
+
+class Hooks:
+    def __init__(self, writer: Writer) -> None:
+        self._writer = writer
+        # Hermes has no hook for a resume, so a session starts with the first prompt seen here.
+        self._started: set[str] = set()
+
+    def prompt(
+        self, session_id: str = "", is_first_turn: bool = False, model: str = "", **_: object
+    ) -> Json | None:
+        replies = []
+        if session_id not in self._started:
+            self._started.add(session_id)
+            replies.append(
+                _tell("start", session_id, reason="new" if is_first_turn else "resume", model=model)
+            )
+            if notice := text(replies[0], "user_notice"):
+                print(notice, file=sys.stderr)
+        replies.append(_tell("prompt", session_id, model=model))
+        context = "\n\n".join(filter(None, (text(reply, "context") for reply in replies)))
+        return {"context": context} if context else None
+
+    def before_tool(self, tool_name: str, args: Json, session_id: str = "", **_: object) -> Json | None:
+        if tool_name != "write_file" or not args.get("path"):
+            return None
+        refusal = text(_tell("before_write", session_id, path=args["path"]), "refusal")
+        return {"action": "block", "message": refusal} if refusal else None
+
+    def tool_done(self, tool_name: str, args: Json, result: object, **call: Any) -> str | None:
+        # Calls inside a script name no session, so they stay whole.
+        reply = _tell(
+            "tool_done",
+            call.get("session_id", ""),
+            call_id=call.get("tool_call_id"),
+            tool=tool_name,
+            arguments=args,
+            result=result,
+            window_tokens=compaction.window_tokens(call.get("session_id", "")),
+        )
+        if tool_name == "read_file" and "result" in reply:
+            # Hermes would answer a second read with "unchanged", though the agent saw only a preview.
+            with suppress(Exception):
+                from tools.file_tools import reset_file_dedup
+
+                reset_file_dedup(call.get("task_id"))
+        self._writer.notice(reply, call.get("session_id", ""))
+        return text(reply, "result") or None
+
+    def turn_end(self, session_id: str = "", model: str = "", **_: object) -> None:
+        self._writer.notice(_tell("turn_end", session_id, model=model), session_id)
+
+    def end(self, session_id: str = "", **_: object) -> None:
+        if session_id in self._started:
+            self._started.discard(session_id)
+            self._writer.stop(session_id)
+            _tell("end", session_id)
+
+
+def _tell(event: str, session: str, **fields: Any) -> Json:
+    with suppress(ImportError):
+        from tools.skill_provenance import get_current_write_origin
+
+        # Hermes reviews its skills in the background under the user's session id, and stores none of it.
+        if get_current_write_origin() == "background_review":
+            return {}
+    return summa.hook(event, session, **fields)

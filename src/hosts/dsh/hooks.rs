@@ -1,0 +1,82 @@
+//! The events of `plugins/dsh`. A tool's result and a takeover come in dsh's own shapes.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::{Dsh, output, rows};
+use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, Session, TakeoverRequest};
+use crate::hosts::json::string;
+use crate::hosts::shim;
+use crate::model::Part;
+
+impl Hooks for Dsh {
+    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
+        let working_folder = string(&input["working_folder"]).map(PathBuf::from);
+        let session = Session { working_folder, ..shim::session(input)? };
+        let moment = match input["event"].as_str() {
+            Some("tool_done") => Moment::ToolDone(Box::new(output::decode(input)?)),
+            Some("takeover") => Moment::Takeover(takeover_request(input)?),
+            _ => shim::moment(input)?,
+        };
+        Ok(Some(HookEvent { session, moment }))
+    }
+
+    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
+        let Some(content) = output::changed_content(input, reply) else { return shim::reply(reply) };
+        let rest = HookReply { replacement: None, strip_images: false, ..reply.clone() };
+        let mut fields = shim::reply(&rest).unwrap_or_default();
+        fields["content"] = content;
+        Some(fields)
+    }
+
+    fn has_native_tools(&self) -> bool {
+        true
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "DSH_SESSION_ID"
+    }
+}
+
+fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
+    let nodes = input["nodes"].as_array().context("the event holds no messages")?;
+    let mut messages: Vec<_> = nodes.iter().map(context_message).collect();
+    // dsh has already chosen what goes, so the only possible cut is just after that.
+    if let Some(replaced) = input["replaced"].as_array() {
+        let goes =
+            |node: &Value| node["message"]["id"].is_string() && replaced.contains(&node["message"]["id"]);
+        let first_kept = nodes.iter().rposition(goes).map(|last| last + 1);
+        for (index, message) in messages.iter_mut().enumerate() {
+            message.may_start = Some(index) == first_kept;
+        }
+    }
+    Ok(TakeoverRequest {
+        messages,
+        host_is_compacting: input["host_is_compacting"] == true,
+        context_tokens: input["context_tokens"].as_u64(),
+        window_tokens: input["window_tokens"].as_u64(),
+        ..TakeoverRequest::default()
+    })
+}
+
+fn context_message(node: &Value) -> ContextMessage {
+    let (message, is_result) = (&node["message"], node["type"] == "tool/result");
+    let mut context = ContextMessage {
+        id: string(&message["id"]),
+        tokens: node["tokens"].as_u64().unwrap_or_default(),
+        may_start: !is_result,
+        ..ContextMessage::default()
+    };
+    for part in
+        if is_result { rows::result_parts(message, &Value::Null) } else { rows::assistant_parts(message) }
+    {
+        match part {
+            Part::Call(call) => context.calls.push(call.id),
+            Part::Result(result) => context.results.push(result.call_id),
+            _ => {}
+        }
+    }
+    context
+}

@@ -1,0 +1,129 @@
+//! A tool's result as the plugin sees it: the whole text of it, and the content that takes its place.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::tools;
+use crate::hosts::hook::{HookReply, ToolOutput};
+use crate::hosts::json::{content_text, string};
+use crate::text::bounded::HeadAndTail;
+use crate::text::chars;
+
+const SHORTENED_TOOLS: [&str; 8] =
+    ["bash", "pwsh", "read", "grep", "job_output", "terminal_read", "run_code", "web_fetch"];
+/// After the hook, dsh cuts every result but a read to about this.
+const HOST_LIMIT: usize = 50_000;
+const MOST_SHOWN_MATCHES: usize = 250;
+
+pub fn decode(input: &Value) -> Result<ToolOutput> {
+    let tool = string(&input["tool"]).context("the event names no tool")?;
+    let call = tools::call(input["call_id"].as_str().unwrap_or_default(), &tool, &input["arguments"]);
+    let (shown, value, over_mcp) = (text_of(input), &input["value"], tool.starts_with("mcp__"));
+    let shown_chars = chars::count(&shown);
+    let whole = with_spilled_streams(&shown, value).or_else(|| all_matches(value));
+    let host_cuts = whole.is_some() || tool != "read" && shown_chars > HOST_LIMIT;
+    let text = match tool.as_str() {
+        "read" => split_read(&shown).map(|(_, lines, _)| lines.to_owned()),
+        name => (over_mcp || SHORTENED_TOOLS.contains(&name)).then(|| whole.unwrap_or(shown)),
+    };
+    Ok(ToolOutput {
+        text,
+        host_chars: host_cuts.then_some(shown_chars.min(HOST_LIMIT)),
+        exit_code: value["exitCode"].as_i64().and_then(|code| code.try_into().ok()),
+        has_images: over_mcp && blocks(input).any(is_image),
+        call_id: call.id,
+        action: call.action,
+        tool,
+        ..ToolOutput::default()
+    })
+}
+
+pub fn changed_content(input: &Value, reply: &HookReply) -> Option<Value> {
+    if reply.replacement.is_none() && !reply.strip_images {
+        return None;
+    }
+    let text_block = |text: &str| json!({"type": "text", "text": text});
+    let shown = text_of(input);
+    let preview = reply.replacement.as_ref().map(|preview| match split_read(&shown) {
+        Some((opening, _, closing)) if input["tool"] == "read" => {
+            text_block(&format!("{opening}{preview}{closing}"))
+        }
+        _ => text_block(preview),
+    });
+    let others =
+        blocks(input).filter(|block| reply.replacement.is_none() || block["type"] != "text").map(|block| {
+            if reply.strip_images && is_image(block) {
+                text_block("[summa] An image was left out.")
+            } else {
+                block.clone()
+            }
+        });
+    Some(preview.into_iter().chain(others).collect())
+}
+
+fn blocks(input: &Value) -> impl Iterator<Item = &Value> {
+    input["content"].as_array().into_iter().flatten()
+}
+
+fn is_image(block: &Value) -> bool {
+    block["type"] == "image"
+}
+
+fn text_of(input: &Value) -> String {
+    let texts = blocks(input).filter(|block| block["type"] == "text").map(content_text);
+    texts.collect::<Vec<_>>().join("\n")
+}
+
+/// What comes before a read's numbered lines, those lines, and the footer that says where they stop.
+fn split_read(text: &str) -> Option<(&str, &str, &str)> {
+    const OPENING: &str = "<content>\n";
+    let (opening, rest) = text.split_at(text.find(OPENING)? + OPENING.len());
+    let (lines, closing) = rest.split_at(rest.rfind("\n\n(").or_else(|| rest.rfind("\n</content>"))?);
+    Some((opening, lines, closing))
+}
+
+/// The shell keeps only the end of each stream, and the whole of it in a file.
+fn with_spilled_streams(shown: &str, value: &Value) -> Option<String> {
+    let mut whole = None;
+    for stream in [&value["stderr"], &value["stdout"]] {
+        let (Some(end), Some(path)) = (stream["text"].as_str(), stream["spillPath"].as_str()) else {
+            continue;
+        };
+        let cut = format!("{end}\n[output truncated; full output: {path}]");
+        let text: &str = whole.as_deref().unwrap_or(shown);
+        if let Some((before, after)) = text.split_once(&cut)
+            && let Some(spilled) = read_bounded(Path::new(path))
+        {
+            let spilled =
+                if after.is_empty() { &spilled } else { spilled.strip_suffix('\n').unwrap_or(&spilled) };
+            whole = Some(format!("{before}{spilled}{after}"));
+        }
+    }
+    whole
+}
+
+fn read_bounded(path: &Path) -> Option<String> {
+    // Opening a pipe would wait for ever.
+    let mut file =
+        BufReader::with_capacity(1 << 20, File::open(Some(path).filter(|path| path.is_file())?).ok()?);
+    let mut text = HeadAndTail::default();
+    while let chunk @ [_, ..] = file.fill_buf().ok()? {
+        let length = chunk.len();
+        text.push(chunk);
+        file.consume(length);
+    }
+    Some(text.finish_text())
+}
+
+/// `grep` shows only its first matches, and saves no others once a plugin has replaced its result.
+fn all_matches(value: &Value) -> Option<String> {
+    let matches = value["matches"].as_array().filter(|matches| matches.len() > MOST_SHOWN_MATCHES)?;
+    let line = |found: &Value| {
+        format!("{}:{}:{}\n", content_text(&found["path"]), found["lineNumber"], content_text(&found["line"]))
+    };
+    Some(matches.iter().map(line).collect())
+}

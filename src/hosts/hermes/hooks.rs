@@ -1,0 +1,90 @@
+//! The events of `plugins/hermes`. A tool's result and a takeover come in Hermes' own shapes.
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::tools::{self, Envelope};
+use super::{Hermes, takeover};
+use crate::hosts::hook::{HookEvent, HookReply, Hooks, Moment, ToolOutput};
+use crate::hosts::json::string;
+use crate::hosts::shim;
+use crate::text::chars;
+
+const SHORTENED_TOOLS: [&str; 5] = ["terminal", "process", "execute_code", "read_file", "search_files"];
+/// What the model gets of a result that Hermes moves to a file: its start and a notice.
+const SPILLED_CHARS: usize = 1750;
+
+impl Hooks for Hermes {
+    fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
+        let session = shim::session(input)?;
+        let moment = match input["event"].as_str() {
+            Some("tool_done") => Moment::ToolDone(Box::new(output(input)?)),
+            Some("takeover") => Moment::Takeover(takeover::request(input, &session)?),
+            _ => shim::moment(input)?,
+        };
+        Ok(Some(HookEvent { session, moment }))
+    }
+
+    fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
+        if let Some(taken) = &reply.takeover {
+            return takeover::reply(input, taken);
+        }
+        match changed_result(input, reply) {
+            Some(result) => Some(json!({"result": result, "summaries_due": reply.summaries_due})),
+            None => shim::reply(reply),
+        }
+    }
+
+    fn has_native_tools(&self) -> bool {
+        true
+    }
+
+    fn session_variable(&self) -> &'static str {
+        "HERMES_SESSION_ID"
+    }
+
+    /// Hermes also answers chat messages from other people, in whatever folder its gateway was started.
+    fn has_default_roots(&self) -> bool {
+        false
+    }
+}
+
+fn output(input: &Value) -> Result<ToolOutput> {
+    let tool = string(&input["tool"]).context("the event names no tool")?;
+    let call = tools::call(input["call_id"].as_str().unwrap_or_default(), &tool, &input["arguments"]);
+    let result = input["result"].as_str().unwrap_or_default();
+    let envelope = Envelope::open(result);
+    let known = SHORTENED_TOOLS.contains(&tool.as_str()) || tool.starts_with("mcp_");
+    let spills = tool != "read_file" && chars::count(result) > spill_limit(input["window_tokens"].as_u64());
+    Ok(ToolOutput {
+        text: envelope.as_ref().filter(|_| known).and_then(Envelope::body).map(|(_, text)| text.to_owned()),
+        host_chars: spills.then_some(SPILLED_CHARS),
+        exit_code: envelope.and_then(|envelope| envelope.exit_code()),
+        call_id: call.id,
+        action: call.action,
+        tool,
+        ..ToolOutput::default()
+    })
+}
+
+/// Hermes lets one result take 15% of the model's window, at four characters a token.
+fn spill_limit(window_tokens: Option<u64>) -> usize {
+    window_tokens.map_or(u64::MAX, |tokens| tokens.saturating_mul(3) / 5).clamp(8_000, 100_000) as usize
+}
+
+/// Hermes reads the envelope's other fields itself, so only the output in it changes.
+fn changed_result(input: &Value, reply: &HookReply) -> Option<String> {
+    let result = input["result"].as_str()?;
+    let changed = match (&reply.replacement, Envelope::open(result)) {
+        (Some(preview), Some(mut envelope)) => {
+            let (body, _) = envelope.body()?;
+            envelope.fields.insert(body.to_owned(), preview.as_str().into());
+            format!("{}{}", Value::from(envelope.fields), envelope.hints)
+        }
+        _ => reply.context.is_some().then(|| result.to_owned())?,
+    };
+    Some(match &reply.context {
+        Some(context) => format!("{changed}\n\n{context}"),
+        None => changed,
+    })
+}

@@ -1,0 +1,86 @@
+//! Translates a compaction that Hermes offers to summa's context engine.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+use super::copies::{self, Entry};
+use super::database::Database;
+use super::{rows, tools};
+use crate::hosts::hook::{ContextMessage, Session, Takeover, TakeoverRequest};
+use crate::hosts::json::{content_text, string};
+use crate::text::tokens;
+
+pub fn request(input: &Value, session: &Session) -> Result<TakeoverRequest> {
+    let (_, messages) = split_prompt(input).context("the event holds no messages")?;
+    let store = session.transcript.as_deref().context("the event names no store")?;
+    let (ids, obstacle) = match stored_entries(store, &session.id) {
+        Ok(entries) => (ids(messages, &entries), None),
+        Err(error) => (vec![None; messages.len()], Some(error.to_string())),
+    };
+    Ok(TakeoverRequest {
+        messages: messages.iter().zip(ids).map(|(message, id)| context_message(message, id)).collect(),
+        host_is_compacting: true,
+        instructions: string(&input["instructions"]),
+        context_tokens: input["context_tokens"].as_u64(),
+        window_tokens: input["window_tokens"].as_u64(),
+        obstacle,
+    })
+}
+
+/// The plugin puts `head` before the messages from `keep_from` on.
+pub fn reply(input: &Value, takeover: &Takeover) -> Option<Value> {
+    let (prompt, messages) = split_prompt(input)?;
+    let mut head = prompt.to_vec();
+    head.push(json!({"role": "user", "content": takeover.packet}));
+    // Hermes would merge two user messages in a row into one.
+    if messages.get(takeover.keep_from).is_some_and(|first| first["role"] == "user") {
+        head.push(json!({"role": "assistant", "content": rows::ACKNOWLEDGEMENT}));
+    }
+    Some(json!({"head": head, "keep_from": prompt.len() + takeover.keep_from}))
+}
+
+/// The system prompt, if it came along, and the conversation.
+fn split_prompt(input: &Value) -> Option<(&[Value], &[Value])> {
+    let messages = input["messages"].as_array()?;
+    Some(messages.split_at(messages.iter().take_while(|message| message["role"] == "system").count()))
+}
+
+fn stored_entries(store: &Path, session: &str) -> Result<Vec<Entry>> {
+    let database = Database::open(store)?;
+    let session = database.session(session)?.context("Hermes has not stored this session")?;
+    let mut entries = copies::entries(&database, &session)?;
+    entries.retain(Entry::is_live);
+    Ok(entries)
+}
+
+/// Messages in memory carry no row id, so they are matched in order with the live rows.
+/// Going forwards, a prompt that is not stored yet cannot be taken for an earlier one with the same words.
+fn ids(messages: &[Value], mut entries: &[Entry]) -> Vec<Option<String>> {
+    let mut find = |message: &Value| {
+        let likeness = rows::likeness(message);
+        let at = entries.iter().position(|entry| entry.likeness == likeness)?;
+        let id = entries[at].origin.id.clone();
+        entries = &entries[at + 1..];
+        Some(id)
+    };
+    messages.iter().map(&mut find).collect()
+}
+
+fn context_message(message: &Value, id: Option<String>) -> ContextMessage {
+    let calls = tools::calls(message);
+    let sent = message.get("api_content").filter(|text| text.is_string()).unwrap_or(&message["content"]);
+    let texts = [content_text(sent), content_text(&message["reasoning"])];
+    ContextMessage {
+        id,
+        tokens: texts
+            .iter()
+            .chain(calls.iter().map(|call| &call.text))
+            .map(|text| tokens::estimate(text))
+            .sum(),
+        may_start: message["role"] != "tool",
+        calls: calls.into_iter().map(|call| call.id).collect(),
+        results: Vec::from_iter(string(&message["tool_call_id"])),
+    }
+}

@@ -1,0 +1,99 @@
+"""summa in the real Hermes."""
+
+import json
+import shutil
+
+import stories_hermes_dsh as stories
+from host_hermes import Hermes
+from rig import REPOSITORY, SHORTENED, eventually, long_text
+from scripted import Call
+from stories_hermes_dsh import code, said
+
+
+def add_settings(hermes: Hermes, text: str) -> None:
+    hermes.settings.write_text(hermes.settings.read_text() + text)
+
+
+def test_outputs_are_shortened_and_found_again(hermes: Hermes) -> None:
+    command, *arguments = stories.mcp_server(hermes.machine)
+    add_settings(hermes, f"mcp_servers:\n  big: {json.dumps({'command': command, 'args': arguments})}\n")
+    add_settings(hermes, "mcp_discovery_timeout: 60\n")
+    hermes.connect()
+    read, write = (
+        Call("read_file", {"path": "notes.txt"}),
+        Call("write_file", {"path": "notes.txt", "content": "x"}),
+    )
+    stories.shorten_and_look_up(hermes, read, write)
+
+
+def test_state_returns_after_its_compaction_and_history_is_kept_once(hermes: Hermes) -> None:
+    hermes.connect()
+    todo = Call("todo", {"todos": [{"id": "1", "content": "Fix the parser", "status": "in_progress"}]})
+    stories.restore(hermes, [Call("write_file", {"path": "parser.py", "content": "pass\n"}), todo], 190_000)
+
+    parent = code(hermes)
+    hermes.turn("Mend it.")
+    hermes.turn("Take the wrong road.")
+    hermes.send("/undo")
+    hermes.send("/branch")
+    hermes.turn("Try the branch.")
+    assert said(hermes, "user", parent) == ["Mend it.", "Mend it.", "Take the wrong road."]
+    assert said(hermes, "user") == ["Try the branch."]
+    handoff = hermes.machine.summa("continue", code(hermes))
+    assert "Mend it." in handoff and "wrong road" not in handoff, handoff
+    hermes.stop()
+    hermes.machine.summa("import")
+    assert hermes.machine.summa_json("import")["records"] == 0
+    assert said(hermes, "user", parent) == ["Mend it.", "Mend it.", "Take the wrong road."]
+
+
+def test_the_host_writer_fills_the_tree(hermes: Hermes) -> None:
+    hermes.machine.configure("summary.writer", "host")
+    hermes.connect()
+    stories.write_summaries(hermes)
+
+
+def test_takeover(hermes: Hermes) -> None:
+    hermes.connect()
+    stories.turn_takeover_on(hermes.machine)
+    stories.take_over(hermes, "/compress", hermes.stop)
+
+
+def test_hermes_compacts_as_usual_when_summaries_lag(hermes: Hermes) -> None:
+    stories.turn_takeover_on(hermes.machine)
+    hermes.machine.configure("summary.writer", "off")
+    hermes.connect()
+    todo = Call("todo", {"todos": [{"id": "1", "content": "Fix the parser", "status": "pending"}]})
+    stories.restore(hermes, [Call("write_file", {"path": "parser.py", "content": "pass\n"}), todo], 120_000)
+
+
+def test_a_broken_program_leaves_every_turn_whole(hermes: Hermes) -> None:
+    hermes.connect()
+    stories.survive_a_broken_program(hermes)
+    assert "cargo run --release -- setup" in hermes.screen
+
+
+def test_settings_come_back_as_they_were(hermes: Hermes) -> None:
+    add_settings(
+        hermes, "plugins:\n  enabled:\n    - mine # the user's own\ncontext:\n  engine: compressor\n"
+    )
+    stories.connect_and_disconnect(hermes, hermes.settings.with_name("plugins") / "summa")
+
+
+def test_the_plugin_installs_from_the_repository_and_is_never_hidden(hermes: Hermes) -> None:
+    machine = hermes.machine
+    shutil.copytree(REPOSITORY / "plugins/hermes", machine.project / "plugins/hermes")
+    machine.run("git", "add", "plugins")
+    machine.run("git", "-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Plugin")
+    add_settings(hermes, "tools: {tool_search: {enabled: 'on'}}\n")
+    advice = machine.run(
+        "hermes", "plugins", "install", "--enable", f"file://{machine.project}#plugins/hermes"
+    )
+    assert "cargo run --release -- setup" in advice
+
+    machine.add_to_path(machine.program.parent)
+    machine.write("build.log", long_text(20_000))
+    hermes.model.script.append(command := hermes.shell("cat build.log"))
+    machine.run("hermes", "chat", "--quiet", "--query", "Just this once.")
+    assert SHORTENED in hermes.result(command) and "summa_read" in hermes.model.received("turn")[0].tools
+    eventually("the turn is archived", lambda: said(hermes, "assistant") == ["Done."])
