@@ -1,7 +1,6 @@
 //! A tool's result as the plugin sees it: the whole text of it, and the content that takes its place.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -108,14 +107,9 @@ fn with_spilled_streams(shown: &str, value: &Value) -> Option<String> {
 
 fn read_bounded(path: &Path) -> Option<String> {
     // Opening a pipe would wait for ever.
-    let mut file =
-        BufReader::with_capacity(1 << 20, File::open(Some(path).filter(|path| path.is_file())?).ok()?);
+    let mut file = File::open(Some(path).filter(|path| path.is_file())?).ok()?;
     let mut text = HeadAndTail::default();
-    while let chunk @ [_, ..] = file.fill_buf().ok()? {
-        let length = chunk.len();
-        text.push(chunk);
-        file.consume(length);
-    }
+    std::io::copy(&mut file, &mut text).ok()?;
     Some(text.finish_text())
 }
 

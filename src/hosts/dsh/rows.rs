@@ -61,6 +61,8 @@ pub fn translate(row: &Value) -> Message {
     };
     match kind {
         "session" => base,
+        // Only the first few words of the request.
+        "session/title" if data["source"]["kind"] == "fallback" => base,
         "session/title" => Message { notes: Vec::from_iter(string(&data["title"]).map(Note::Title)), ..base },
         "user/message" => message(kind, data, row, base),
         "assistant/message" | "tool/result" | "system/message" | "developer/message" => {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Dsh, home, rows};
 use crate::hosts::json;
-use crate::hosts::store::{Memory, Source, Store, first_rows};
+use crate::hosts::store::{Lines, Memory, Position, Rows, Source, Store, first_rows};
 use crate::model::Message;
 
 const NEWEST_FORMAT: u64 = 4;
@@ -33,14 +33,7 @@ impl Store for Dsh {
         if is_superseded(path) {
             return Ok(Vec::new());
         }
-        let header = first_rows(path, 1)?.pop().filter(is_header);
-        let header = header.context("it does not start with a dsh session header")?;
-        let format = header["version"].as_u64().unwrap_or_default();
-        ensure!(
-            format <= NEWEST_FORMAT,
-            "it is in dsh's log format {format}, and this summa reads formats up to {NEWEST_FORMAT}; \
-             upgrade summa, then run `summa import`"
-        );
+        let header = readable_header(path)?.context("it does not start with a dsh session header")?;
         Ok(vec![Source {
             path: path.to_owned(),
             session: json::string(&header["id"]).context("its header names no session")?,
@@ -50,9 +43,29 @@ impl Store for Dsh {
         }])
     }
 
+    fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
+        let lines = Lines::open(&source.path, from)?;
+        if !lines.resumed() {
+            readable_header(&source.path)?;
+        }
+        Ok(Box::new(lines))
+    }
+
     fn parse(&self, row: &[u8], _memory: &mut Memory) -> Message {
         json::parse(row).map_or_else(Message::not_understood, |row| rows::translate(&row))
     }
+}
+
+/// Rows of an unknown format wait in dsh's store, since keys made from them now might not match later.
+fn readable_header(path: &Path) -> Result<Option<Value>> {
+    let Some(header) = first_rows(path, 1)?.pop().filter(is_header) else { return Ok(None) };
+    let format = header["version"].as_u64().unwrap_or_default();
+    ensure!(
+        format <= NEWEST_FORMAT,
+        "it is in dsh's log format {format}, and this summa reads formats up to {NEWEST_FORMAT}; \
+             upgrade summa, then run `summa import`"
+    );
+    Ok(Some(header))
 }
 
 /// Pi's header has the same type, and `timestamp` in place of `createdAt`.

@@ -36,11 +36,7 @@ fn action(name: &str, arguments: &Value) -> Option<Action> {
         "patch" => Action::Change { edited: vec![path()?], created: vec![] },
         "todo" => {
             let tasks: Vec<_> = arguments["todos"].as_array()?.iter().map(task).collect();
-            if arguments["merge"] == true {
-                Action::SetTask(tasks.into_iter().next()?)
-            } else {
-                Action::SetTasks(tasks)
-            }
+            if arguments["merge"] == true { Action::UpdateTasks(tasks) } else { Action::SetTasks(tasks) }
         }
         _ => return None,
     })

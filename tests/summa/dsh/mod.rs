@@ -1,1 +1,60 @@
-//! dsh
+//! dsh, played by logs of the test's own and the plugin's events.
+
+mod history;
+mod hooks;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::harness::Home;
+
+fn header(home: &Home, id: &str, format: u32) -> Value {
+    json!({"type": "session", "version": format, "id": id, "createdAt": 1_800_000_000_000_u64, "cwd": home.project})
+}
+
+fn event(kind: &str, data: Value) -> Value {
+    json!({"type": kind, "time": 1_800_000_001_000_u64, "data": data})
+}
+
+fn blocks(text: &str) -> Value {
+    json!([{"type": "text", "text": text}])
+}
+
+fn message(id: &str, source: Value, text: &str) -> Value {
+    event("user/message", json!({"id": id, "role": "user", "source": source, "content": blocks(text)}))
+}
+
+fn user(id: &str, text: &str) -> Value {
+    message(id, json!({"kind": "user"}), text)
+}
+
+/// One zstd frame a row, as dsh appends them.
+fn frames(rows: &[Value]) -> Vec<u8> {
+    rows.iter().flat_map(|row| zstd::encode_all(format!("{row}\n").as_bytes(), 1).unwrap()).collect()
+}
+
+fn write_log(home: &Home, session: &str, name: &str, bytes: &[u8]) -> PathBuf {
+    home.write(home.root.join(".dsh/sessions/--project--").join(session).join(name), bytes)
+}
+
+#[track_caller]
+fn hook(home: &Home, name: &str, fields: Value) -> Value {
+    let mut event = json!({"event": name, "session": "main", "cwd": home.project});
+    event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    home.hook("dsh", &event)
+}
+
+#[test]
+fn disconnecting_never_leaves_a_file_that_stops_dsh() {
+    let home = Home::new();
+    let patch = home.root.join(".dsh/cordis.patch.yml");
+    home.run(&["connect", "dsh", "--yes"]).ok();
+    home.run(&["disconnect", "dsh", "--yes"]).ok();
+    assert!(!patch.exists());
+
+    home.run(&["connect", "dsh", "--yes"]).ok();
+    home.write(&patch, format!("# A note.\n{}", std::fs::read_to_string(&patch).unwrap()));
+    home.run(&["disconnect", "dsh", "--yes"]).ok();
+    assert_eq!(std::fs::read_to_string(&patch).unwrap(), "# A note.\n[]\n");
+}

@@ -1,1 +1,125 @@
-//! hermes
+//! Hermes, played by a database of the test's own and the plugin's events.
+
+mod history;
+mod hooks;
+mod settings;
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+use rusqlite::{Connection, params};
+use serde_json::{Value, json};
+
+use crate::harness::Home;
+
+const SCHEMA: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = OFF;
+    CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
+        started_at REAL, end_reason TEXT, cwd TEXT, title TEXT);
+    CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, role TEXT, content TEXT,
+        tool_call_id TEXT, tool_calls TEXT, timestamp REAL, active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0,
+        api_content TEXT);";
+
+/// A role, a text, and a call id for `call` and `tool`.
+type Said<'a> = (&'a str, &'a str, &'a str);
+
+struct Hermes {
+    home: Home,
+    path: PathBuf,
+    database: Connection,
+    clock: Cell<f64>,
+}
+
+impl Hermes {
+    /// With the empty session `main`.
+    fn new() -> Self {
+        let home = Home::new();
+        let path = home.write(home.root.join(".hermes/state.db"), "");
+        let database = Connection::open(&path).unwrap();
+        database.execute_batch(SCHEMA).unwrap();
+        let hermes = Self { home, path, database, clock: Cell::new(1.8e9) };
+        hermes.sql(&format!(
+            "INSERT INTO sessions (id, source, started_at, cwd) VALUES ('main', 'cli', 1.8e9, '{}')",
+            hermes.home.project.display()
+        ));
+        hermes
+    }
+
+    fn sql(&self, statements: &str) {
+        self.database.execute_batch(statements).unwrap();
+    }
+
+    fn after(&self, seconds: f64) -> f64 {
+        self.clock.set(self.clock.get() + seconds);
+        self.clock.get()
+    }
+
+    fn child(&self, id: &str, config: Value) {
+        let insert =
+            "INSERT INTO sessions (id, model_config, parent_session_id, started_at) VALUES (?, ?, 'main', ?)";
+        self.database.execute(insert, params![id, config.to_string(), self.after(1.0)]).unwrap();
+    }
+
+    /// Rows as a turn writes them, one by one.
+    fn say(&self, session: &str, rows: &[Said]) {
+        self.insert(session, rows, 1.0);
+    }
+
+    /// Rows as a compaction or a rewrite writes them, all at once.
+    fn write_batch(&self, session: &str, rows: &[Said]) {
+        self.after(1.0);
+        self.insert(session, rows, 1e-6);
+    }
+
+    fn compact(&self, rows: &[Said]) {
+        self.sql("UPDATE messages SET active = 0, compacted = 1 WHERE session_id = 'main' AND active = 1");
+        self.write_batch("main", rows);
+    }
+
+    fn insert(&self, session: &str, rows: &[Said], gap: f64) {
+        for &(role, text, id) in rows {
+            let function = json!({"name": "terminal", "arguments": json!({"command": text}).to_string()});
+            let (role, content, answers, calls) = match role {
+                "call" => {
+                    ("assistant", "", None, Some(json!([{"id": id, "function": function}]).to_string()))
+                }
+                _ => (role, text, Some(id).filter(|id| !id.is_empty()), None),
+            };
+            let insert =
+                "INSERT INTO messages (session_id, role, content, tool_call_id, tool_calls, timestamp)
+                VALUES (?, ?, ?, ?, ?, ?)";
+            self.database
+                .execute(insert, params![session, role, content, answers, calls, self.after(gap)])
+                .unwrap();
+        }
+    }
+
+    #[track_caller]
+    fn hook(&self, name: &str, fields: Value) -> Value {
+        let mut event =
+            json!({"event": name, "session": "main", "cwd": self.home.project, "transcript": self.path});
+        event.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        self.home.hook("hermes", &event)
+    }
+
+    fn end_turn(&self) {
+        self.hook("turn_end", json!({}));
+    }
+
+    /// Each shown record as `kind: text`, after an import that a second one adds nothing to.
+    #[track_caller]
+    fn imported(&self, session: &str) -> Vec<String> {
+        assert_eq!(self.home.json(&["import"])["failed"], json!([]));
+        assert_eq!(self.home.json(&["import"])["records"], 0);
+        self.home.shown(session).into_iter().map(|(kind, text)| format!("{kind}: {text}")).collect()
+    }
+}
+
+fn user(text: &str) -> Said<'_> {
+    ("user", text, "")
+}
+
+fn reply(text: &str) -> Said<'_> {
+    ("assistant", text, "")
+}

@@ -1,0 +1,199 @@
+//! Every message of `state.db` is shown once, whatever Hermes has copied or rewritten.
+
+use serde_json::json;
+
+use super::{Hermes, reply, user};
+
+const SUMMARY: &str = "[CONTEXT COMPACTION] So far.";
+
+#[test]
+fn compactions_repeat_nothing_and_hide_nothing_new() {
+    for live in [true, false] {
+        let hermes = Hermes::new();
+        let step = || live.then(|| hermes.end_turn());
+        let result = r#"{"output": "a\nb", "exit_code": 0, "error": null}"#;
+        hermes.say(
+            "main",
+            &[user("Build."), reply("Sure?"), user("yes"), ("call", "make", "c1"), ("tool", result, "c1")],
+        );
+        step();
+        // The last row is a prompt that had not been stored yet.
+        hermes.compact(&[
+            user("Build."),
+            reply(SUMMARY),
+            ("call", "m…", "c1"),
+            ("tool", "[pruned]", "c1"),
+            user("yes"),
+        ]);
+        step();
+        hermes.say("main", &[reply("Sure?"), user("yes")]);
+        step();
+        hermes.compact(&[user("Another engine's digest."), reply("Sure?"), user("yes")]);
+        hermes.say("main", &[reply("Built.")]);
+        step();
+        assert_eq!(
+            hermes.imported("main"),
+            [
+                "user: Build.",
+                "assistant: Sure?",
+                "user: yes",
+                "tool_call: terminal\ncommand: make",
+                "tool_result: a\nb",
+                &format!("summary: {SUMMARY}"),
+                "user: yes",
+                "assistant: Sure?",
+                "user: yes",
+                "summary: Another engine's digest.",
+                "assistant: Built.",
+            ]
+        );
+    }
+}
+
+#[test]
+fn a_summary_folded_into_a_kept_message_shows_alone() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("One."), reply("Two."), user("Three."), reply("Four.")]);
+    let folded = format!(
+        "[PRIOR CONTEXT — for reference only; not a new message]\nThree.\n\n\
+         [END OF PRIOR CONTEXT — COMPACTION SUMMARY BELOW]\n\n{SUMMARY}"
+    );
+    hermes.compact(&[user(&folded), reply("Four.")]);
+    hermes.say("main", &[user("Five.")]);
+    hermes.compact(&[user(&folded), reply("Four."), user("Five.")]);
+    assert_eq!(
+        hermes.imported("main")[3..],
+        ["assistant: Four.", &format!("summary: {SUMMARY}"), "user: Five."]
+    );
+}
+
+#[test]
+fn a_rewritten_store_adds_only_what_is_new() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("yes"), reply("One."), user("Again."), reply("Two.")]);
+    hermes.end_turn();
+    hermes.sql("DELETE FROM messages");
+    hermes.write_batch("main", &[user("yes"), reply("One.")]);
+    hermes.hook("prompt", json!({}));
+    hermes.say("main", &[user("Again."), reply("Three.")]);
+    hermes.end_turn();
+    assert_eq!(hermes.imported("main")[3..], ["assistant: Two.", "user: Again.", "assistant: Three."]);
+    hermes.sql("DELETE FROM messages; DELETE FROM sessions");
+    hermes.end_turn();
+    assert_eq!(hermes.imported("main").len(), 6);
+}
+
+#[test]
+fn undone_turns_stay_in_the_record_and_out_of_a_handoff() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("Keep this."), reply("Kept.")]);
+    for wrong in ["First mistake.", "Second mistake."] {
+        hermes.say("main", &[user(wrong), reply("Oh.")]);
+        hermes.end_turn();
+        hermes.sql("UPDATE messages SET active = 0 WHERE id > 2; UPDATE sessions SET title = 'Roads'");
+        hermes.hook("prompt", json!({}));
+    }
+    hermes.say("main", &[user("The right road.")]);
+    assert_eq!(hermes.imported("main").len(), 7);
+    assert_eq!(hermes.home.json(&["list"])["conversations"][0]["title"], "Roads");
+    let packet = hermes.home.run(&["continue", "main"]).ok();
+    assert!(
+        packet.contains("Keep this.") && packet.contains("right road") && !packet.contains("mistake"),
+        "{packet}"
+    );
+}
+
+#[test]
+fn children_show_their_own_messages_in_the_parents_project() {
+    let hermes = Hermes::new();
+    let history = [user("Plan."), reply("Planned.")];
+    hermes.say("main", &history);
+    hermes.child("helper", json!({"_delegate_from": "main"}));
+    hermes.say("helper", &[reply("Planned.")]);
+    hermes.child("branch", json!({"_branched_from": "main"}));
+    hermes.say("branch", &history);
+    for session in ["main", "branch"] {
+        hermes.say(session, &[user("Go.")]);
+    }
+    hermes.sql("UPDATE sessions SET end_reason = 'compression' WHERE id = 'main'");
+    hermes.child("rotated", json!({}));
+    hermes.write_batch("rotated", &[reply(SUMMARY), user("Go.")]);
+    hermes.say("rotated", &[reply("Gone.")]);
+
+    assert_eq!(hermes.imported("branch"), ["user: Go."]);
+    assert_eq!(hermes.imported("helper"), ["assistant: Planned."]);
+    assert_eq!(hermes.imported("rotated"), [&format!("summary: {SUMMARY}"), "assistant: Gone."]);
+    let count = |arguments| hermes.home.json(arguments)["conversations"].as_array().unwrap().len();
+    assert_eq!((count(&["list"][..]), count(&["list", "--subagents"])), (3, 4));
+    for child in ["branch", "rotated"] {
+        assert!(hermes.home.run(&["continue", child]).ok().contains("Plan."));
+    }
+}
+
+#[test]
+fn only_typed_words_are_the_users() {
+    let hermes = Hermes::new();
+    let picture = format!(
+        "\0json:{}",
+        json!([{"type": "text", "text": "See."}, {"type": "image_url", "image_url": "data:"}])
+    );
+    hermes.say(
+        "main",
+        &[user("Hello."), user(&picture), user("[ASYNC DELEGATION COMPLETE]"), user("[summa] State.")],
+    );
+    hermes.say("main", &[user("[summa] Compacted conversation #1"), ("oracle", "From a later release.", "")]);
+    hermes.sql("UPDATE messages SET api_content = content || char(10, 10) || 'Added.' WHERE id = 1");
+    assert_eq!(hermes.home.json(&["import"])["not_understood"], 1);
+    assert_eq!(
+        hermes.imported("main")[..6],
+        [
+            "user: Hello.",
+            "system: Added.",
+            "user: See.\n[image]",
+            "system: [ASYNC DELEGATION COMPLETE]",
+            "system: [summa] State.",
+            "summary: [summa] Compacted conversation #1",
+        ]
+    );
+}
+
+#[test]
+fn a_forgotten_message_does_not_return_as_a_copy() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("Start."), reply("The word is quokka.")]);
+    hermes.end_turn();
+    let doc = hermes.home.json(&["show", "main"])["records"][1]["doc_id"].to_string();
+    hermes.home.run(&["forget", "--doc", &doc, "--yes"]).ok();
+    hermes.compact(&[user(SUMMARY), reply("The word is quokka.")]);
+    hermes.end_turn();
+    let raw = hermes.home.run(&["export", "main", "--format", "raw"]).ok();
+    assert!(raw.contains(SUMMARY) && !raw.contains("quokka"), "{raw}");
+}
+
+#[test]
+fn an_early_schema_imports_and_an_unknown_one_is_named() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("Old.")]);
+    for (table, column) in
+        [("messages", "active"), ("messages", "compacted"), ("sessions", "title"), ("sessions", "cwd")]
+    {
+        hermes.sql(&format!("ALTER TABLE {table} DROP COLUMN {column}"));
+    }
+    assert_eq!(hermes.imported("main"), ["user: Old."]);
+    hermes.sql("ALTER TABLE messages RENAME COLUMN content TO parts");
+    let outcome = hermes.home.run(&["import"]);
+    assert!(outcome.stderr.contains("state.db") && outcome.stderr.contains("upgrade summa"), "{outcome:?}");
+}
+
+#[test]
+fn a_locked_database_is_read_later() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("Wait.")]);
+    hermes.sql("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE");
+    hermes.end_turn();
+    let outcome = hermes.home.run(&["import"]);
+    assert!(outcome.stderr.contains("locked"), "{outcome:?}");
+    hermes.sql("COMMIT");
+    hermes.end_turn();
+    assert_eq!(hermes.home.shown("main"), [("user".into(), "Wait.".into())]);
+}

@@ -1,0 +1,35 @@
+//! What connecting does to `config.yaml`.
+
+use std::fs;
+
+use crate::harness::Home;
+
+#[test]
+fn disconnecting_keeps_what_the_user_changed_meanwhile() {
+    let home = Home::new();
+    let before = "# Mine.\nplugins:\n  enabled:\n    - lcm # keep\ncontext:\n  engine: lcm\n";
+    let config = home.write(home.root.join(".hermes/config.yaml"), before);
+    home.set("takeover.enabled", "true");
+    home.run(&["connect", "hermes", "--yes"]).ok();
+    let connected = fs::read_to_string(&config).unwrap();
+    assert_eq!(
+        connected,
+        "# Mine.\nplugins:\n  enabled:\n    - lcm # keep\n    - summa\ncontext:\n  engine: summa\n"
+    );
+    home.run(&["connect", "hermes", "--yes"]).ok();
+
+    fs::write(&config, connected + "later: true\n").unwrap();
+    home.run(&["disconnect", "hermes", "--yes"]).ok();
+    assert_eq!(fs::read_to_string(&config).unwrap(), format!("{before}later: true\n"));
+    assert!(!home.root.join(".hermes/plugins/summa").exists());
+}
+
+#[test]
+fn a_broken_file_is_left_alone() {
+    let home = Home::new();
+    let config = home.write(home.root.join(".hermes/config.yaml"), "model: [open\n");
+    let error = home.run(&["connect", "hermes", "--yes"]).error();
+    assert!(error.contains("config.yaml") && error.contains("not valid YAML"), "{error}");
+    assert_eq!(fs::read_to_string(config).unwrap(), "model: [open\n");
+    assert!(!home.root.join(".hermes/plugins").exists());
+}
