@@ -144,7 +144,7 @@ impl World {
         let maintenance = self.log.maintenance(Duration::ZERO).unwrap().unwrap();
         match job {
             Job::Seal => maintenance.seal().map(|()| None),
-            Job::Compact => maintenance.compact().map(|()| None),
+            Job::Compact => maintenance.compact(&mut |_, _| true).map(|()| None),
             Job::Erase => maintenance.erase(),
         }
         .unwrap()
@@ -257,7 +257,7 @@ proptest! {
         }
         world.compare();
         world.assert_erased_bytes_are_gone();
-        let checked = world.log.check().unwrap();
+        let checked = world.log.check(&mut |_, _| true).unwrap();
         assert!(checked.lost.is_empty() && checked.damaged_files.is_empty(), "{checked:?}");
     }
 }

@@ -1,7 +1,7 @@
 //! Checking every byte of the log.
 
 use super::segment::{self, Segment};
-use super::{Damage, Log, Result, Scanned};
+use super::{Damage, Log, Progress, Result, Scanned};
 use crate::model::DocId;
 
 #[derive(Debug, Default)]
@@ -15,7 +15,7 @@ pub struct Checked {
 
 impl Log {
     /// Checks the hash of every frame, and that every number given out has its record.
-    pub fn check(&self) -> Result<Checked> {
+    pub fn check(&self, progress: Progress) -> Result<Checked> {
         let reader = self.reader()?;
         let mut checked = Checked::default();
         for first in segment::list(&self.folder)?.into_iter().filter(|first| *first <= reader.state.segment) {
@@ -31,7 +31,7 @@ impl Log {
         }
         for scanned in reader.scan(DocId(0)) {
             match scanned? {
-                Scanned::Record(_) => checked.records += 1,
+                Scanned::Record(record) => { checked.records += 1; progress(record.number.0, reader.state.last); }
                 Scanned::Damage(damage) => checked.lost.push(damage),
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
-use super::{Log, Result, SEGMENT_RECORDS, seal};
+use super::{Log, Progress, Result, SEGMENT_RECORDS, seal};
 use crate::model::DocId;
 use crate::platform::{Lock, private_file, rename, sync_dir};
 
@@ -44,13 +44,13 @@ impl Log {
 impl Maintenance<'_> {
     /// Seals the segments that are full.
     pub fn seal(&self) -> Result<()> {
-        self.rewrite_closed(&Mask::default(), false)
+        self.rewrite_closed(&Mask::default(), false, &mut |_, _| true)
     }
 
     /// Seals everything, the active segment too, and rewrites damaged segments from what is left of them.
-    pub fn compact(&self) -> Result<()> {
+    pub fn compact(&self, progress: Progress) -> Result<()> {
         self.log.tail()?.roll()?;
-        self.rewrite_closed(&Mask::default(), true)
+        self.rewrite_closed(&Mask::default(), true, progress)
     }
 
     /// Leaves only stubs of the records that unfinished tombstones name.
@@ -68,14 +68,15 @@ impl Maintenance<'_> {
             tail.roll()?;
         }
         drop(tail);
-        self.rewrite_closed(&reader.mask, false)?;
+        self.rewrite_closed(&reader.mask, false, &mut |_, _| true)?;
         Ok(Some(DocId(reader.state.last_tombstone)))
     }
 
-    fn rewrite_closed(&self, mask: &Mask, mend: bool) -> Result<()> {
+    fn rewrite_closed(&self, mask: &Mask, mend: bool, progress: Progress) -> Result<()> {
         let active = self.log.tail()?.state.segment;
         for run in self.runs(active, mask, mend)?.iter().filter(|run| run.needs_rewrite) {
             self.rewrite(run, mask).inspect_err(|_| drop(self.remove_temporary()))?;
+            progress(run.last, active - 1);
         }
         let mut tail = self.log.tail()?;
         if tail.state.segment == active {

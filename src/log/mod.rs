@@ -43,6 +43,9 @@ pub enum LogError {
 
 pub type Result<T> = std::result::Result<T, LogError>;
 
+/// Told how many records are done, of how many. The log takes no notice of the answer.
+type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
+
 /// The version of frames and of the head file.
 const FORMAT: u8 = 1;
 /// A segment is full at this many bytes before compression, or at this many records.

@@ -52,7 +52,7 @@ fn segments(log: &Log) -> Vec<PathBuf> {
 }
 
 fn lost(log: &Log) -> Vec<(u64, u64)> {
-    log.check().unwrap().lost.iter().map(|damage| (damage.numbers.0.0, damage.numbers.1.0)).collect()
+    log.check(&mut |_, _| true).unwrap().lost.iter().map(|damage| (damage.numbers.0.0, damage.numbers.1.0)).collect()
 }
 
 fn assert_rows(reader: &Reader, numbers: impl IntoIterator<Item = u64>) {
@@ -78,7 +78,7 @@ fn a_reader_outlives_sealing_and_merging() {
     assert!(segments(&log).len() > 5 && log.head().unwrap().seal_due);
     let (started, idle) = (log.reader().unwrap(), log.reader().unwrap());
     assert_rows(&started, [1]);
-    maintenance(&log).compact().unwrap();
+    maintenance(&log).compact(&mut |_, _| true).unwrap();
     append_rows(&log, 1);
     assert!(segments(&log).len() == 2 && !log.head().unwrap().seal_due);
     assert_rows(&started, 1..=60);
@@ -106,7 +106,7 @@ fn a_tail_cut_anywhere_never_frees_a_number() {
 fn a_flipped_byte_anywhere_is_reported_and_never_read() {
     let (_folder, log) = new_log();
     append_rows(&log, 3);
-    maintenance(&log).compact().unwrap();
+    maintenance(&log).compact(&mut |_, _| true).unwrap();
     append_rows(&log, 3);
     for path in segments(&log) {
         let sound = fs::read(&path).unwrap();
@@ -114,7 +114,7 @@ fn a_flipped_byte_anywhere_is_reported_and_never_read() {
             let mut bytes = sound.clone();
             bytes[index] ^= 0x10;
             fs::write(&path, bytes).unwrap();
-            let checked = log.check().unwrap();
+            let checked = log.check(&mut |_, _| true).unwrap();
             assert!(checked.damaged_files.len() == 1 && checked.records >= 3, "{index}: {checked:?}");
             let reader = log.reader().unwrap();
             assert_rows(&reader, (1..=6).filter(|number| reader.get(DocId(*number)).is_ok()));
@@ -127,17 +127,17 @@ fn a_flipped_byte_anywhere_is_reported_and_never_read() {
 fn a_damaged_block_costs_only_its_records() {
     let (_folder, log) = new_log();
     log.append(&[1, 2, 3].map(|seed| row(seed, &noise(seed, 200_000)))).unwrap();
-    maintenance(&log).compact().unwrap();
+    maintenance(&log).compact(&mut |_, _| true).unwrap();
     let mut bytes = fs::read(&segments(&log)[0]).unwrap();
     bytes[300_000] ^= 1;
     bytes.pop();
     fs::write(&segments(&log)[0], bytes).unwrap();
     assert_eq!(lost(&log), [(2, 2)]);
-    maintenance(&log).compact().unwrap();
+    maintenance(&log).compact(&mut |_, _| true).unwrap();
     assert_eq!(lost(&log), [(2, 2)]);
     forget(&log, 2, 2);
     maintenance(&log).erase().unwrap();
-    let checked = log.check().unwrap();
+    let checked = log.check(&mut |_, _| true).unwrap();
     assert!(checked.lost.is_empty() && checked.damaged_files.is_empty());
 }
 
@@ -168,7 +168,7 @@ fn a_tombstone_hides_at_once_even_without_the_head() {
 fn a_missing_segment_is_one_run_of_damage_that_can_be_forgotten() {
     let (_folder, log) = new_log();
     append_rows(&log, 5);
-    maintenance(&log).compact().unwrap();
+    maintenance(&log).compact(&mut |_, _| true).unwrap();
     append_rows(&log, 1);
     fs::remove_file(&segments(&log)[0]).unwrap();
     assert_eq!(lost(&log), [(1, 5)]);
@@ -188,7 +188,7 @@ fn writers_at_once_get_each_number_once() {
     });
     numbers.sort_unstable();
     assert_eq!(numbers, (1..=200).collect::<Vec<_>>());
-    assert_eq!(log.check().unwrap().records, 200);
+    assert_eq!(log.check(&mut |_, _| true).unwrap().records, 200);
 }
 
 #[test]

@@ -3,14 +3,88 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::Archive;
+use super::failures::{self, FailureKind};
+
+/// A child leaves by then, even while hooks keep it busy. They start another.
+const MOST_ROUNDS: usize = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Compacted {
+    pub bytes_before: u64,
+    pub bytes_after: u64,
+    /// Documents that lost their text under `max_age_days` or `max_stored_mb`.
+    pub expired: u64,
+}
 
 impl Archive {
     /// The background child's work. Does nothing while another child is at it.
     pub fn maintain(&self) -> Result<()> {
-        let Ok(_only_child) = self.folder.lock("maintenance", Duration::ZERO) else { return Ok(()) };
+        self.maintain_until_idle().inspect_err(|error| {
+            // The archive may have been deleted meanwhile, and must not come back.
+            if self.folder.exists().is_ok_and(|exists| exists) {
+                failures::record(&self.folder, "", FailureKind::Hook, &format!("upkeep failed: {error:#}"));
+            }
+        })
+    }
+
+    fn maintain_until_idle(&self) -> Result<()> {
+        for _ in 0..MOST_ROUNDS {
+            // A hook that asks whether a child is running holds the lock for a moment.
+            let Ok(only_child) = self.folder.lock("maintenance", Duration::from_millis(20)) else { break };
+            self.collect_all();
+            let maintenance = self.maintenance()?;
+            let seen = self.log.head()?.last;
+            self.expire(&maintenance)?;
+            self.finish_erasure(&maintenance)?;
+            if self.log.head()?.seal_due {
+                maintenance.seal()?;
+            }
+            drop(maintenance);
+            self.index_everything()?;
+            // Whoever made work while the lock was held started no child for it.
+            drop(only_child);
+            let head = self.log.head()?;
+            if !(head.erasure_unfinished || head.seal_due || (self.has_retention() && head.last > seen)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Expires and erases what is due, seals the whole log, and shrinks the projections.
+    pub fn compact(&self) -> Result<Compacted> {
         self.collect_all();
-        self.index_everything()
+        let maintenance = self.maintenance()?;
+        // An index that is merely behind would make compaction seem to cost space.
+        self.index_everything()?;
+        let bytes_before = self.disk_bytes();
+        let expired = self.expire(&maintenance)?;
+        self.finish_erasure(&maintenance)?;
+        maintenance.compact(&mut self.progress("Sealing the log"))?;
+        self.index_everything()?;
+        self.catalog_file().shrink(self.patience)?;
+        Ok(Compacted { bytes_before, bytes_after: self.disk_bytes(), expired })
+    }
+
+    /// Replays the whole log into new projections, and returns its last number.
+    pub fn rebuild(&self) -> Result<u64> {
+        self.search_index().discard(self.patience)?;
+        let catalog = self.catalog_file().rebuild(self.patience, &mut self.progress("Rebuilding the catalog"))?;
+        let records = catalog.checkpoint().0;
+        drop(catalog);
+        self.index_everything()?;
+        self.finish_any_erasure()?;
+        Ok(records)
+    }
+
+    /// Finishes an erasure that was interrupted, or waits for the process that is at it.
+    pub(super) fn finish_any_erasure(&self) -> Result<()> {
+        if self.log.head()?.erasure_unfinished {
+            self.finish_erasure(&self.maintenance()?)?;
+        }
+        Ok(())
     }
 }

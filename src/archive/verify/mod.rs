@@ -1,1 +1,74 @@
-//! Checking the log, and each projection against it.
+//! Checking the log against its hashes, and each projection against the log.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Archive;
+use crate::model::DocId;
+
+#[derive(Debug, Default, Serialize)]
+pub struct Verified {
+    pub ok: bool,
+    /// How many records are sound.
+    pub records: u64,
+    /// Each names what is damaged and what to do.
+    pub problems: Vec<String>,
+    /// What was wrong and has been put right.
+    pub repaired: Vec<String>,
+}
+
+impl Archive {
+    /// Rebuilds a projection that is wrong. It leaves damage to the log as it is, since a backup may undo that.
+    pub fn verify(&self) -> Result<Verified> {
+        let checked = self.log.check(&mut self.progress("Checking the log"))?;
+        let mut verified = Verified { records: checked.records, ..Verified::default() };
+        let next_step = match checked.lost.is_empty() {
+            true => "no record is lost, and `summa compact` mends the file",
+            false => "restore it from a backup, or give up its lost records with `summa verify --accept-loss`",
+        };
+        for name in &checked.damaged_files {
+            verified.problems.push(format!("{} is damaged; {next_step}", self.folder.log().join(name).display()));
+        }
+        verified.problems.extend(checked.lost.iter().map(|damage| {
+            format!("{}; unless a backup has the segment, run `summa verify --accept-loss`", damage.description)
+        }));
+        // A projection that knows records which the log has lost differs from it for a good reason.
+        if checked.lost.is_empty()
+            && let Err(error) = self.verify_projections(&mut verified.repaired)
+        {
+            verified.problems.push(format!("the projections cannot be checked: {error:#}; run `summa rebuild`"));
+        }
+        verified.ok = verified.problems.is_empty();
+        Ok(verified)
+    }
+
+    fn verify_projections(&self, repaired: &mut Vec<String>) -> Result<()> {
+        self.finish_any_erasure()?;
+        let catalog = self.catalog_file();
+        if !catalog.matches_log(self.patience, &mut self.progress("Checking the catalog")).unwrap_or(false) {
+            catalog.rebuild(self.patience, &mut self.progress("Rebuilding the catalog"))?;
+            repaired.push("the catalog did not match the log, and was rebuilt".into());
+        }
+        if !self.index_matches_log().unwrap_or(false) {
+            self.search_index().discard(self.patience)?;
+            self.index_everything()?;
+            repaired.push("the search index did not match the log, and was rebuilt".into());
+        }
+        Ok(())
+    }
+
+    /// Forgets the records that damage has made unreadable, mends their segments, and returns how many they were.
+    pub fn accept_loss(&self) -> Result<u64> {
+        let maintenance = self.maintenance()?;
+        let checked = self.log.check(&mut self.progress("Checking the log"))?;
+        let lost = checked.lost.iter().flat_map(|damage| damage.numbers.0.0..=damage.numbers.1.0);
+        let numbers: Vec<DocId> = lost.map(DocId).collect();
+        let count = numbers.len() as u64;
+        self.order_forgetting((numbers, Vec::new()))?;
+        self.finish_erasure(&maintenance)?;
+        if !checked.damaged_files.is_empty() {
+            maintenance.compact(&mut self.progress("Sealing the log"))?;
+        }
+        Ok(count)
+    }
+}

@@ -1,0 +1,134 @@
+//! What a forgetting erases, as it is shown to the person.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fmt;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::selection::Selection;
+use super::trace::{Role, Trace};
+use crate::archive::conversations::describe;
+use crate::model::{ConversationId, DocId, Meta, Stub};
+use crate::projections::catalog::Catalog;
+use crate::text::chars::{counted, grouped, one_line};
+
+/// What a person must be told with every forgetting.
+pub const NOT_ERASED: &str = "summa cannot erase the hosts' own transcripts and files, or your backups and exports.";
+const NAMES_SHOWN: usize = 8;
+
+/// For a text to forget, it holds no title, label or project, since any of those may contain the text.
+#[derive(Debug, Default, Serialize)]
+pub struct Plan {
+    /// All the records that go: those counted below, and titles, events and savings.
+    pub forgotten: u64,
+    pub rows: u64,
+    pub documents: u64,
+    pub summaries: u64,
+    /// The codes of the conversations that lose a record.
+    pub conversations: Vec<String>,
+    /// Those of the chosen records.
+    pub projects: BTreeSet<String>,
+    /// Damaged records, which could not be checked and stay.
+    pub unreadable: u64,
+    #[serde(skip)]
+    conversation_lines: Vec<String>,
+    #[serde(skip)]
+    labels: BTreeSet<String>,
+    #[serde(skip)]
+    is_discreet: bool,
+    #[serde(skip)]
+    may_leave_quotations: bool,
+}
+
+impl Plan {
+    pub(super) fn new(selection: &Selection) -> Self {
+        let is_discreet = matches!(selection, Selection::Containing(_));
+        let may_leave_quotations = !is_discreet && !matches!(selection, Selection::Everything);
+        Self { is_discreet, may_leave_quotations, ..Self::default() }
+    }
+
+    pub(super) fn note_chosen(&mut self, project: Option<&String>, meta: &Meta) {
+        if self.is_discreet {
+            return;
+        }
+        self.projects.extend(project.cloned());
+        if let Meta::Document(document) | Meta::Stub(Stub::Dropped(document, _)) = meta {
+            self.labels.insert(one_line(&document.label, 100));
+        }
+    }
+
+    pub(super) fn count(
+        &mut self,
+        traces: &[Trace],
+        going: &HashSet<DocId>,
+        whole: &HashSet<ConversationId>,
+        catalog: &Catalog,
+    ) -> Result<()> {
+        let count = |goes: bool, has_role: fn(Role) -> bool| {
+            traces.iter().filter(|trace| has_role(trace.role) && going.contains(&trace.number) == goes).count() as u64
+        };
+        self.forgotten = going.len() as u64;
+        self.rows = count(true, |role| matches!(role, Role::Row { .. }));
+        self.documents = count(true, |role| role == Role::Document);
+        self.summaries = count(true, |role| matches!(role, Role::Summary { .. }));
+        self.unreadable = count(false, |role| role == Role::Damaged);
+        let losing = traces.iter().filter(|trace| going.contains(&trace.number)).filter_map(|trace| trace.conversation);
+        (self.conversations, self.conversation_lines) = Default::default();
+        for id in losing.collect::<BTreeSet<_>>() {
+            let Some(conversation) = catalog.conversation(id)? else { continue };
+            let name = if self.is_discreet || !conversation.opened { conversation.code.clone() } else { describe(&conversation) };
+            self.conversation_lines.push(format!("{} of {name}", if whole.contains(&id) { "All" } else { "Part" }));
+            self.conversations.push(conversation.code);
+        }
+        self.conversation_lines.sort_unstable();
+        Ok(())
+    }
+
+    /// Such as `7 records (1 document, 4 transcript rows, 2 summaries)`.
+    pub fn amount(&self) -> String {
+        let summaries = format!("{} {}", grouped(self.summaries), if self.summaries == 1 { "summary" } else { "summaries" });
+        let others = self.forgotten - self.documents - self.rows - self.summaries;
+        let kinds = [
+            (self.documents, counted(self.documents, "document")),
+            (self.rows, counted(self.rows, "transcript row")),
+            (self.summaries, summaries),
+            (others, format!("{} of bookkeeping", grouped(others))),
+        ];
+        let kinds: Vec<_> = kinds.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
+        let records = counted(self.forgotten, "record");
+        if kinds.is_empty() { records } else { format!("{records} ({})", kinds.join(", ")) }
+    }
+
+    /// What stays in spite of it.
+    pub fn limits(&self) -> String {
+        let mut lines = Vec::new();
+        if self.may_leave_quotations {
+            lines.push(
+                "Text that was said, quoted or saved again elsewhere stays; `summa forget --containing -` finds it."
+                    .to_owned(),
+            );
+        }
+        if self.unreadable > 0 {
+            let records = counted(self.unreadable, "damaged record");
+            lines.push(format!("{records} could not be checked; `summa verify` tells what to do."));
+        }
+        lines.push(NOT_ERASED.to_owned());
+        lines.join("\n")
+    }
+}
+
+/// What the person is asked to agree to.
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "This permanently erases {}.", self.amount())?;
+        let labels = self.labels.iter().map(|label| format!("Document: {label}")).collect();
+        for (lines, noun) in [(&labels, "more label"), (&self.conversation_lines, "more conversation")] {
+            lines.iter().take(NAMES_SHOWN).try_for_each(|line| writeln!(f, "  {line}"))?;
+            if lines.len() > NAMES_SHOWN {
+                writeln!(f, "  and {}", counted(lines.len() - NAMES_SHOWN, noun))?;
+            }
+        }
+        f.write_str(&self.limits())
+    }
+}
