@@ -1,12 +1,109 @@
+//! `summa export`.
+
+use std::fs::File;
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
+
+use super::terminal::{end_progress, note, open_archive};
+use crate::archive::conversations;
+use crate::archive::export::{self, Exported};
+use crate::platform;
+use crate::text::{chars::counted, quote};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Write out one conversation, or everything
+    #[command(after_help = "Examples:
+  summa export 6e94e --format markdown -o fix.md
+  summa export --format bundle -o backup.summa     `summa import` merges it into any archive")]
+    Export {
+        /// The conversation [default: every project]
+        code: Option<String>,
+        #[arg(long, value_enum)]
+        format: Format,
+        /// Write to this file instead of stdout
+        #[arg(long, short, value_name = "FILE")]
+        output: Option<PathBuf>,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    /// The host's own rows, byte for byte, less secrets and what was forgotten
+    Raw,
+    /// A readable page
+    Markdown,
+    /// A portable archive with subagents, documents and summaries
+    Bundle,
+}
 
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
-        match self {}
+        let Self::Export { code, format, output } = self;
+        let format = match format {
+            Format::Raw => export::Format::Raw,
+            Format::Markdown => export::Format::Markdown,
+            Format::Bundle => export::Format::Bundle,
+        };
+        let archive = open_archive()?;
+        let caller = archive.terminal_caller(None)?;
+        let resolve = |code: String| conversations::resolve(&archive.lookup()?.catalog, Some(&code), &caller);
+        let only = code.map(resolve).transpose()?.map(|conversation| conversation.id);
+        let export = |out: &mut dyn Write| {
+            let mut out = BufWriter::new(out);
+            let exported = archive.export(only, format, &mut out)?;
+            out.flush()?;
+            Ok(exported)
+        };
+        let exported = match output.filter(|path| path != Path::new("-")) {
+            Some(path) => {
+                let exported = to_file(&path, export).with_context(|| format!("cannot export to {}", path.display()))?;
+                let (records, conversations) = (counted(exported.records, "record"), counted(exported.conversations, "conversation"));
+                note(format!("Exported {records} and {conversations} to {}.", path.display()));
+                exported
+            }
+            None if io::stdout().is_terminal() => {
+                ensure!(format != export::Format::Bundle, "a bundle is not text; name a file with -o");
+                export(&mut Terminal)?
+            }
+            None => export(&mut io::stdout().lock())?,
+        };
+        ensure!(
+            exported.damaged == 0,
+            "the export lacks up to {}; run `summa verify`",
+            counted(exported.damaged, "damaged record")
+        );
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// A file that exists is replaced only by a whole export.
+fn to_file(path: &Path, export: impl FnOnce(&mut dyn Write) -> Result<Exported>) -> Result<Exported> {
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return export(&mut File::options().write(true).open(path)?);
+    }
+    let path = platform::canonical(path).or_else(|_| std::path::absolute(path))?;
+    let mut temporary = tempfile::Builder::new().prefix(".summa-").tempfile_in(path.parent().unwrap_or(&path))?;
+    let exported = export(&mut temporary)?;
+    temporary.as_file().sync_all()?;
+    platform::rename(&temporary.into_temp_path(), &path)?;
+    Ok(exported)
+}
+
+/// Stdout, with control characters made visible.
+struct Terminal;
+
+impl Write for Terminal {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        end_progress();
+        io::stdout().write_all(quote::for_terminal(&String::from_utf8_lossy(bytes)).as_bytes())?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
     }
 }

@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 
 pub use plan::{NOT_ERASED, Plan};
 pub use selection::Target;
-pub(super) use trace::portable_key;
+pub(in crate::archive) use trace::portable_key;
 
 use self::selection::Selection;
 use self::sweep::Sweep;

@@ -1,25 +1,97 @@
 //! Exports, and importing a bundle.
-#![allow(unused_variables)]
 
-use std::path::Path;
+pub mod bundle;
+mod markdown;
+mod merge;
+mod pack;
+
+use std::io::Write;
 
 use anyhow::Result;
 
+pub(super) use self::bundle::is_bundle;
 use super::Archive;
-use super::import::{ImportRequest, Imported};
+use crate::log::LogError;
+use crate::model::{ConversationId, DocId, Meta, Record};
+use crate::projections::Snapshot;
+use crate::projections::catalog::{Conversation, RowState};
 
-pub(super) fn is_bundle(path: &Path) -> bool {
-    false
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Raw,
+    Markdown,
+    Bundle,
+}
+
+#[derive(Debug, Default)]
+pub struct Exported {
+    pub conversations: u64,
+    pub records: u64,
+    /// Records that could not be read, and are missing from the export.
+    pub damaged: u64,
+}
+
+impl Exported {
+    /// Counts a damaged record instead of failing on it.
+    fn read(&mut self, snapshot: &Snapshot, doc_id: DocId) -> Result<Option<Record>> {
+        match snapshot.log.get(doc_id) {
+            Err(LogError::Damaged(_)) => {
+                self.damaged += 1;
+                Ok(None)
+            }
+            found => Ok(found?),
+        }
+    }
 }
 
 impl Archive {
-    /// Called under the import lock. Adds what was new to `imported`.
-    pub(super) fn import_bundle(
-        &self,
-        path: &Path,
-        request: &ImportRequest,
-        imported: &mut Imported,
-    ) -> Result<()> {
-        todo!()
+    /// Writes one conversation, or else every project. Each write to `out` ends on a whole character.
+    pub fn export(&self, only: Option<ConversationId>, format: Format, out: &mut dyn Write) -> Result<Exported> {
+        self.collect_all();
+        let snapshot = self.snapshot()?;
+        let mut exported = Exported::default();
+        if format == Format::Bundle {
+            pack::write(&snapshot, only, out, &mut exported, &mut self.progress("Exporting"))?;
+            return Ok(exported);
+        }
+        let mut conversations = snapshot.catalog.conversations()?;
+        conversations.retain(|known| only.map_or(known.opened && known.records > 0, |id| known.id == id));
+        conversations.sort_by_key(|known| (known.created, known.id));
+        exported.conversations = conversations.len() as u64;
+        let mut is_line_open = false;
+        for conversation in &conversations {
+            match format {
+                Format::Raw => write_rows(&snapshot, conversation, out, &mut is_line_open, &mut exported)?,
+                _ => markdown::write_conversation(&snapshot, conversation, out, &mut exported)?,
+            }
+        }
+        if format == Format::Markdown && only.is_none() {
+            markdown::write_documents(&snapshot, out, &mut exported)?;
+        }
+        Ok(exported)
     }
+}
+
+/// `is_line_open` says that the last row had no line feed, which it gets only if another follows.
+fn write_rows(
+    snapshot: &Snapshot,
+    conversation: &Conversation,
+    out: &mut dyn Write,
+    is_line_open: &mut bool,
+    exported: &mut Exported,
+) -> Result<()> {
+    let mut entries = snapshot.catalog.all_entries(conversation.id)?;
+    let numbered = entries.len() as u64;
+    // A catalog that was built after the damage has only a gap to show for it.
+    exported.damaged += u64::from(conversation.records).saturating_sub(numbered);
+    entries.retain(|entry| !matches!(entry.state, RowState::Erased | RowState::Skipped));
+    for entry in entries {
+        if let Some(Record { meta: Meta::Row(row), payload, .. }) = exported.read(snapshot, entry.doc_id)? {
+            let feed = |wanted: bool| &b"\n"[..usize::from(wanted)];
+            out.write_all(&[feed(*is_line_open), &payload, feed(!row.unterminated)].concat())?;
+            *is_line_open = row.unterminated;
+            exported.records += 1;
+        }
+    }
+    Ok(())
 }
