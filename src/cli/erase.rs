@@ -63,13 +63,17 @@ pub struct Choice {
 impl Choice {
     fn target(self, archive: &Archive) -> Result<Target> {
         Ok(match self {
-            Self { label: Some(label), .. } => Target::Label { project: archive.terminal_caller(None)?.project, label },
+            Self { label: Some(label), .. } => {
+                Target::Label { project: archive.terminal_caller(None)?.project, label }
+            }
             Self { doc: Some(number), .. } => Target::Doc(DocId(number)),
             Self { conversation: Some(name), .. } => {
                 // An empty name would mean the caller's own conversation.
                 ensure!(!name.trim().is_empty(), "--conversation is empty; `summa list` shows the codes");
                 let caller = archive.terminal_caller(None)?;
-                Target::Conversation(conversations::resolve(&archive.lookup()?.catalog, Some(&name), &caller)?.id)
+                Target::Conversation(
+                    conversations::resolve(&archive.lookup()?.catalog, Some(&name), &caller)?.id,
+                )
             }
             Self { project: Some(folder), .. } => Target::Project(project::named(&folder)),
             Self { containing: Some(text), .. } if text != "-" => Target::Containing(text),
@@ -82,7 +86,8 @@ fn read_secret() -> Result<String> {
     if io::stdin().is_terminal() {
         return rpassword::prompt_password("Text to forget (not shown): ").context("cannot read the text");
     }
-    let text = io::read_to_string(io::stdin()).context("cannot read the text from stdin; it must be UTF-8")?;
+    let text =
+        io::read_to_string(io::stdin()).context("cannot read the text from stdin; it must be UTF-8")?;
     Ok(text.trim_end_matches(['\r', '\n']).to_owned())
 }
 
@@ -104,11 +109,15 @@ impl Command {
             }
             Self::Purge { output, .. } => {
                 if !io::stdin().is_terminal() {
-                    bail!("nothing was erased: only a person can purge, and no flag changes that; run `summa purge` in a terminal");
+                    bail!(
+                        "nothing was erased: only a person can purge, and no flag changes that; run `summa purge` in a terminal"
+                    );
                 }
                 let archive = open_archive()?;
                 note(archive.plan_forget(&Target::Everything)?.to_string());
-                let typed = ask("That is everything, in every project. Your settings and files stay. Type `purge` to go ahead:")?;
+                let typed = ask(
+                    "That is everything, in every project. Your settings and files stay. Type `purge` to go ahead:",
+                )?;
                 ensure!(typed == "purge", "nothing was erased");
                 report(&archive.forget(&Target::Everything)?, output)
             }

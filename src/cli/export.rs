@@ -60,8 +60,10 @@ impl Command {
         };
         let exported = match output.filter(|path| path != Path::new("-")) {
             Some(path) => {
-                let exported = to_file(&path, export).with_context(|| format!("cannot export to {}", path.display()))?;
-                let (records, conversations) = (counted(exported.records, "record"), counted(exported.conversations, "conversation"));
+                let exported =
+                    to_file(&path, export).with_context(|| format!("cannot export to {}", path.display()))?;
+                let (records, conversations) =
+                    (counted(exported.records, "record"), counted(exported.conversations, "conversation"));
                 note(format!("Exported {records} and {conversations} to {}.", path.display()));
                 exported
             }
@@ -86,7 +88,8 @@ fn to_file(path: &Path, export: impl FnOnce(&mut dyn Write) -> Result<Exported>)
         return export(&mut File::options().write(true).open(path)?);
     }
     let path = platform::canonical(path).or_else(|_| std::path::absolute(path))?;
-    let mut temporary = tempfile::Builder::new().prefix(".summa-").tempfile_in(path.parent().unwrap_or(&path))?;
+    let mut temporary =
+        tempfile::Builder::new().prefix(".summa-").tempfile_in(path.parent().unwrap_or(&path))?;
     let exported = export(&mut temporary)?;
     temporary.as_file().sync_all()?;
     platform::rename(&temporary.into_temp_path(), &path)?;

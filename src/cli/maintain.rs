@@ -39,7 +39,9 @@ impl Command {
             }
             Self::Rebuild(output) => {
                 let records = open_archive()?.rebuild()?;
-                let text = || format!("Rebuilt the catalog and the search index from {}.", counted(records, "record"));
+                let text = || {
+                    format!("Rebuilt the catalog and the search index from {}.", counted(records, "record"))
+                };
                 output.show(&serde_json::json!({ "records": records }), text)
             }
             Self::Verify { accept_loss, output } => {
@@ -60,8 +62,13 @@ impl Command {
 
 fn describe_compaction(&Compacted { bytes_before, bytes_after, expired }: &Compacted) -> String {
     let won = size(bytes_before.saturating_sub(bytes_after));
-    let expired = if expired > 0 { format!(" {} expired.", counted(expired, "document")) } else { String::new() };
-    format!("Reclaimed {won}: the archive took {}, and now takes {}.{expired}", size(bytes_before), size(bytes_after))
+    let expired =
+        if expired > 0 { format!(" {} expired.", counted(expired, "document")) } else { String::new() };
+    format!(
+        "Reclaimed {won}: the archive took {}, and now takes {}.{expired}",
+        size(bytes_before),
+        size(bytes_after)
+    )
 }
 
 fn describe_check(verified: &Verified) -> String {

@@ -31,7 +31,10 @@ impl Log {
         }
         for scanned in reader.scan(DocId(0)) {
             match scanned? {
-                Scanned::Record(record) => { checked.records += 1; progress(record.number.0, reader.state.last); }
+                Scanned::Record(record) => {
+                    checked.records += 1;
+                    progress(record.number.0, reader.state.last);
+                }
                 Scanned::Damage(damage) => checked.lost.push(damage),
             }
         }

@@ -52,7 +52,12 @@ fn segments(log: &Log) -> Vec<PathBuf> {
 }
 
 fn lost(log: &Log) -> Vec<(u64, u64)> {
-    log.check(&mut |_, _| true).unwrap().lost.iter().map(|damage| (damage.numbers.0.0, damage.numbers.1.0)).collect()
+    log.check(&mut |_, _| true)
+        .unwrap()
+        .lost
+        .iter()
+        .map(|damage| (damage.numbers.0.0, damage.numbers.1.0))
+        .collect()
 }
 
 fn assert_rows(reader: &Reader, numbers: impl IntoIterator<Item = u64>) {

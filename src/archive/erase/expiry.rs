@@ -22,12 +22,14 @@ impl Archive {
         documents.sort_by_key(|entry| (entry.time, entry.doc_id));
 
         let mut bytes = catalog.document_bytes() as f64;
-        let limit = self.settings.max_stored_mb.map(|megabytes| megabytes * 1e6).filter(|limit| bytes > *limit);
+        let limit =
+            self.settings.max_stored_mb.map(|megabytes| megabytes * 1e6).filter(|limit| bytes > *limit);
         let room = limit.map(|limit| if limit >= ROOMY_LIMIT_BYTES { limit * ROOMY_FILL } else { limit });
         let longest_ms = self.settings.max_age_days.map(|days| days * Time::DAY_MS as f64);
         let (now, mut expired) = (Time::now(), Vec::new());
         for (position, entry) in (1..).zip(&documents) {
-            let too_old = longest_ms.is_some_and(|longest| now.0.saturating_sub(entry.time.0) as f64 > longest);
+            let too_old =
+                longest_ms.is_some_and(|longest| now.0.saturating_sub(entry.time.0) as f64 > longest);
             // The newest stays whatever its size: a preview has just promised it.
             let too_much = room.is_some_and(|room| bytes > room) && position < documents.len();
             if !too_old && !too_much {

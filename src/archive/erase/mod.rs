@@ -3,6 +3,7 @@
 //! A synced tombstone hides its records at once. Everything after that can be repeated, so whoever finds a
 //! tombstone without a done marker finishes the job.
 
+mod bars;
 mod expiry;
 mod needle;
 mod plan;
@@ -12,9 +13,10 @@ mod trace;
 
 use anyhow::{Context, Result};
 
+pub(super) use bars::repeats_erased;
 pub use plan::{NOT_ERASED, Plan};
 pub use selection::Target;
-pub(in crate::archive) use trace::portable_key;
+pub(super) use trace::portable_key;
 
 use self::selection::Selection;
 use self::sweep::Sweep;
@@ -43,8 +45,9 @@ impl Archive {
         drop(summaries);
         self.clear_failures(target);
         let finish = || {
-            self.finish_erasure(&maintenance)
-                .context("the records are hidden, but their bytes are still on disk; `summa compact` finishes the job")
+            self.finish_erasure(&maintenance).context(
+                "the records are hidden, but their bytes are still on disk; `summa compact` finishes the job",
+            )
         };
         finish()?;
         // A capture that began before the tombstone may have stored a copy after it.
@@ -91,8 +94,7 @@ impl Archive {
     /// Carries out every tombstone that has no done marker, in the log and in all that is derived from it.
     pub(super) fn finish_erasure(&self, maintenance: &Maintenance) -> Result<()> {
         let Some(through) = maintenance.erase()? else { return Ok(()) };
-        // After a forgetting, bringing the catalog up to date replaces its file.
-        self.index_everything()?;
+        // After a forgetting, this also replaces the catalog's file.
         self.scrub_index()?;
         self.remove_forgotten_sessions()?;
         self.append(&Meta::ErasureDone(through), &[])?;

@@ -92,7 +92,8 @@ mod tests {
     #[test]
     fn no_escaping_hides_a_text() {
         let text = "pä/ss\"w😀rd\\";
-        let found = |row: &str| record_contains(&Finder::new(text), &Meta::Stub(Stub::Erased), row.as_bytes());
+        let found =
+            |row: &str| record_contains(&Finder::new(text), &Meta::Stub(Stub::Erased), row.as_bytes());
         let once = serde_json::to_string(text).unwrap();
         assert!(found(text) && found(&once) && found(&serde_json::to_string(&once).unwrap()));
         assert!(found(r#"{"broken \ud83d \q: "p\u00E4\/ss\"w\ud83d\ude00rd\\"#));

@@ -14,7 +14,8 @@ use crate::projections::catalog::Catalog;
 use crate::text::chars::{counted, grouped, one_line};
 
 /// What a person must be told with every forgetting.
-pub const NOT_ERASED: &str = "summa cannot erase the hosts' own transcripts and files, or your backups and exports.";
+pub const NOT_ERASED: &str =
+    "summa cannot erase the hosts' own transcripts and files, or your backups and exports.";
 const NAMES_SHOWN: usize = 8;
 
 /// For a text to forget, it holds no title, label or project, since any of those may contain the text.
@@ -66,19 +67,30 @@ impl Plan {
         catalog: &Catalog,
     ) -> Result<()> {
         let count = |goes: bool, has_role: fn(Role) -> bool| {
-            traces.iter().filter(|trace| has_role(trace.role) && going.contains(&trace.number) == goes).count() as u64
+            traces
+                .iter()
+                .filter(|trace| has_role(trace.role) && going.contains(&trace.number) == goes)
+                .count() as u64
         };
         self.forgotten = going.len() as u64;
         self.rows = count(true, |role| matches!(role, Role::Row { .. }));
         self.documents = count(true, |role| role == Role::Document);
         self.summaries = count(true, |role| matches!(role, Role::Summary { .. }));
         self.unreadable = count(false, |role| role == Role::Damaged);
-        let losing = traces.iter().filter(|trace| going.contains(&trace.number)).filter_map(|trace| trace.conversation);
+        let losing = traces
+            .iter()
+            .filter(|trace| going.contains(&trace.number))
+            .filter_map(|trace| trace.conversation);
         (self.conversations, self.conversation_lines) = Default::default();
         for id in losing.collect::<BTreeSet<_>>() {
             let Some(conversation) = catalog.conversation(id)? else { continue };
-            let name = if self.is_discreet || !conversation.opened { conversation.code.clone() } else { describe(&conversation) };
-            self.conversation_lines.push(format!("{} of {name}", if whole.contains(&id) { "All" } else { "Part" }));
+            let name = if self.is_discreet || !conversation.opened {
+                conversation.code.clone()
+            } else {
+                describe(&conversation)
+            };
+            self.conversation_lines
+                .push(format!("{} of {name}", if whole.contains(&id) { "All" } else { "Part" }));
             self.conversations.push(conversation.code);
         }
         self.conversation_lines.sort_unstable();
@@ -87,7 +99,11 @@ impl Plan {
 
     /// Such as `7 records (1 document, 4 transcript rows, 2 summaries)`.
     pub fn amount(&self) -> String {
-        let summaries = format!("{} {}", grouped(self.summaries), if self.summaries == 1 { "summary" } else { "summaries" });
+        let summaries = format!(
+            "{} {}",
+            grouped(self.summaries),
+            if self.summaries == 1 { "summary" } else { "summaries" }
+        );
         let others = self.forgotten - self.documents - self.rows - self.summaries;
         let kinds = [
             (self.documents, counted(self.documents, "document")),
@@ -95,7 +111,8 @@ impl Plan {
             (self.summaries, summaries),
             (others, format!("{} of bookkeeping", grouped(others))),
         ];
-        let kinds: Vec<_> = kinds.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
+        let kinds: Vec<_> =
+            kinds.into_iter().filter(|(count, _)| *count > 0).map(|(_, words)| words).collect();
         let records = counted(self.forgotten, "record");
         if kinds.is_empty() { records } else { format!("{records} ({})", kinds.join(", ")) }
     }

@@ -16,7 +16,10 @@ use crate::text::chars::one_line;
 #[derive(Clone)]
 pub enum Target {
     /// Every version of the documents with this label, or saved with a folder of this label.
-    Label { project: String, label: String },
+    Label {
+        project: String,
+        label: String,
+    },
     Doc(DocId),
     /// With its subagents.
     Conversation(ConversationId),
@@ -41,14 +44,18 @@ impl Selection {
         Ok(match target {
             Target::Label { project, label } => {
                 let label = archive.stored_label(label);
-                let numbers: HashSet<_> = catalog.labelled(project, &label)?.iter().map(|entry| entry.doc_id).collect();
+                let numbers: HashSet<_> =
+                    catalog.labelled(project, &label)?.iter().map(|entry| entry.doc_id).collect();
                 if numbers.is_empty() {
                     let elsewhere = catalog.documents()?.iter().any(|entry| entry.document.label == label);
                     let next = match elsewhere {
                         true => "another project has that label, so forget it from that project's folder",
                         false => "a search shows each hit's label and doc_id",
                     };
-                    bail!("nothing in this project is labelled `{}`, and nothing was changed; {next}", one_line(&label, 200));
+                    bail!(
+                        "nothing in this project is labelled `{}`, and nothing was changed; {next}",
+                        one_line(&label, 200)
+                    );
                 }
                 Self::Numbers(numbers)
             }
@@ -57,8 +64,11 @@ impl Selection {
                 Self::Numbers([*doc_id].into())
             }
             Target::Conversation(id) => {
-                let known = catalog.conversation(*id)?.filter(|known| known.opened || known.shown_records > 0);
-                Self::Conversation(known.context("there is no such conversation; `summa list` shows them")?.id)
+                let known =
+                    catalog.conversation(*id)?.filter(|known| known.opened || known.shown_records > 0);
+                Self::Conversation(
+                    known.context("there is no such conversation; `summa list` shows them")?.id,
+                )
             }
             Target::Project(project) => {
                 ensure!(
@@ -119,9 +129,13 @@ fn check_forgettable(snapshot: &Snapshot, doc_id: DocId) -> Result<()> {
         found => found?,
     };
     match record.map(|record| record.meta) {
-        None => bail!("there is no doc_id {doc_id}, and nothing was changed; a search gives each hit's doc_id"),
+        None => {
+            bail!("there is no doc_id {doc_id}, and nothing was changed; a search gives each hit's doc_id")
+        }
         Some(Meta::Row(_) | Meta::Document(_) | Meta::Summary(_) | Meta::Stub(Stub::Dropped(..))) => Ok(()),
         Some(Meta::Stub(Stub::Erased | Stub::ErasedRow(_))) => bail!("doc_id {doc_id} is forgotten already"),
-        Some(_) => bail!("doc_id {doc_id} holds no text, and nothing was changed; a search gives each hit's doc_id"),
+        Some(_) => {
+            bail!("doc_id {doc_id} holds no text, and nothing was changed; a search gives each hit's doc_id")
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::archive::capture::call_key;
+use super::bars::call_keys;
 use crate::model::{
     Action, ConversationId, DocId, Fact, Key, Message, Meta, Origin, Part, Record, RecordNo, Row, Stub,
 };
@@ -22,12 +22,26 @@ pub struct Trace {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    Row { record: RecordNo, state: RowState, summarised: bool },
+    Row {
+        record: RecordNo,
+        state: RowState,
+        summarised: bool,
+    },
     Document,
-    Summary { level: u8, from: RecordNo, to: RecordNo },
-    Opening { parent: Option<ConversationId> },
-    Continuation { from: ConversationId },
-    Event { record: RecordNo },
+    Summary {
+        level: u8,
+        from: RecordNo,
+        to: RecordNo,
+    },
+    Opening {
+        parent: Option<ConversationId>,
+    },
+    Continuation {
+        from: ConversationId,
+    },
+    Event {
+        record: RecordNo,
+    },
     /// A title, a count, or the stub of a skipped row.
     Other,
     Damaged,
@@ -45,7 +59,14 @@ pub struct Mentions {
 
 impl Trace {
     pub fn damaged(number: DocId) -> Self {
-        Self { number, conversation: None, role: Role::Damaged, identity: None, calls: [].into(), mentions: None }
+        Self {
+            number,
+            conversation: None,
+            role: Role::Damaged,
+            identity: None,
+            calls: [].into(),
+            mentions: None,
+        }
     }
 
     /// `None` for a record with nothing to forget. `message` is what a row means.
@@ -60,12 +81,18 @@ impl Trace {
                 }
                 Role::Document
             }
-            Meta::Summary(summary) => Role::Summary { level: summary.level, from: summary.from, to: summary.to },
+            Meta::Summary(summary) => {
+                Role::Summary { level: summary.level, from: summary.from, to: summary.to }
+            }
             Meta::Fact(Fact::Opened(opened)) => Role::Opening { parent: opened.parent },
             Meta::Fact(Fact::Continued { from, .. }) => Role::Continuation { from: *from },
             Meta::Fact(Fact::Event { record, .. }) => Role::Event { record: *record },
-            Meta::Fact(Fact::Renamed { .. } | Fact::Usage(_)) | Meta::Stub(Stub::SkippedRow(_)) => Role::Other,
-            Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased | Stub::ErasedRow(_)) => return Ok(None),
+            Meta::Fact(Fact::Renamed { .. } | Fact::Usage(_)) | Meta::Stub(Stub::SkippedRow(_)) => {
+                Role::Other
+            }
+            Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased | Stub::ErasedRow(_)) => {
+                return Ok(None);
+            }
         };
         Ok(Some(trace))
     }
@@ -73,7 +100,7 @@ impl Trace {
     fn follow_row(&mut self, row: &Row, message: &Message, catalog: &Catalog) -> Result<Role> {
         let (id, record) = (row.place.conversation, row.place.record);
         self.identity = message.identity.as_ref().map(|identity| Key::identity(&row.host, identity));
-        self.calls = message.parts.iter().filter_map(call_key).map(|call| call.within(id)).collect();
+        self.calls = call_keys(message, id).collect();
         let Some(Entry { state, own_parts, .. }) = catalog.entry(id, record)? else {
             return Ok(Role::Row { record, state: RowState::Bookkeeping, summarised: false });
         };
@@ -92,7 +119,11 @@ impl Mentions {
         };
         let is_command = matches!(part, Part::Call(call) if matches!(call.action, Action::Shell { .. }));
         let mut previous = "";
-        for word in part.text().split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|word| !word.is_empty()) {
+        for word in part
+            .text()
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .filter(|word| !word.is_empty())
+        {
             // On a command line a doc_id stands bare.
             if previous == "doc_id" || is_command {
                 self.doc_ids.extend(word.parse().ok().map(DocId));
@@ -112,7 +143,8 @@ impl Mentions {
 /// Tombstones store it, so it must never change.
 pub fn portable_key(record: &Record) -> Option<Key> {
     fn key(record: &Record, kind: &str, fields: impl serde::Serialize) -> Option<Key> {
-        let fields = bincode::serde::encode_to_vec((record.time, fields), bincode::config::standard()).ok()?;
+        let fields =
+            bincode::serde::encode_to_vec((record.time, fields), bincode::config::standard()).ok()?;
         Some(Key::of_all(&[kind.as_bytes(), &fields]))
     }
     match &record.meta {
@@ -124,6 +156,10 @@ pub fn portable_key(record: &Record) -> Option<Key> {
         Meta::Fact(Fact::Continued { from, .. }) => key(record, "continued", from),
         Meta::Fact(Fact::Usage(usage)) => key(record, "usage", (&usage.host, &usage.tool, &usage.kind)),
         Meta::Fact(Fact::Event { record: number, event, .. }) => key(record, "event", (number, event)),
-        Meta::Row(_) | Meta::Fact(Fact::Opened(_)) | Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(_) => None,
+        Meta::Row(_)
+        | Meta::Fact(Fact::Opened(_))
+        | Meta::Tombstone(_)
+        | Meta::ErasureDone(_)
+        | Meta::Stub(_) => None,
     }
 }

@@ -15,7 +15,8 @@ const FIRST_LINE: &[u8] = b"summa-bundle 1\n";
 const LEVEL: i32 = 9;
 /// More missing record numbers than any damage explains. Projections walk through them one by one.
 const MOST_MISSING_ROWS: usize = 1 << 20;
-const REFUSED: &str = "the bundle is cut short or altered, so nothing was imported from it; export or copy it again";
+const REFUSED: &str =
+    "the bundle is cut short or altered, so nothing was imported from it; export or copy it again";
 
 /// Stored with bincode: never change a released field or variant.
 #[derive(Serialize, Deserialize)]
@@ -77,7 +78,9 @@ impl<W: Write> Writer<W> {
     pub fn add(&mut self, piece: Piece) -> Result<()> {
         let (item, payload) = match piece {
             Piece::Section(heading) => (Item::Section(heading), Vec::new()),
-            Piece::Record(Record { time, meta, payload, .. }) => (Item::Record(time, meta, payload.len() as u32), payload),
+            Piece::Record(Record { time, meta, payload, .. }) => {
+                (Item::Record(time, meta, payload.len() as u32), payload)
+            }
         };
         self.0.write_all(&bincode::serde::encode_to_vec(item, encoding())?)?;
         Ok(self.0.write_all(&payload)?)
@@ -97,11 +100,15 @@ pub struct Checked<R> {
 
 impl<R: Read + Seek> Checked<R> {
     pub fn open(mut source: R) -> Result<Self> {
-        let hashed_bytes = source.seek(SeekFrom::End(0))?.checked_sub(blake3::OUT_LEN as u64).context(REFUSED)?;
+        let hashed_bytes =
+            source.seek(SeekFrom::End(0))?.checked_sub(blake3::OUT_LEN as u64).context(REFUSED)?;
         source.rewind()?;
         let (mut first_line, mut hash) = (Vec::new(), [0; blake3::OUT_LEN]);
         (&mut source).take(FIRST_LINE.len() as u64).read_to_end(&mut first_line)?;
-        ensure!(first_line == FIRST_LINE, "the bundle is altered, or of a newer format than this summa reads; upgrade summa");
+        ensure!(
+            first_line == FIRST_LINE,
+            "the bundle is altered, or of a newer format than this summa reads; upgrade summa"
+        );
         source.rewind()?;
         let actual = blake3::Hasher::new().update_reader((&mut source).take(hashed_bytes))?.finalize();
         source.read_exact(&mut hash)?;
@@ -143,7 +150,10 @@ fn check(pieces: impl Iterator<Item = Result<Piece>>) -> Result<()> {
                 let places = heading.as_ref().map_or(&[][..], |heading| &heading.places);
                 ensure!(places.is_sorted_by(|a, b| a.0 < b.0), "its rows are out of order");
                 let numbers = 1..=places.len() + MOST_MISSING_ROWS;
-                ensure!(places.iter().all(|(record, _)| numbers.contains(&(*record as usize))), "a row's number is wrong");
+                ensure!(
+                    places.iter().all(|(record, _)| numbers.contains(&(*record as usize))),
+                    "a row's number is wrong"
+                );
                 section = heading;
             }
             Piece::Record(record) => check_record(&record.meta, section.as_ref())?,
@@ -156,17 +166,23 @@ fn check_record(meta: &Meta, heading: Option<&Heading>) -> Result<()> {
     let places = heading.map_or(&[][..], |heading| &heading.places);
     let is_in_place = match meta {
         Meta::Document(_) | Meta::Fact(Fact::Usage(_)) if heading.is_none() => return Ok(()),
-        Meta::Row(crate::model::Row { place, .. }) | Meta::Stub(Stub::ErasedRow(place) | Stub::SkippedRow(place)) => {
+        Meta::Row(crate::model::Row { place, .. })
+        | Meta::Stub(Stub::ErasedRow(place) | Stub::SkippedRow(place)) => {
             places.binary_search(&(place.record, place.source_key)).is_ok()
         }
         Meta::Summary(summary) => {
-            1 <= summary.from && summary.from <= summary.to && places.last().is_some_and(|(last, _)| summary.to <= *last)
+            1 <= summary.from
+                && summary.from <= summary.to
+                && places.last().is_some_and(|(last, _)| summary.to <= *last)
         }
         Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(_) | Meta::Fact(Fact::Opened(_)) => {
             bail!("it holds a kind of record that no export writes")
         }
         Meta::Document(_) | Meta::Fact(_) => true,
     };
-    ensure!(is_in_place && meta.conversation() == heading.map(|heading| heading.opened.conversation), "a record is out of place");
+    ensure!(
+        is_in_place && meta.conversation() == heading.map(|heading| heading.opened.conversation),
+        "a record is out of place"
+    );
     Ok(())
 }

@@ -28,15 +28,19 @@ pub fn write_conversation(
         ("Branch", conversation.branch.clone()),
         ("Started", Some(conversation.created.local())),
     ];
-    let facts: String =
-        facts.iter().filter_map(|(name, value)| Some(format!("- {name}: {}\n", inline(value.as_ref()?)))).collect();
+    let facts: String = facts
+        .iter()
+        .filter_map(|(name, value)| Some(format!("- {name}: {}\n", inline(value.as_ref()?))))
+        .collect();
     out.write_all(format!("# {}\n\n{facts}\n", inline(conversation.title())).as_bytes())?;
     for entry in snapshot.catalog.all_entries(conversation.id)?.iter().filter(|entry| entry.is_shown()) {
         exported.records += u64::from(exported.read(snapshot, entry.doc_id)?.is_some());
         if let Some(record) = read::shown(snapshot, conversation, entry) {
             let is_prose = matches!(record.kind, Kind::User | Kind::Assistant) && is_harmless(&record.text);
             let body = if is_prose { record.text.clone() } else { fenced(&record.text) };
-            out.write_all(format!("## {} · {}\n\n{body}\n\n", record.heading(), record.time.local()).as_bytes())?;
+            out.write_all(
+                format!("## {} · {}\n\n{body}\n\n", record.heading(), record.time.local()).as_bytes(),
+            )?;
         }
     }
     Ok(())
@@ -45,11 +49,16 @@ pub fn write_conversation(
 /// The documents that no conversation shows.
 pub fn write_documents(snapshot: &Snapshot, out: &mut dyn Write, exported: &mut Exported) -> Result<()> {
     let mut heading = "# Documents\n\n";
-    for entry in snapshot.catalog.documents()?.iter().filter(|entry| entry.dropped.is_none() && entry.record.is_none()) {
+    for entry in
+        snapshot.catalog.documents()?.iter().filter(|entry| entry.dropped.is_none() && entry.record.is_none())
+    {
         let Some(record) = exported.read(snapshot, entry.doc_id)? else { continue };
         let (label, project) = (inline(&entry.document.label), inline(&entry.document.project));
         let (saved, text) = (entry.time.local(), fenced(&String::from_utf8_lossy(&record.payload)));
-        let section = format!("{heading}## {label} · doc_id={}\n\n- Project: {project}\n- Saved: {saved}\n\n{text}\n\n", entry.doc_id);
+        let section = format!(
+            "{heading}## {label} · doc_id={}\n\n- Project: {project}\n- Saved: {saved}\n\n{text}\n\n",
+            entry.doc_id
+        );
         out.write_all(section.as_bytes())?;
         heading = "";
         exported.records += 1;
@@ -67,7 +76,9 @@ fn is_harmless(text: &str) -> bool {
     let mut headings = Vec::new();
     for (event, bytes) in parser.into_offset_iter() {
         match event {
-            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. } | Tag::Link { .. }) => return false,
+            Event::Html(_) | Event::InlineHtml(_) | Event::Start(Tag::Image { .. } | Tag::Link { .. }) => {
+                return false;
+            }
             Event::Start(Tag::Heading { .. }) => headings.push(bytes.start),
             _ => {}
         }
@@ -93,7 +104,15 @@ mod tests {
     #[test]
     fn only_plain_prose_goes_without_a_fence() {
         assert!(is_harmless("Use `Vec<u8>`:\n\n- one\n\n```sh\n# a comment\n```"));
-        for text in ["<script>", "![](http://x/y)", "## record 2 · user", "a\n===", "```\nopen", "<!-- open", "[a]: b"] {
+        for text in [
+            "<script>",
+            "![](http://x/y)",
+            "## record 2 · user",
+            "a\n===",
+            "```\nopen",
+            "<!-- open",
+            "[a]: b",
+        ] {
             assert!(!is_harmless(text), "{text}");
         }
         assert_eq!(fenced("a\n```\nb\n"), "````\na\n```\nb\n````");

@@ -46,7 +46,12 @@ impl Exported {
 
 impl Archive {
     /// Writes one conversation, or else every project. Each write to `out` ends on a whole character.
-    pub fn export(&self, only: Option<ConversationId>, format: Format, out: &mut dyn Write) -> Result<Exported> {
+    pub fn export(
+        &self,
+        only: Option<ConversationId>,
+        format: Format,
+        out: &mut dyn Write,
+    ) -> Result<Exported> {
         self.collect_all();
         let snapshot = self.snapshot()?;
         let mut exported = Exported::default();

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Exported;
 use super::bundle::{Heading, Piece, Writer};
 use crate::log::Scanned;
-use crate::model::{ConversationId, DocId, Fact, Meta, Opened, Row, Stub};
+use crate::model::{ConversationId, DocId, Fact, Meta, Opened, Stub};
 use crate::projections::Snapshot;
 use crate::projections::catalog::{Catalog, Conversation};
 use crate::projections::replay::Progress;
@@ -28,11 +28,16 @@ pub fn write(
         let conversation = id.map(|id| snapshot.catalog.conversation(id)).transpose()?.flatten();
         // Of a forgotten conversation, only stubs are left.
         let conversation = conversation.filter(|known| known.opened || known.shown_records > 0);
-        let entries = conversation.as_ref().map(|known| snapshot.catalog.all_entries(known.id)).transpose()?.unwrap_or_default();
+        let entries = conversation
+            .as_ref()
+            .map(|known| snapshot.catalog.all_entries(known.id))
+            .transpose()?
+            .unwrap_or_default();
         let rows: HashSet<DocId> = entries.iter().map(|entry| entry.doc_id).collect();
         let last_row = entries.last().map_or(0, |entry| entry.record);
         let places = entries.iter().map(|entry| (entry.record, entry.source_key)).collect();
-        let heading = conversation.map(|known| Heading { created: known.created, opened: opening(known), places });
+        let heading =
+            conversation.map(|known| Heading { created: known.created, opened: opening(known), places });
         let is_conversation = heading.is_some();
         exported.conversations += u64::from(is_conversation);
         writer.add(Piece::Section(heading))?;
@@ -42,12 +47,13 @@ pub fn write(
             let Some(record) = exported.read(snapshot, number)? else { continue };
             let belongs = match &record.meta {
                 Meta::Document(_) | Meta::Fact(Fact::Usage(_)) => true,
-                Meta::Row(Row { .. }) | Meta::Stub(_) => rows.contains(&number),
+                Meta::Row(_) | Meta::Stub(_) => rows.contains(&number),
                 Meta::Summary(summary) => summary.to <= last_row,
                 _ => is_conversation,
             };
             if belongs {
-                exported.records += u64::from(matches!(record.meta, Meta::Row(_) | Meta::Document(_) | Meta::Summary(_)));
+                exported.records +=
+                    u64::from(matches!(record.meta, Meta::Row(_) | Meta::Document(_) | Meta::Summary(_)));
                 writer.add(Piece::Record(record))?;
             }
         }
@@ -58,7 +64,11 @@ pub fn write(
 type Section = (Option<ConversationId>, Vec<DocId>);
 
 /// The records by conversation, each in the order of its beginning, so that originals precede their copies.
-fn sections(snapshot: &Snapshot, only: Option<ConversationId>, exported: &mut Exported) -> Result<Vec<Section>> {
+fn sections(
+    snapshot: &Snapshot,
+    only: Option<ConversationId>,
+    exported: &mut Exported,
+) -> Result<Vec<Section>> {
     let wanted = only.map(|id| with_subagents(&snapshot.catalog, id)).transpose()?;
     let mut sections: HashMap<_, Vec<DocId>> = HashMap::new();
     for scanned in snapshot.log.scan(DocId(0)) {
@@ -73,7 +83,10 @@ fn sections(snapshot: &Snapshot, only: Option<ConversationId>, exported: &mut Ex
         let id = record.meta.conversation();
         let is_local = matches!(
             record.meta,
-            Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased | Stub::Dropped(..)) | Meta::Fact(Fact::Opened(_))
+            Meta::Tombstone(_)
+                | Meta::ErasureDone(_)
+                | Meta::Stub(Stub::Erased | Stub::Dropped(..))
+                | Meta::Fact(Fact::Opened(_))
         );
         if !is_local && wanted.as_ref().is_none_or(|wanted| id.is_some_and(|id| wanted.contains(&id))) {
             sections.entry(id).or_default().push(record.number);

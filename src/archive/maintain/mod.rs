@@ -71,11 +71,11 @@ impl Archive {
 
     /// Replays the whole log into new projections, and returns its last number.
     pub fn rebuild(&self) -> Result<u64> {
-        self.search_index().discard(self.patience)?;
-        let catalog = self.catalog_file().rebuild(self.patience, &mut self.progress("Rebuilding the catalog"))?;
+        let catalog =
+            self.catalog_file().rebuild(self.patience, &mut self.progress("Rebuilding the catalog"))?;
         let records = catalog.checkpoint().0;
         drop(catalog);
-        self.index_everything()?;
+        self.rebuild_index()?;
         self.finish_any_erasure()?;
         Ok(records)
     }

@@ -24,19 +24,28 @@ impl Archive {
         let mut verified = Verified { records: checked.records, ..Verified::default() };
         let next_step = match checked.lost.is_empty() {
             true => "no record is lost, and `summa compact` mends the file",
-            false => "restore it from a backup, or give up its lost records with `summa verify --accept-loss`",
+            false => {
+                "restore it from a backup, or give up its lost records with `summa verify --accept-loss`"
+            }
         };
         for name in &checked.damaged_files {
-            verified.problems.push(format!("{} is damaged; {next_step}", self.folder.log().join(name).display()));
+            verified
+                .problems
+                .push(format!("{} is damaged; {next_step}", self.folder.log().join(name).display()));
         }
         verified.problems.extend(checked.lost.iter().map(|damage| {
-            format!("{}; unless a backup has the segment, run `summa verify --accept-loss`", damage.description)
+            format!(
+                "{}; unless a backup has the segment, run `summa verify --accept-loss`",
+                damage.description
+            )
         }));
         // A projection that knows records which the log has lost differs from it for a good reason.
         if checked.lost.is_empty()
             && let Err(error) = self.verify_projections(&mut verified.repaired)
         {
-            verified.problems.push(format!("the projections cannot be checked: {error:#}; run `summa rebuild`"));
+            verified
+                .problems
+                .push(format!("the projections cannot be checked: {error:#}; run `summa rebuild`"));
         }
         verified.ok = verified.problems.is_empty();
         Ok(verified)
@@ -50,8 +59,7 @@ impl Archive {
             repaired.push("the catalog did not match the log, and was rebuilt".into());
         }
         if !self.index_matches_log().unwrap_or(false) {
-            self.search_index().discard(self.patience)?;
-            self.index_everything()?;
+            self.rebuild_index()?;
             repaired.push("the search index did not match the log, and was rebuilt".into());
         }
         Ok(())

@@ -51,7 +51,20 @@ impl Sweep {
         let plan = Plan::new(&selection);
         let (scanned, traces, whole, chosen, going, ordered, identities, calls, touched) = Default::default();
         let selection_end = DocId(u64::MAX);
-        Self { selection, selection_end, scanned, traces, whole, chosen, going, ordered, identities, calls, touched, plan }
+        Self {
+            selection,
+            selection_end,
+            scanned,
+            traces,
+            whole,
+            chosen,
+            going,
+            ordered,
+            identities,
+            calls,
+            touched,
+            plan,
+        }
     }
 
     /// Records after `end` are new, and go only as copies or quotations.
@@ -89,10 +102,13 @@ impl Sweep {
         let Some(trace) = Trace::of(record, &message, &snapshot.catalog)? else { return Ok(()) };
         if record.number <= self.selection_end && self.selection.names(record, &message) {
             self.chosen.insert(record.number);
-            if matches!(trace.role, Role::Opening { .. }) || matches!(self.selection, Selection::Conversation(_)) {
+            if matches!(trace.role, Role::Opening { .. })
+                || matches!(self.selection, Selection::Conversation(_))
+            {
                 self.whole.extend(trace.conversation);
             }
-            let conversation = trace.conversation.map(|id| snapshot.catalog.conversation(id)).transpose()?.flatten();
+            let conversation =
+                trace.conversation.map(|id| snapshot.catalog.conversation(id)).transpose()?.flatten();
             let project = stated_project(&record.meta).or(conversation.as_ref().map(|known| &known.project));
             self.plan.note_chosen(project, &record.meta);
         }
@@ -122,7 +138,8 @@ impl Sweep {
         while known < self.whole.len() {
             known = self.whole.len();
             for trace in &self.traces {
-                if matches!(trace.role, Role::Opening { parent: Some(parent) } if self.whole.contains(&parent)) {
+                if matches!(trace.role, Role::Opening { parent: Some(parent) } if self.whole.contains(&parent))
+                {
                     self.whole.extend(trace.conversation);
                 }
             }
@@ -143,7 +160,8 @@ impl Sweep {
             if is_chosen(&trace) || trace.calls.iter().any(|call| self.calls.contains(call)) {
                 self.going.insert(trace.number);
                 let is_copy = matches!(trace.role, Role::Row { state: RowState::Copy(Some(_)), .. });
-                self.identities.extend(trace.identity.filter(|_| !(is_copy && self.selection.is_wholesale())));
+                self.identities
+                    .extend(trace.identity.filter(|_| !(is_copy && self.selection.is_wholesale())));
             }
         }
         let is_row = |trace: &&Trace| matches!(trace.role, Role::Row { .. });
@@ -160,7 +178,9 @@ impl Sweep {
         let mut lost: BTreeSet<(ConversationId, RecordNo, u8)> = BTreeSet::new();
         for trace in self.traces.iter().filter(|trace| self.going.contains(&trace.number)) {
             lost.extend(trace.conversation.and_then(|id| match trace.role {
-                Role::Row { record, summarised: true, state } if !matches!(state, RowState::Copy(_)) => Some((id, record, 0)),
+                Role::Row { record, summarised: true, state } if !matches!(state, RowState::Copy(_)) => {
+                    Some((id, record, 0))
+                }
                 Role::Summary { level, from, .. } => Some((id, from, level.saturating_add(1))),
                 _ => None,
             }));
@@ -193,11 +213,14 @@ impl Sweep {
     }
 
     fn add_own_traffic(&mut self) {
-        let codes: HashMap<&String, DocId> = self.touched.values().map(|(code, first)| (code, *first)).collect();
+        let codes: HashMap<&String, DocId> =
+            self.touched.values().map(|(code, first)| (code, *first)).collect();
         for trace in self.traces.iter().filter(|trace| trace.number <= self.selection_end) {
             let Some(mentions) = &trace.mentions else { continue };
-            let own = trace.conversation.and_then(|id| self.touched.get(&id)).filter(|_| mentions.own_conversation);
-            let firsts = mentions.codes.iter().filter_map(|code| codes.get(code)).chain(own.map(|(_, first)| first));
+            let own =
+                trace.conversation.and_then(|id| self.touched.get(&id)).filter(|_| mentions.own_conversation);
+            let firsts =
+                mentions.codes.iter().filter_map(|code| codes.get(code)).chain(own.map(|(_, first)| first));
             let named = mentions.doc_ids.iter().filter(|doc_id| self.going.contains(doc_id));
             // An import may have put the answer before what it quotes, so the order counts only in one conversation.
             let is_elsewhere = trace.conversation.is_some_and(|id| !self.touched.contains_key(&id));
@@ -214,7 +237,8 @@ impl Sweep {
             if self.ordered.insert(trace.number) {
                 numbers.push(trace.number);
                 let is_row = matches!(trace.role, Role::Row { .. });
-                barred.extend(trace.identity.filter(|identity| !is_row || self.identities.contains(identity)));
+                barred
+                    .extend(trace.identity.filter(|identity| !is_row || self.identities.contains(identity)));
                 barred.extend(trace.calls.iter().filter(|call| self.calls.contains(call)));
             }
         }

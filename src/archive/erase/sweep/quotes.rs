@@ -29,16 +29,27 @@ pub fn find(log: &Reader, traces: &[Trace], going: &HashSet<DocId>) -> Result<Ve
         match trace.role {
             Role::Row { .. } | Role::Document if going.contains(&trace.number) => sources.push(trace.number),
             Role::Row { state: RowState::Shown(_), .. } => {}
-            Role::Row { .. } | Role::Event { .. } if !going.contains(&trace.number) => hidden.push(trace.number),
+            Role::Row { .. } | Role::Event { .. } if !going.contains(&trace.number) => {
+                hidden.push(trace.number)
+            }
             _ => {}
         }
     }
     let mut quoting = Vec::new();
-    for (sources, hidden) in conversations.values().filter(|(sources, hidden)| !sources.is_empty() && !hidden.is_empty()) {
+    for (sources, hidden) in
+        conversations.values().filter(|(sources, hidden)| !sources.is_empty() && !hidden.is_empty())
+    {
         let (mut openings, mut loses_prompt, mut errors) = (Vec::new(), false, Vec::new());
         for record in records(log, hidden) {
-            if let Record { number, meta: Meta::Fact(Fact::Event { event: SessionEvent::Error { line, .. }, .. }), .. } = record? {
-                errors.extend((!line.is_empty()).then(|| (number, chars::slice(&line, 0, OPENING_CHARS).to_owned())));
+            if let Record {
+                number,
+                meta: Meta::Fact(Fact::Event { event: SessionEvent::Error { line, .. }, .. }),
+                ..
+            } = record?
+            {
+                errors.extend(
+                    (!line.is_empty()).then(|| (number, chars::slice(&line, 0, OPENING_CHARS).to_owned())),
+                );
             }
         }
         for record in records(log, sources) {
@@ -49,16 +60,22 @@ pub fn find(log: &Reader, traces: &[Trace], going: &HashSet<DocId>) -> Result<Ve
                 openings.extend(opening(&text));
                 if !errors.is_empty() {
                     let text = chars::one_line(&text, usize::MAX);
-                    quoting.extend(errors.iter().filter(|(_, line)| text.contains(line)).map(|(number, _)| *number));
+                    quoting.extend(
+                        errors.iter().filter(|(_, line)| text.contains(line)).map(|(number, _)| *number),
+                    );
                 }
             }
             for part in meaning(&record).parts {
                 loses_prompt |= part.kind() == Kind::User;
-                openings.extend(match &part {
-                    Part::Call(call) => [opening(&call.id), None],
-                    Part::Result(result) => [opening(&result.call_id), opening(&result.text)],
-                    other => [opening(other.text()), None],
-                }.into_iter().flatten());
+                openings.extend(
+                    match &part {
+                        Part::Call(call) => [opening(&call.id), None],
+                        Part::Result(result) => [opening(&result.call_id), opening(&result.text)],
+                        other => [opening(other.text()), None],
+                    }
+                    .into_iter()
+                    .flatten(),
+                );
             }
         }
         let openings = AhoCorasick::new(openings)?;
@@ -66,7 +83,9 @@ pub fn find(log: &Reader, traces: &[Trace], going: &HashSet<DocId>) -> Result<Ve
             let record = record?;
             // A host makes up its title from the prompts.
             let is_title = || meaning(&record).notes.iter().any(|note| matches!(note, Note::Title(_)));
-            if in_any_escaping(&record.payload, |bytes| openings.is_match(bytes)) || (loses_prompt && is_title()) {
+            if in_any_escaping(&record.payload, |bytes| openings.is_match(bytes))
+                || (loses_prompt && is_title())
+            {
                 quoting.push(record.number);
             }
         }

@@ -60,7 +60,10 @@ impl Destinations {
         }
         let catalog = latest.as_ref().unwrap_or(catalog);
         let entries = catalog.all_entries(id)?;
-        ensure!(parting(&entries, &heading).is_none(), "a conversation in it went on during the import; import it again");
+        ensure!(
+            parting(&entries, &heading).is_none(),
+            "a conversation in it went on during the import; import it again"
+        );
         let parent = heading.opened.parent.map(|parent| self.moved.get(&parent).copied().unwrap_or(parent));
         let opening = (heading.created, Opened { conversation: id, parent, ..heading.opened });
         Ok(Destination {
@@ -74,7 +77,12 @@ impl Destinations {
         })
     }
 
-    fn choose(&self, catalog: &Catalog, heading: &Heading, erased: &mut HashSet<(RecordNo, Key)>) -> Result<ConversationId> {
+    fn choose(
+        &self,
+        catalog: &Catalog,
+        heading: &Heading,
+        erased: &mut HashSet<(RecordNo, Key)>,
+    ) -> Result<ConversationId> {
         let Opened { conversation: own, host, session, subagent, .. } = &heading.opened;
         let mut entries_of = |id| {
             let entries = catalog.all_entries(id)?;
@@ -84,7 +92,8 @@ impl Destinations {
         };
         // The other archive may know one of this archive's conversations as a fork, under another id.
         let session = ConversationId::new(host, session, subagent.as_deref());
-        let namesakes = [own, &session].into_iter().chain(self.by_session.get(&session).into_iter().flatten());
+        let namesakes =
+            [own, &session].into_iter().chain(self.by_session.get(&session).into_iter().flatten());
         for &id in namesakes.filter(|id| !self.taken.contains(id)) {
             let entries = entries_of(id)?;
             if !entries.is_empty() && parting(&entries, heading).is_none() {

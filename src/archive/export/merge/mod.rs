@@ -12,14 +12,14 @@ use anyhow::Result;
 use self::destination::{Destination, Destinations};
 use super::bundle::{Checked, Heading, Piece};
 use crate::archive::Archive;
-use crate::archive::capture::repeats_erased;
-use crate::archive::erase::portable_key;
+use crate::archive::erase::{portable_key, repeats_erased};
 use crate::archive::import::{ImportRequest, Imported};
 use crate::config::project;
 use crate::hosts::{self, store::Memory};
 use crate::log::{Prepared, Scanned};
 use crate::model::{
-    ConversationId, DocId, Document, Fact, Key, Meta, Origin, Record, Row, RowPlace, Standing, Stub, Summary, Time,
+    ConversationId, DocId, Document, Fact, Key, Meta, Origin, Record, Row, RowPlace, Standing, Stub, Summary,
+    Time,
 };
 use crate::projections::Snapshot;
 use crate::projections::catalog::RowState;
@@ -45,7 +45,12 @@ struct Merger<'a> {
 
 impl Archive {
     /// Called under the import lock. Adds what was new to `imported`.
-    pub(in crate::archive) fn import_bundle(&self, path: &Path, request: &ImportRequest, imported: &mut Imported) -> Result<()> {
+    pub(in crate::archive) fn import_bundle(
+        &self,
+        path: &Path,
+        request: &ImportRequest,
+        imported: &mut Imported,
+    ) -> Result<()> {
         let mut bundle = Checked::open(File::open(path)?)?;
         // No forgetting may come between the check of a record and its storing.
         let _maintenance = self.maintenance()?;
@@ -53,7 +58,17 @@ impl Archive {
         let destinations = Destinations::new(&snapshot.catalog)?;
         let (held, contents, destination, is_excluded, batch, batch_bytes) = Default::default();
         let mut merger = Merger {
-            archive: self, request, imported, snapshot, held, contents, destinations, destination, is_excluded, batch, batch_bytes,
+            archive: self,
+            request,
+            imported,
+            snapshot,
+            held,
+            contents,
+            destinations,
+            destination,
+            is_excluded,
+            batch,
+            batch_bytes,
         };
         merger.survey()?;
         for piece in bundle.pieces()? {
@@ -94,11 +109,13 @@ impl Merger<'_> {
         self.imported.conversations += u64::from(self.destination.take().is_some_and(|last| last.has_grown));
         self.is_excluded = false;
         let Some(mut heading) = heading else { return Ok(()) };
-        self.is_excluded = self.archive.settings.excludes(&heading.opened.folder) || !self.refile(&mut heading.opened.project);
+        self.is_excluded = self.archive.settings.excludes(&heading.opened.folder)
+            || !self.refile(&mut heading.opened.project);
         if self.is_excluded {
             self.imported.excluded += 1;
         } else {
-            self.destination = Some(self.destinations.enter(self.archive, &self.snapshot.catalog, heading)?);
+            self.destination =
+                Some(self.destinations.enter(self.archive, &self.snapshot.catalog, heading)?);
         }
         Ok(())
     }
@@ -129,7 +146,8 @@ impl Merger<'_> {
         let is_new = match &mut record.meta {
             Meta::Row(row) => return self.take_row(record.time, row.clone(), &record.payload),
             Meta::Stub(Stub::ErasedRow(place) | Stub::SkippedRow(place)) => {
-                let is_free = self.destination.as_mut().is_some_and(|destination| destination.claim(place, &[]));
+                let is_free =
+                    self.destination.as_mut().is_some_and(|destination| destination.claim(place, &[]));
                 return if is_free { self.push(record.time, &record.meta, &[]) } else { Ok(()) };
             }
             Meta::Document(document) => {
@@ -175,15 +193,21 @@ impl Merger<'_> {
     fn has_room_for(&self, summary: &Summary) -> Result<bool> {
         let span = summary.from..=summary.to;
         let written = self.snapshot.catalog.summaries(summary.conversation)?;
-        let competes = |other: &Summary| other.level == summary.level && other.from <= summary.to && summary.from <= other.to;
+        let competes = |other: &Summary| {
+            other.level == summary.level && other.from <= summary.to && summary.from <= other.to
+        };
         Ok(!written.iter().any(|entry| competes(&entry.summary))
-            && self.destination.as_ref().is_some_and(|destination| destination.withheld.range(span).next().is_none()))
+            && self
+                .destination
+                .as_ref()
+                .is_some_and(|destination| destination.withheld.range(span).next().is_none()))
     }
 
     fn take_row(&mut self, time: Time, row: Row, payload: &[u8]) -> Result<()> {
         let Some(destination) = &mut self.destination else { return Ok(()) };
         let (place, revives) = (row.place, self.request.include_forgotten);
-        let yielding: &[RowState] = if revives { &[RowState::Skipped, RowState::Erased] } else { &[RowState::Skipped] };
+        let yielding: &[RowState] =
+            if revives { &[RowState::Skipped, RowState::Erased] } else { &[RowState::Skipped] };
         let was_erased = !revives && destination.was_erased(&place);
         if was_erased {
             destination.withheld.insert(place.record);
@@ -194,7 +218,14 @@ impl Merger<'_> {
         let message = hosts::parse(&row.host, payload, &mut Memory::new());
         let has_erasures = !destination.withheld.is_empty();
         if was_erased
-            || (!revives && repeats_erased(&self.snapshot.catalog, &row.host, place.conversation, &message, has_erasures)?)
+            || (!revives
+                && repeats_erased(
+                    &self.snapshot.catalog,
+                    &row.host,
+                    place.conversation,
+                    &message,
+                    has_erasures,
+                )?)
         {
             destination.withheld.insert(place.record);
             return self.push(time, &Meta::Stub(Stub::ErasedRow(place)), &[]);
@@ -234,8 +265,12 @@ impl Merger<'_> {
 fn move_to(meta: &mut Meta, id: ConversationId) {
     match meta {
         Meta::Row(Row { place: RowPlace { conversation, .. }, .. })
-        | Meta::Stub(Stub::ErasedRow(RowPlace { conversation, .. }) | Stub::SkippedRow(RowPlace { conversation, .. }))
-        | Meta::Document(Document { origin: Origin::Output { conversation: Some(conversation), .. }, .. })
+        | Meta::Stub(
+            Stub::ErasedRow(RowPlace { conversation, .. }) | Stub::SkippedRow(RowPlace { conversation, .. }),
+        )
+        | Meta::Document(Document {
+            origin: Origin::Output { conversation: Some(conversation), .. }, ..
+        })
         | Meta::Summary(Summary { conversation, .. })
         | Meta::Fact(
             Fact::Renamed { conversation, .. }

@@ -9,7 +9,8 @@ pub fn apply(archive: &Archive, record: &mut Record) {
     record.payload = match &record.meta {
         Meta::Row(_) => bounded::fit(&archive.redactor.row(&record.payload)).into_owned(),
         Meta::Document(_) | Meta::Summary(_) => {
-            bounded::fit(archive.redactor.text(&String::from_utf8_lossy(&record.payload)).as_bytes()).into_owned()
+            bounded::fit(archive.redactor.text(&String::from_utf8_lossy(&record.payload)).as_bytes())
+                .into_owned()
         }
         _ => Vec::new(),
     };
