@@ -80,7 +80,7 @@ fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Ve
         && ancestors > 0
         && let Some(parent) = database.session(&parent)?
     {
-        let started = (session.0["started_at"].as_f64().unwrap_or(f64::MAX) * 1e6).round() as i64;
+        let started = (session.started() * 1e6).round() as i64;
         let mut inherited = traced(database, &parent, ancestors - 1)?;
         inherited.retain(|entry| !entry.undone && entry.micros <= started);
         let batch = Batch::at_start_of(&entries, &inherited, i64::MIN, true);

@@ -12,17 +12,8 @@ use serde_json::{Map, Value, json};
 use crate::hosts::json::string;
 
 const MESSAGE_COLUMNS: [&str; 5] = ["id", "session_id", "role", "content", "timestamp"];
-const SESSION_COLUMNS: [&str; 9] = [
-    "id",
-    "source",
-    "model",
-    "model_config",
-    "parent_session_id",
-    "started_at",
-    "cwd",
-    "title",
-    "git_branch",
-];
+const SESSION_COLUMNS: [&str; 5] = ["id", "parent_session_id", "started_at", "ended_at", "end_reason"];
+const OPTIONAL_SESSION_COLUMNS: [&str; 6] = ["source", "model", "model_config", "cwd", "title", "git_branch"];
 
 /// One snapshot of the store, however Hermes writes meanwhile.
 pub struct Database {
@@ -39,6 +30,8 @@ pub enum Descent {
     Branch,
     /// It carries on a session that a compaction ended.
     Compaction,
+    /// It took the place of a session that was reset, and shares nothing with it.
+    Successor,
 }
 
 impl Session {
@@ -49,17 +42,22 @@ impl Session {
     pub fn parent(&self) -> Option<(String, Descent)> {
         let config: Value =
             serde_json::from_str(self.0["model_config"].as_str().unwrap_or("")).unwrap_or_default();
-        let descent = if self.0["source"] == "subagent" || config["_delegate_from"].is_string() {
-            Descent::Subagent
-        } else if config["_branched_from"].is_string() || self.0["parent_end"] == "branched" {
-            Descent::Branch
-        } else if self.0["parent_end"] == "compression" {
-            Descent::Compaction
-        } else {
-            // Early releases do not mark their subagents.
-            Descent::Subagent
+        let parent = self.text("parent_session_id")?;
+        let after_parent = self.0["parent_ended_at"].as_f64().is_some_and(|ended| self.started() >= ended);
+        // Early releases leave `model_config` unmarked, and only the way in which the parent ended tells.
+        let descent = match self.0["parent_end_reason"].as_str().filter(|_| after_parent) {
+            _ if config["_branched_from"] == parent.as_str() => Descent::Branch,
+            _ if config["_delegate_from"] == parent.as_str() => Descent::Subagent,
+            Some("branched") => Descent::Branch,
+            Some("compression") => Descent::Compaction,
+            Some(_) if self.0["source"] != "subagent" => Descent::Successor,
+            _ => Descent::Subagent,
         };
-        Some((self.text("parent_session_id")?, descent))
+        Some((parent, descent))
+    }
+
+    pub fn started(&self) -> f64 {
+        self.0["started_at"].as_f64().unwrap_or_default()
     }
 }
 
@@ -81,13 +79,12 @@ impl Database {
         let has = |columns: &[String], name: &str| columns.iter().any(|column| column == name);
         ensure!(
             MESSAGE_COLUMNS.iter().all(|name| has(&messages, name))
-                && ["id", "started_at", "parent_session_id", "end_reason"]
-                    .iter()
-                    .all(|name| has(&sessions, name)),
+                && SESSION_COLUMNS.iter().all(|name| has(&sessions, name)),
             "its tables are not those of a Hermes store that this summa knows; \
              if a newer Hermes wrote it, upgrade summa, then run `summa import`"
         );
-        let present = SESSION_COLUMNS.iter().filter(|name| has(&sessions, name));
+        let present =
+            SESSION_COLUMNS.iter().chain(&OPTIONAL_SESSION_COLUMNS).filter(|name| has(&sessions, name));
         let session_columns = present.map(|name| format!("own.{name}, ")).collect();
         Ok(Self { connection, session_columns })
     }
@@ -103,7 +100,7 @@ impl Database {
 
     fn select_sessions(&self, clause: &str, values: impl Params) -> Result<Vec<Session>> {
         let query = format!(
-            "SELECT {} parent.end_reason AS parent_end FROM sessions AS own
+            "SELECT {} parent.end_reason AS parent_end_reason, parent.ended_at AS parent_ended_at FROM sessions AS own
              LEFT JOIN sessions AS parent ON parent.id = own.parent_session_id {clause}",
             self.session_columns
         );

@@ -15,7 +15,10 @@ use super::{Hermes, home, rows};
 use crate::hosts::json;
 use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store};
 use crate::model::{Key, Message};
+use crate::platform;
 use crate::text::bounded::HeadAndTail;
+
+const NEW_SESSION_SECONDS: f64 = 2.0;
 
 impl Store for Hermes {
     fn name(&self) -> &'static str {
@@ -43,18 +46,37 @@ impl Store for Hermes {
     fn sources(&self, path: &Path) -> Result<Vec<Source>> {
         let mut sources: Vec<Source> = Vec::new();
         let mut places = HashMap::<String, usize>::new();
+        let mut replaced = Vec::<(f64, usize)>::new();
         for session in Database::open(path)?.sessions()? {
             let Some(id) = session.text("id") else { continue };
             let parent = session.parent();
-            // No child records a folder.
-            let inherited = || sources[*places.get(&parent.as_ref()?.0)?].folder.clone();
-            let folder = session.text("cwd").map(PathBuf::from).or_else(inherited);
+            // A child records no folder, and neither does the session that `/new` starts just after ending another.
+            let forerunner = match &parent {
+                Some((parent, _)) => places.get(parent),
+                None => replaced
+                    .iter()
+                    .rfind(|(ended, _)| (0.0..NEW_SESSION_SECONDS).contains(&(session.started() - ended)))
+                    .map(|(_, place)| place),
+            };
+            let forerunner = forerunner.map(|place| &sources[*place]);
+            let folder = session.text("cwd").map(PathBuf::from).or_else(|| forerunner?.folder.clone());
+            let parent_session = match parent {
+                Some((parent, Descent::Subagent)) => Some(parent),
+                Some((_, Descent::Compaction)) => {
+                    forerunner.and_then(|earlier| earlier.parent_session.clone())
+                }
+                _ => None,
+            };
+            if session.0["end_reason"] == "new_session" {
+                replaced.extend(session.0["ended_at"].as_f64().map(|ended| (ended, sources.len())));
+            }
             places.insert(id.clone(), sources.len());
             sources.push(Source {
                 path: path.to_owned(),
                 session: id,
-                parent_session: parent.filter(|(_, descent)| *descent == Descent::Subagent).map(|(id, _)| id),
-                folder,
+                parent_session,
+                // A chat through the gateway has no folder, and belongs to no project in which an import happens to run.
+                folder: folder.or_else(platform::home_dir),
                 ..Source::default()
             });
         }

@@ -115,7 +115,7 @@ fn children_show_their_own_messages_in_the_parents_project() {
     for session in ["main", "branch"] {
         hermes.say(session, &[user("Go.")]);
     }
-    hermes.sql("UPDATE sessions SET end_reason = 'compression' WHERE id = 'main'");
+    hermes.end("compression");
     hermes.child("rotated", json!({}));
     hermes.write_batch("rotated", &[reply(SUMMARY), user("Go.")]);
     hermes.say("rotated", &[reply("Gone.")]);
@@ -128,6 +128,21 @@ fn children_show_their_own_messages_in_the_parents_project() {
     for child in ["branch", "rotated"] {
         assert!(hermes.home.run(&["continue", child]).ok().contains("Plan."));
     }
+}
+
+#[test]
+fn a_session_without_a_folder_joins_a_project_only_after_slash_new() {
+    let hermes = Hermes::new();
+    hermes.end("new_session");
+    for (id, delay) in [("new", 0.02), ("chat", 60.0)] {
+        hermes
+            .sql(&format!("INSERT INTO sessions (id, started_at) VALUES ('{id}', {})", hermes.after(delay)));
+        hermes.say(id, &[user("Hello.")]);
+    }
+    assert_eq!(hermes.imported("chat"), ["user: Hello."]);
+    let listed = hermes.home.json(&["list"])["conversations"].clone();
+    assert!(listed.as_array().unwrap().iter().any(|one| one["session"] == "new"), "{listed}");
+    assert!(listed.as_array().unwrap().iter().all(|one| one["session"] != "chat"), "{listed}");
 }
 
 #[test]

@@ -16,7 +16,7 @@ const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = OFF;
     CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
-        started_at REAL, end_reason TEXT, cwd TEXT, title TEXT);
+        started_at REAL, ended_at REAL, end_reason TEXT, cwd TEXT, title TEXT);
     CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, role TEXT, content TEXT,
         tool_call_id TEXT, tool_calls TEXT, timestamp REAL, active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0,
         api_content TEXT);";
@@ -59,6 +59,11 @@ impl Hermes {
         let insert =
             "INSERT INTO sessions (id, model_config, parent_session_id, started_at) VALUES (?, ?, 'main', ?)";
         self.database.execute(insert, params![id, config.to_string(), self.after(1.0)]).unwrap();
+    }
+
+    fn end(&self, reason: &str) {
+        let update = "UPDATE sessions SET end_reason = ?, ended_at = ? WHERE id = 'main'";
+        self.database.execute(update, params![reason, self.after(1.0)]).unwrap();
     }
 
     /// Rows as a turn writes them, one by one.
