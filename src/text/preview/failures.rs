@@ -238,13 +238,17 @@ fn add_details(text: &str, lines: &mut Vec<Line>) {
         }
         let continues = indent(&line) > indent(&first)
             || symptoms::starts(bare, &OPENINGS)
+            || first.ends_with(" failing") && bare.starts_with("1) ")
             || first.starts_with("E ") && bare.contains(".py:")
             || first.starts_with("panic:") && bare.contains('(')
             || bare.trim_start_matches(|part: char| part.is_ascii_digit()).starts_with(" |")
             || index == 1 && first.trim_end().ends_with(':');
-        if !continues || lines.len() > MOST_DETAILS {
+        if !continues || bare.starts_with(['✓', '✔']) || lines.len() > MOST_DETAILS {
             break;
         }
-        lines.push(Line::new(text, bytes, number + index));
+        // Of the source that Jest quotes, only the line marked with an arrow is worth its room.
+        if !(first.contains('●') && bare.starts_with(char::is_numeric)) {
+            lines.push(Line::new(text, bytes, number + index));
+        }
     }
 }

@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::middle::Masked;
 use super::{Request, Shape};
-use crate::model::DocId;
 use crate::model::markers::SHORTENED;
+use crate::model::{DocId, MAX_PAYLOAD_BYTES};
 use crate::text::chars::{self, grouped};
 
 pub struct Note {
     missing: String,
+    stored: &'static str,
     tools: String,
     tidied: bool,
     /// Where the omitted part starts, in characters.
@@ -63,8 +64,14 @@ impl Note {
         if let Shape::Command { exit_code: Some(code) } = request.shape {
             missing += &format!(" Exit status {code}.");
         }
+        let stored = if is_bounded(request.text) {
+            "Only the output's first and last 32 MB count here, and are"
+        } else {
+            "All is"
+        };
         Self {
             missing,
+            stored,
             tools: format!("{} and {}", request.tools.0, request.tools.1),
             tidied: false,
             offset: 0,
@@ -73,8 +80,10 @@ impl Note {
 
     /// What is merely helpful is added while it fits in `room`.
     pub fn render(&self, doc_id: DocId, room: usize) -> String {
-        let mut note =
-            format!("{SHORTENED} {} All is stored as doc_id={doc_id} for {}.", self.missing, self.tools);
+        let mut note = format!(
+            "{SHORTENED} {} {} stored as doc_id={doc_id} for {}.",
+            self.missing, self.stored, self.tools
+        );
         let from = if self.offset > 0 { format!(" --offset {}", self.offset) } else { String::new() };
         // A subagent may have a shell but none of summa's tools.
         let in_shell =
@@ -86,5 +95,23 @@ impl Note {
             [in_shell, at_offset].into_iter().flatten().find(|way| fits(&note, way)).unwrap_or_default();
         note.extend(tidied.filter(|tidied| fits(&(note.clone() + &way_back), tidied)));
         note + &way_back
+    }
+}
+
+/// The text is the start and the end of an output that no record could hold.
+fn is_bounded(text: &str) -> bool {
+    text.len() > MAX_PAYLOAD_BYTES / 2
+        && memchr::memmem::find(text.as_bytes(), b" bytes not stored: ").is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_that_was_too_long_to_keep_is_known() {
+        let whole = "x".repeat(MAX_PAYLOAD_BYTES + 1);
+        assert!(is_bounded(str::from_utf8(&crate::text::bounded::fit(whole.as_bytes())).unwrap()));
+        assert!(!is_bounded(&whole));
     }
 }

@@ -6,7 +6,7 @@ use crate::text::redact::literals::Literals;
 #[rustfmt::skip]
 pub static LITERALS: Literals<28> = Literals::new([
     "error", "err!", "fail", "fatal", "panic", "exception", "traceback", "not ok", "assert", "segmentation fault",
-    "abort", "undefined ", "denied", "not found", "no such file", "timed out", "killed", "critical", "core dumped",
+    "abort", "undefined", "denied", "not found", "no such file", "timed out", "killed", "critical", "core dumped",
     "__ test", "\ne   ", "✕", "✖", "✗", "✘", "× ", "●", "❌",
 ]);
 
@@ -40,15 +40,21 @@ pub enum Symptom {
 pub fn of(line: &str) -> Option<Symptom> {
     let line = super::noise::unnumbered(line);
     let bare = without_stamp(line.trim());
+    let is_indented = line.starts_with([' ', '\t']);
     if is_harmless(bare) {
         None
     } else if is_verdict(bare) {
         Some(Symptom::Verdict)
     } else if is_failed_test(bare) {
         Some(Symptom::FailedTest)
-    } else if is_cause(bare, line.starts_with([' ', '\t'])) {
+    } else if is_cause(bare, is_indented) {
         Some(Symptom::Cause)
-    } else if is_code(bare) {
+    } else if !is_indented
+        && has_level(bare.split(['"', '\'', '(']).next().unwrap_or(bare))
+        && !bare.contains(" = ")
+    {
+        Some(Symptom::Logged)
+    } else if is_code(bare) || bare.ends_with(" ok") {
         None
     } else if is_logged(bare) {
         Some(Symptom::Logged)
@@ -93,7 +99,7 @@ fn words(line: &str) -> impl Iterator<Item = &str> {
 fn is_harmless(line: &str) -> bool {
     let is_quotation =
         line.trim_start_matches(|part: char| part.is_ascii_digit() || " >".contains(part)).starts_with('|');
-    let is_changed_line = line.starts_with(['+', '-']) && !line.starts_with("--- FAIL");
+    let is_changed_line = line.starts_with(['+', '-']) && !has(line, &["FAIL", "ERROR"]);
     is_quotation
         || is_changed_line
         || starts(
@@ -114,7 +120,7 @@ fn is_harmless(line: &str) -> bool {
             ],
         )
         || starts(line, &["//", "/*", "* ", "Compiling ", "Checking ", "Download"])
-        || line.ends_with(" ok")
+        || line.ends_with("... ok")
         || has(
             line,
             &[" PASSED", " XFAIL", " SKIPPED", " ... ignored", ": warning: ", ": note: ", "test result: ok"],
@@ -167,6 +173,7 @@ fn is_failed_test(line: &str) -> bool {
             "Failure: ",
         ],
     ) && !line.contains("# TODO")
+        || line.strip_suffix(" failing").is_some_and(|count| count.parse::<u32>().is_ok())
         || line.starts_with("● ") && line != "● Console" && !line.contains(".service")
         || line.starts_with("__") && line.ends_with("__") && has(line, &["_ test", "_ Test", "_ ERROR "])
         || line.contains("::") && words(line).any(|word| word == "ERROR") && line.contains(".py")
@@ -188,7 +195,7 @@ fn is_cause(line: &str, is_indented: bool) -> bool {
         "Caused by:",
         "##[error]",
     ];
-    const PARTS: [&str; 13] = [
+    const PARTS: [&str; 14] = [
         ": error:",
         ": error ",
         " - error",
@@ -196,6 +203,7 @@ fn is_cause(line: &str, is_indented: bool) -> bool {
         "panicked at",
         "undefined reference to",
         "undefined symbol",
+        ": undefined: ",
         "Segmentation fault",
         "(core dumped)",
         "Sanitizer: ",
@@ -233,10 +241,14 @@ fn is_code(line: &str) -> bool {
         )
 }
 
-fn is_logged(line: &str) -> bool {
+fn has_level(line: &str) -> bool {
     words(line)
         .take(10)
         .any(|word| matches!(word, "ERROR" | "FATAL" | "CRITICAL" | "PANIC" | "FAIL" | "FAILURE"))
+}
+
+fn is_logged(line: &str) -> bool {
+    has_level(line)
         || has(
             line,
             &[

@@ -79,6 +79,9 @@ fn failures_in_the_middle_are_shown_with_their_lines() {
         "TypeError: x is not a function\n at run (a.js:3:5)",
         "12:00:01 ERROR db: connection lost",
         "the upload failed",
+        "ERROR request was refused: {",
+        "./a.go:3:5: undefined: x",
+        "  1 failing\n  1) parser\n       reads a list:",
     ] {
         for budget in [BUDGET, TIGHT_BUDGET] {
             let preview = within(budget, &log_with(failure), Shape::Other).unwrap();

@@ -176,11 +176,10 @@ impl<'a> Name<'a> {
                 && !contains(value, "pass")
                 && !value.contains(&b'\n');
         }
-        let is_long_word = value.len() >= 16 && value.iter().all(u8::is_ascii_alphanumeric);
         match self.certainty {
             Certainty::Sure => value.is_ascii() || value.iter().any(u8::is_ascii_digit),
             Certainty::Likely if self.is_capitals() => {
-                value.len() >= 8 && has_letter_and_digit(value) || is_long_word
+                value.len() >= 12 || value.len() >= 8 && has_letter_and_digit(value)
             }
             Certainty::Likely => {
                 value.len() >= 12 && has_letter_and_digit(value) || value.len() >= 8 && looks_random(value)
@@ -223,6 +222,9 @@ impl<'a> Name<'a> {
         let ends_argument = matches!(value.last(), Some(b',' | b')' | b'}'));
         let value =
             &value[..value.iter().rposition(|byte| !b",)}".contains(byte)).map_or(0, |last| last + 1)];
+        if sign == Sign::Tight && self.is_capitals() && !ends_argument {
+            return is_literal_in_shell(value) && self.holds(value, false);
+        }
         let is_code = value.iter().any(|byte| b"()[{<>|".contains(byte))
             || contains(value, "::")
             || value.first().is_none_or(|first| b"$&*!-=%@?:".contains(first) && !looks_random(value));
@@ -241,9 +243,13 @@ impl<'a> Name<'a> {
         let has_digit = value.iter().any(u8::is_ascii_digit);
         let names_a_secret =
             is_identifier && (value.contains(&b'_') || contains(value, self.word) && !has_digit);
+        let is_plain_word = self.word.starts_with("passw")
+            && value.len() >= 8
+            && value.iter().all(u8::is_ascii_lowercase)
+            && !contains(value, "pass");
         match sign {
             _ if is_variable => false,
-            Sign::Tight if self.is_capitals() => true,
+            Sign::Tight if is_plain_word && ends_line => true,
             Sign::Tight | Sign::Flag => has_digit && !names_a_secret || !is_identifier && sign == Sign::Tight,
             _ if !ends_line || ends_argument || names_a_secret => false,
             Sign::Spaced => {
@@ -255,6 +261,16 @@ impl<'a> Name<'a> {
             }
         }
     }
+}
+
+/// After `NAME=` nearly anything is the value itself, unless the line is code that happens to lack spaces.
+fn is_literal_in_shell(value: &[u8]) -> bool {
+    let is_call = value.iter().any(|byte| b"([{<".contains(byte))
+        && !(has_letter_and_digit(value) && value.last().is_some_and(|last| !b"([]".contains(last)));
+    let is_member = ["self.", "this.", "os.", "env.", "process.", "settings.", "config.", "args."]
+        .iter()
+        .any(|object| value.starts_with(object.as_bytes()));
+    !is_call && !is_member && (!value.starts_with(b"$") || looks_random(value))
 }
 
 fn strip_word<'a>(text: &'a [u8], word: &str) -> Option<&'a [u8]> {

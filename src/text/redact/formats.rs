@@ -29,13 +29,13 @@ const AWS: &str = "[REDACTED:aws-key]";
 const GOOGLE: &str = "[REDACTED:google-key]";
 const SLACK: &str = "[REDACTED:slack-token]";
 
-pub const KEYS: [Key; 30] = [
+pub const KEYS: [Key; 31] = [
     key("sk-ant-", url_safe, 20, "[REDACTED:anthropic-key]"),
     key("sk-proj-", url_safe, 20, OPENAI),
     key("sk-svcacct-", url_safe, 20, OPENAI),
     key("sk-admin-", url_safe, 20, OPENAI),
     key("sk-or-v1-", alphanumeric, 32, "[REDACTED:openrouter-key]"),
-    key("sk-", alphanumeric, 20, OPENAI),
+    key("sk-", url_safe, 20, OPENAI),
     key("sk_live_", alphanumeric, 16, STRIPE),
     key("sk_test_", alphanumeric, 16, STRIPE),
     key("rk_live_", alphanumeric, 16, STRIPE),
@@ -58,13 +58,17 @@ pub const KEYS: [Key; 30] = [
     key("xoxa-", url_safe, 16, SLACK),
     key("xapp-", url_safe, 24, SLACK),
     key("xox", slack_rest, 30, SLACK),
+    key("hooks.slack.com/services/", base64, 36, SLACK),
     key("npm_", alphanumeric, 36, "[REDACTED:npm-token]"),
     key("hf_", alphanumeric, 34, "[REDACTED:huggingface-token]"),
 ];
 
 impl Key {
     pub fn at(&self, text: &[u8], at: usize) -> Option<Secret> {
-        if !text[at..].starts_with(self.prefix.as_bytes()) || !starts_word(text, at) {
+        if !text[at..].starts_with(self.prefix.as_bytes())
+            || !starts_word(text, at)
+            || is_inside_blob(text, at)
+        {
             return None;
         }
         let start = at + self.prefix.len();
@@ -74,15 +78,24 @@ impl Key {
             // Four letters also turn up in base64 and in capitalised words.
             "AKIA" | "ASIA" => body.len() == self.least && !after.is_some_and(alphanumeric),
             "AIza" => body.len() <= 45 && !matches!(after, Some(b'+')),
+            // Names of packages and styles start like this too.
+            "sk-" => run_end(body, 0, alphanumeric) >= self.least || looks_random(body),
             "xox" => body.get(1) == Some(&b'-') || body.starts_with(b"e."),
             _ => true,
         };
-        (fits && body.len() >= self.least && !is_placeholder(body)).then(|| {
-            // A key of a newer form may go on past a dash.
-            let rest = if self.prefix == "sk-" { url_safe } else { self.alphabet };
-            Secret { bytes: at..without_full_stop(text, run_end(text, start, rest)), mask: self.mask }
+        (fits && body.len() >= self.least).then(|| Secret {
+            bytes: at..without_full_stop(text, run_end(text, start, self.alphabet)),
+            mask: self.mask,
         })
     }
+}
+
+/// In megabytes of an image or of encrypted reasoning, a prefix turns up by chance.
+fn is_inside_blob(text: &[u8], at: usize) -> bool {
+    let before = &text[at.saturating_sub(128)..at];
+    before.len() == 128
+        && before.iter().rev().all(|&byte| url_safe(byte) || b"+/".contains(&byte))
+        && looks_random(before)
 }
 
 fn alphanumeric(byte: u8) -> bool {

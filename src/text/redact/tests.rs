@@ -38,6 +38,9 @@ fn every_vendors_key_is_masked_wherever_a_word_starts() {
 fn examples() -> Vec<String> {
     let mut examples = [
         "DB_PASSWORD=«hunter2»",
+        "DB_PASSWORD=«!my.(p4)word»",
+        "db.password=«swordfish»\n",
+        "CI_TOKEN=\"«plain-long-words»\"",
         "export MY_SECRET=«supersecretvalue» && run",
         "PGPASSWORD='«p@ss w0rd 9X»' psql",
         "SERVICE_TOKEN=«abcdefghijklmnopqrst»",
@@ -97,6 +100,7 @@ fn rows_are_masked_as_their_strings_are_at_any_depth() {
 fn ordinary_code_stays() {
     for code in [
         "token_count = len(tokens)",
+        "API_KEY=os.getenv(\"K\") SECRET=load_secret() TOKEN=settings.TOKEN",
         "--- PASS: TestGetSessionByIdAndNameOrKey (0.07s)",
         "const WRONG_PASSWORD: Status = 0xC000006A\nOID_PASSWORD = \"2.5.4.35\"",
         "def login(password: str, token: Token2, secret: Uint8Array):",
@@ -117,6 +121,12 @@ fn ordinary_code_stays() {
     ] {
         assert_eq!(redacted(code), code);
     }
+}
+
+#[test]
+fn a_prefix_deep_in_encoded_data_is_chance() {
+    let blob = format!("{}-sk-{RANDOM}", RANDOM.repeat(3));
+    assert_eq!(redacted(&blob), blob);
 }
 
 #[test]
