@@ -14,7 +14,8 @@ use crate::platform;
 use crate::text::extract::{self, Markup, Unreadable};
 
 const PARSER_TIME: Duration = Duration::from_secs(30);
-const PARSER_MEMORY_BYTES: u64 = 1 << 30;
+/// With eight times the size of the file on top.
+const PARSER_MEMORY_BYTES: u64 = 512 << 20;
 
 impl Archive {
     /// Errors read as the end of a sentence that starts with the file's name.
@@ -90,7 +91,7 @@ pub fn extract_here(format: Markup, bytes: &[u8]) -> Result<String, Unreadable> 
         std::thread::sleep(PARSER_TIME + Duration::from_secs(5));
         std::process::exit(2)
     });
-    platform::limit_own_memory(PARSER_MEMORY_BYTES);
+    platform::limit_own_memory(PARSER_MEMORY_BYTES + 8 * bytes.len() as u64);
     let text = format.text(bytes)?;
     if text.len() > MAX_PAYLOAD_BYTES { Err(Unreadable::TooMuchText) } else { Ok(text) }
 }

@@ -3,6 +3,7 @@
 //! A change to the terms that come out must raise the search index's version.
 
 pub mod dates;
+mod escapes;
 pub mod excerpt;
 pub mod matches;
 pub mod query;
@@ -11,6 +12,7 @@ mod stem;
 
 use std::ops::Range;
 
+use escapes::Unescaped;
 use scripts::{is_unspaced, is_word_char};
 use stem::Stems;
 
@@ -52,6 +54,16 @@ pub struct Analyser {
 
 impl Analyser {
     pub fn terms(&mut self, text: &str, emit: &mut impl FnMut(Term)) {
+        let Some(plain) = Unescaped::of(text) else { return self.plain_terms(text, emit) };
+        self.plain_terms(&plain.text, &mut |term| {
+            emit(Term {
+                bytes: plain.original_byte(term.bytes.start)..plain.original_byte(term.bytes.end),
+                ..term
+            });
+        });
+    }
+
+    fn plain_terms(&mut self, text: &str, emit: &mut impl FnMut(Term)) {
         let bytes = text.as_bytes();
         let (mut at, mut no_blob_before) = (0, 0);
         let mut previous: Option<Range<usize>> = None;
@@ -241,6 +253,7 @@ mod tests {
         assert_eq!(terms("running broke colours normalised"), terms("runs breaks color normalize"));
         assert_eq!(terms("\x1b[1;31merror\x1b[0m"), "error");
         assert!(terms(r"done\nfailed").ends_with(" fail"));
+        assert_eq!(terms(r"é K\u00f6ln \ud83d\ude42 \u90e8\u7f72 C:\users"), terms(r"é Köln 部署 C:\users"));
     }
 
     #[test]

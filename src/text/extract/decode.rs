@@ -35,6 +35,8 @@ pub(super) fn decode_declared(
         return Err(Unreadable::Binary);
     } else if text.trim().is_empty() {
         return Err(Unreadable::Empty);
+    } else if encoding == WINDOWS_1252 && is_other_script(bytes) {
+        return Err(Unreadable::OtherEncoding);
     }
     // Beside `\n`, a lone `\r` redraws a line. Without any, it ends one.
     Ok(if text.contains('\n') {
@@ -66,6 +68,14 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
     sound >= broken
 }
 
+/// Western text has accented letters here and there. Whole words of them are Cyrillic or CJK, misread.
+fn is_other_script(bytes: &[u8]) -> bool {
+    let runs =
+        || bytes.split(u8::is_ascii).filter(|run| run.iter().any(|byte| *byte != run[0])).map(<[u8]>::len);
+    let in_words: usize = runs().filter(|length| *length >= 4).sum();
+    in_words >= 12 && in_words * 2 > bytes.iter().filter(|byte| !byte.is_ascii()).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -95,6 +105,10 @@ mod tests {
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n"), Err(Unreadable::Image));
         assert_eq!(decode(b"PK\x03\x04word/"), Err(Unreadable::Packed));
         assert_eq!(decode(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\x03\0>\0\x01"), Err(Unreadable::Binary));
+        assert_eq!(
+            decode(&encoding_rs::GBK.encode("今天讨论了部署方案 ok").0),
+            Err(Unreadable::OtherEncoding)
+        );
         assert_eq!(decode(&[0; 64]), Err(Unreadable::Binary));
         assert_eq!(decode(b"\xef\xbb\xbf \r\n"), Err(Unreadable::Empty));
     }

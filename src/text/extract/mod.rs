@@ -13,6 +13,8 @@ pub enum Unreadable {
     Empty,
     #[error("is a binary file, not text")]
     Binary,
+    #[error("is in an encoding other than UTF-8, UTF-16 or Windows-1252; convert it to UTF-8")]
+    OtherEncoding,
     #[error("is an image; summa reads no text from pictures")]
     Image,
     #[error("is a binary archive or office document; unpack it, or export it as text, CSV, HTML or PDF")]

@@ -140,7 +140,7 @@ fn one_edit_away(_: &Reader, typed: &str, analyser: &mut Analyser) -> Result<Gue
     Ok(words.into_iter().rev().map(|word| (analyser.stem(&word).to_owned(), word)).collect())
 }
 
-/// Only for long words, whose first two letters are taken to be right.
+/// Only for long words, whose first three letters are taken to be right.
 fn two_edits_away(reader: &Reader, typed: &str, analyser: &mut Analyser) -> Result<Guesses> {
     let stem = analyser.stem(typed);
     if stem.len() < 8 {
@@ -152,7 +152,7 @@ fn two_edits_away(reader: &Reader, typed: &str, analyser: &mut Analyser) -> Resu
             && edits(term, stem) <= 2
     };
     Ok(reader
-        .terms_from(&typed[..2], usize::MAX)?
+        .terms_from(&typed[..3], usize::MAX)?
         .into_iter()
         .filter(near)
         .map(|term| (term.clone(), term))
