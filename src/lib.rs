@@ -5,8 +5,13 @@
 
 pub mod cli;
 pub mod console;
+pub mod mcp;
+
+pub mod agent_tools;
 
 pub mod archive;
+
+pub mod summarizer;
 
 pub mod projections;
 

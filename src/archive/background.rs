@@ -16,10 +16,7 @@ impl Archive {
 
     /// What a child would have done is done by the next command that needs it, so a failure to start is no error.
     pub(super) fn start_child(&self, arguments: &[&str]) {
-        let Ok(program) = std::env::current_exe() else { return };
-        // A server that outlived an upgrade knows itself by a name that is gone.
-        let program = if program.exists() { program } else { self.folder.root().join("bin/summa") };
-        let mut command = Command::new(program);
+        let mut command = Command::new(self.own_program());
         command.args(arguments).env("SUMMA_DIR", self.folder.root()).current_dir(std::env::temp_dir());
         let _ = platform::spawn_detached(&mut command);
     }

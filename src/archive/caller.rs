@@ -41,7 +41,7 @@ impl Caller {
     }
 }
 
-pub(super) fn lookup_tools(host: Option<&dyn Host>) -> (&'static str, &'static str) {
+pub fn lookup_tools(host: Option<&dyn Host>) -> (&'static str, &'static str) {
     if host.is_some_and(|host| host.has_native_tools()) {
         ("summa_search", "summa_read")
     } else {

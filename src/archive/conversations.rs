@@ -5,12 +5,14 @@ use serde::Serialize;
 
 use super::Archive;
 use super::caller::Caller;
+use super::session::SessionState;
 use crate::config::project;
 use crate::hosts;
-use crate::model::{ConversationId, Fact, RecordNo, Time};
+use crate::model::{ConversationId, Fact, Key, RecordNo, Time};
 use crate::projections::catalog::{Catalog, Conversation};
 use crate::text::chars;
 
+const TITLE_CHARS: usize = 200;
 const CANDIDATES_SHOWN: usize = 8;
 
 #[derive(Clone, Default)]
@@ -185,11 +187,30 @@ fn candidates(conversations: &[Conversation]) -> String {
 }
 
 impl Archive {
+    /// Stores the title that a host keeps outside the transcript, unless it is the `known` one. Returns its key.
+    pub(super) fn take_host_title(
+        &self,
+        id: ConversationId,
+        state: &SessionState,
+        known: Option<Key>,
+    ) -> Result<Option<Key>> {
+        let title = hosts::format(&state.host).and_then(|format| format.title_of(&state.source));
+        let Some(title) = title.map(|title| chars::one_line(&self.redactor.text(&title), TITLE_CHARS)) else {
+            return Ok(known);
+        };
+        let key = Some(Key::of(&title));
+        if key != known {
+            self.append_fact(Fact::Renamed { conversation: id, title, by_host: true })?;
+        }
+        Ok(key)
+    }
+
     /// An empty title brings back the host's own.
     pub fn rename(&self, conversation: ConversationId, title: &str) -> Result<()> {
         self.append_fact(Fact::Renamed {
             conversation,
-            title: chars::one_line(&self.redactor.text(title), 200),
+            title: chars::one_line(&self.redactor.text(title), TITLE_CHARS),
+            by_host: false,
         })?;
         Ok(self.log.sync()?)
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
@@ -10,13 +11,14 @@ use super::capture::{Intake, Known, Wanted, source_key};
 use super::session::SessionState;
 use super::{Archive, export};
 use crate::config::project;
-use crate::hosts::store::{Source, Store, first_rows};
+use crate::hosts::store::{Lines, Memory, Rows, Source, Store, first_rows};
 use crate::hosts::{self, HOSTS};
-use crate::model::{ConversationId, Key};
+use crate::model::{ConversationId, Key, Time};
 use crate::projections::Snapshot;
 
 /// A transcript may open with many rows that any format could hold.
 const ROWS_TO_RECOGNISE: [usize; 2] = [3, 300];
+const ROWS_TO_DATE: usize = 30;
 
 #[derive(Clone, Default)]
 pub struct ImportRequest {
@@ -103,7 +105,7 @@ impl Importer<'_> {
         self.imported.failed.push(Failed { path: path.display().to_string(), error: format!("{error:#}") });
     }
 
-    /// Within a folder the oldest file comes first, so that a parent precedes its forks.
+    /// The oldest first, so that a parent precedes its forks.
     fn candidates(&mut self, chosen: Option<&'static dyn Store>) -> Vec<Candidate> {
         let mut roots: Vec<_> = self.request.paths.iter().map(|path| (path.clone(), chosen)).collect();
         if roots.is_empty() {
@@ -124,23 +126,17 @@ impl Importer<'_> {
                 candidates.push(Candidate { path: root, format, named: true });
                 continue;
             }
-            let mut found = Vec::new();
             for entry in ignore::WalkBuilder::new(&root).standard_filters(false).build() {
                 match entry {
                     Ok(entry) if entry.path().is_file() && may_be_transcript(entry.path()) => {
-                        let file = entry.path().metadata().ok();
-                        found.push((
-                            file.and_then(|file| file.created().or(file.modified()).ok()),
-                            entry.into_path(),
-                        ));
+                        candidates.push(Candidate { path: entry.into_path(), format, named: false });
                     }
                     Ok(_) => {}
                     Err(error) => self.fail(&root, &error.into()),
                 }
             }
-            found.sort();
-            candidates.extend(found.into_iter().map(|(_, path)| Candidate { path, format, named: false }));
         }
+        candidates.sort_by_cached_key(|file| (age(file), file.path.clone()));
         candidates
     }
 
@@ -203,6 +199,7 @@ impl Importer<'_> {
         let wanted = if self.request.include_forgotten { Wanted::Forgotten } else { Wanted::Skipped };
         let catalog = &self.snapshot_for(id)?.catalog;
         let known = Known::compare(catalog, id, &mut state)?;
+        let title = catalog.conversation(id)?.and_then(|known| known.host_title).map(Key::of);
         let mut rows = format.rows(&state.source, None)?;
         let mut intake = Intake::new(archive, format, id, &mut state, known, wanted, catalog.last_forget());
         // The rows before a damaged stretch are kept.
@@ -212,6 +209,9 @@ impl Importer<'_> {
         let taken = intake.finish();
         self.stale.insert(id);
         let taken = taken?;
+        if state.opened_since.is_some() && !taken.careful {
+            archive.take_host_title(id, &state, title)?;
+        }
         self.imported.records += taken.records;
         self.imported.not_understood += taken.not_understood;
         self.grown.extend((taken.records > 0).then_some(id));
@@ -262,6 +262,17 @@ impl Importer<'_> {
         }
         Ok(first_message.map_or(id, |key| id.variant(key)))
     }
+}
+
+/// When its first row was written, and then the file. A fork may repeat the first, and copying a folder loses the second.
+fn age(file: &Candidate) -> (Option<Time>, Option<SystemTime>) {
+    let first_time = || {
+        let format = recognise(&file.path, file.format).ok()??;
+        let mut rows = Lines::open(&file.path, None).ok()?;
+        let rows = std::iter::from_fn(|| rows.next_row().ok()?).take(ROWS_TO_DATE);
+        rows.filter_map(|row| hosts::parse(format.name(), &row.bytes, &mut Memory::new()).time).next()
+    };
+    (first_time(), file.path.metadata().and_then(|file| file.created().or(file.modified())).ok())
 }
 
 fn may_be_transcript(path: &Path) -> bool {

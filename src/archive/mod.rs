@@ -12,6 +12,8 @@ pub mod failures;
 pub mod hook;
 pub mod import;
 pub mod maintain;
+pub mod outline;
+pub mod packets;
 pub mod read;
 pub mod run;
 pub mod save;
@@ -19,6 +21,7 @@ pub mod search;
 pub mod session;
 pub mod settings;
 pub mod stats;
+pub mod summaries;
 pub mod verify;
 
 use std::sync::Arc;
@@ -114,7 +117,11 @@ impl Archive {
     /// A snapshot that also holds the last rows of live conversations, which no hook may have followed.
     pub fn lookup(&self) -> Result<Snapshot> {
         self.collect_recent();
-        self.snapshot()
+        let snapshot = self.snapshot()?;
+        if snapshot.log.head().erasure_unfinished {
+            self.start_maintenance();
+        }
+        Ok(snapshot)
     }
 
     /// Appends one record. It is durable after the log's next sync.

@@ -29,6 +29,7 @@ pub struct SessionState {
     pub opened_since: Option<DocId>,
     /// `None` while an append is under way, and whenever it cannot be trusted.
     pub cursor: Option<Cursor>,
+    pub host_title: Option<Key>,
     pub last_capture: Option<Time>,
     /// The transcript's size when it was last read to its end.
     pub transcript_bytes: u64,
@@ -42,8 +43,17 @@ pub struct SessionState {
     pub taken_over: bool,
     /// At least the size of the last, open leaf. While it is below a leaf's size, no summary is due.
     pub open_leaf_chars: u64,
-    /// The batches that the agent has been reminded of during this turn.
+    /// Summaries were due at the last look.
+    pub has_due: bool,
+    /// The batches that the agent was reminded of, once for each time.
     pub reminded: Vec<Key>,
+    pub reminded_this_turn: bool,
+    /// The first record that the latest takeover left in the agent's context.
+    pub kept_from: Option<RecordNo>,
+    /// The batch that the host's shim is writing, and when that claim lapses.
+    pub claim: Option<(Key, Time)>,
+    /// The shim was told at a turn's end that summaries are due, and has not asked for one since.
+    pub shim_is_silent: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

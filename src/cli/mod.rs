@@ -13,7 +13,9 @@ mod read;
 mod run;
 mod save;
 mod search;
+mod summaries;
 mod terminal;
+mod tools;
 
 use std::process::ExitCode;
 
@@ -53,6 +55,8 @@ enum Command {
     #[command(flatten)]
     Conversations(conversations::Command),
     #[command(flatten)]
+    Summaries(summaries::Command),
+    #[command(flatten)]
     Erase(erase::Command),
     #[command(flatten)]
     Maintain(maintain::Command),
@@ -68,6 +72,8 @@ enum Command {
     Completions {
         shell: clap_complete::Shell,
     },
+    #[command(flatten)]
+    Tools(tools::Command),
     /// Answer one event of a host, given as JSON on stdin (hosts call this; it always exits 0)
     Hook {
         host: String,
@@ -97,6 +103,8 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Search(command) => command.run(),
         Command::Read(command) => command.run(),
         Command::Conversations(command) => command.run(),
+        Command::Summaries(command) => command.run(),
+        Command::Tools(command) => command.run(),
         Command::Erase(command) => command.run(),
         Command::Maintain(command) => command.run(),
         Command::Export(command) => command.run(),

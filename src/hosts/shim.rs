@@ -41,16 +41,20 @@ pub fn moment(input: &Value) -> Result<Moment> {
         "summary_wanted" => Moment::SummaryWanted,
         "summary_written" => Moment::SummaryWritten {
             batch_id: string(&input["batch_id"]).context("the event names no batch")?,
-            answer: Answer {
-                text: string(&input["text"]).unwrap_or_default(),
-                error: string(&input["error"]),
-                cut_off: input["cut_off"] == true,
-                input_tokens: input["input_tokens"].as_u64(),
-                output_tokens: input["output_tokens"].as_u64(),
-            },
+            answer: answer(input),
         },
         other => bail!("unknown event `{}`", crate::text::chars::one_line(other, 40)),
     })
+}
+
+pub fn answer(input: &Value) -> Answer {
+    Answer {
+        text: string(&input["text"]).unwrap_or_default(),
+        error: string(&input["error"]),
+        cut_off: input["cut_off"] == true,
+        input_tokens: input["input_tokens"].as_u64(),
+        output_tokens: input["output_tokens"].as_u64(),
+    }
 }
 
 /// The fields of the reply that are set, under their own names; `None` if there are none.

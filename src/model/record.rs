@@ -125,6 +125,8 @@ pub enum Fact {
     Renamed {
         conversation: ConversationId,
         title: String,
+        /// The host's title, which one that the user chose overrides.
+        by_host: bool,
     },
     /// `conversation` took over the task of `from`.
     Continued {

@@ -1,10 +1,12 @@
 //! What is derived from the log, and may be deleted at any time.
 
 pub mod catalog;
+pub mod digest;
 pub mod replay;
 pub mod search;
 pub mod session_events;
 mod snapshot;
+pub mod summary_tree;
 mod view;
 
 pub use snapshot::Snapshot;

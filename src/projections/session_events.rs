@@ -154,3 +154,72 @@ fn condensed(action: &Action) -> Action {
         other => other.clone(),
     }
 }
+
+/// Where the work stands, after a conversation's newest events.
+#[derive(Debug, Default, PartialEq)]
+pub struct WorkState {
+    /// Each with whether the conversation created it; the latest change first.
+    pub files: Vec<(String, bool)>,
+    pub tasks: Vec<Task>,
+    /// The latest first, one for each command.
+    pub errors: Vec<CommandError>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct CommandError {
+    pub command: String,
+    pub line: String,
+    pub passed_since: bool,
+}
+
+impl WorkState {
+    const NEWEST_EVENTS: usize = 500;
+
+    pub fn after<'a>(gists: impl Iterator<Item = &'a Gist>) -> Self {
+        let events: Vec<_> = gists.filter(|gist| matches!(gist, Gist::Event(_) | Gist::Passed(_))).collect();
+        let first_recent = events.len().saturating_sub(Self::NEWEST_EVENTS);
+        let mut state = Self::default();
+        for (index, gist) in events.into_iter().enumerate() {
+            match gist {
+                // An update names only a task's id, so tasks are followed from the start.
+                Gist::Event(SessionEvent::Tasks(tasks)) => state.tasks.clone_from(tasks),
+                Gist::Event(SessionEvent::Task(task)) => state.set_task(task),
+                _ if index < first_recent => {}
+                Gist::Event(SessionEvent::FileEdited(path)) => state.change_file(path, false),
+                Gist::Event(SessionEvent::FileCreated(path)) => state.change_file(path, true),
+                Gist::Event(SessionEvent::Error { command, line }) => {
+                    state.errors.retain(|error| error.command != *command);
+                    state.errors.insert(
+                        0,
+                        CommandError { command: command.clone(), line: line.clone(), passed_since: false },
+                    );
+                }
+                Gist::Passed(command) => {
+                    state
+                        .errors
+                        .iter_mut()
+                        .filter(|error| error.command == *command)
+                        .for_each(|error| error.passed_since = true);
+                }
+                Gist::Asked { .. } | Gist::Replied(_) => {}
+            }
+        }
+        state
+    }
+
+    fn change_file(&mut self, path: &str, created: bool) {
+        let earlier = self.files.iter().position(|(known, _)| known == path).map(|at| self.files.remove(at));
+        self.files.insert(0, (path.to_owned(), created || earlier.is_some_and(|(_, created)| created)));
+    }
+
+    fn set_task(&mut self, update: &Task) {
+        let Some(task) = self.tasks.iter_mut().find(|task| task.id == update.id && !task.id.is_empty())
+        else {
+            return self.tasks.push(update.clone());
+        };
+        task.status = update.status.or(task.status);
+        if !update.subject.is_empty() {
+            task.subject.clone_from(&update.subject);
+        }
+    }
+}

@@ -31,6 +31,17 @@ pub fn clip(text: &str, most: usize) -> Cow<'_, str> {
     }
 }
 
+/// At most `most` characters: the text, or its start and end with an ellipsis between them.
+pub fn clip_middle(text: &str, most: usize) -> Cow<'_, str> {
+    const GAP: &str = " […] ";
+    let (total, kept) = (count(text), most.saturating_sub(count(GAP)));
+    if total <= most || kept == 0 {
+        return clip(text, most);
+    }
+    let tail = kept / 3;
+    format!("{}{GAP}{}", slice(text, 0, kept - tail), slice(text, total - tail, tail)).into()
+}
+
 /// The text on one line of at most `most` characters.
 pub fn one_line(text: &str, most: usize) -> String {
     let mut line = String::new();
@@ -89,6 +100,7 @@ mod tests {
         assert_eq!(slice("abc", 7, usize::MAX), "");
         assert_eq!(clip("展展展", 3), "展展展");
         assert_eq!(clip("展展展展", 3), "展展…");
+        assert_eq!(clip_middle("展开abcdefghij收起", 11), "展开ab […] 收起");
         assert_eq!(one_line("  a\n\tb\u{1b}c  d", 6), "a b c…");
     }
 

@@ -5,13 +5,13 @@ use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
 
-use crate::archive::Archive;
 use crate::archive::session::{Cursor, SessionState, remember};
+use crate::archive::{Archive, erase};
 use crate::hosts::{self, store::Memory, store::RawRow, store::Store};
 use crate::log::Prepared;
 use crate::model::{
-    Action, ConversationId, DocId, Fact, Key, Message, Meta, Note, Part, RecordNo, Row, RowPlace, Standing,
-    Stub, Time,
+    Action, ConversationId, DocId, Fact, Key, Message, Meta, Part, RecordNo, Row, RowPlace, Standing, Stub,
+    Time,
 };
 use crate::projections::catalog::{Catalog, RowState};
 use crate::projections::session_events::{Calls, Gist};
@@ -74,7 +74,6 @@ pub enum Wanted {
 pub struct Taken {
     pub records: u64,
     pub not_understood: u64,
-    pub opened: bool,
     pub next_record: RecordNo,
     pub careful: bool,
 }
@@ -164,7 +163,6 @@ impl<'a> Intake<'a> {
     fn open(&mut self) -> Result<()> {
         if self.state.opened_since.is_none() {
             self.state.opened_since = Some(self.last_forget);
-            self.taken.opened = true;
             self.push(&Meta::Fact(Fact::Opened(self.state.opening(self.id))), &[])?;
         }
         Ok(())
@@ -204,26 +202,8 @@ impl<'a> Intake<'a> {
     }
 
     fn repeats_erased(&self, message: &Message) -> Result<bool> {
-        let Some(catalog) = self.known.catalog.filter(|catalog| catalog.last_forget().0 > 0) else {
-            return Ok(false);
-        };
-        // Bookkeeping such as a title or the last prompt quotes earlier rows, and nothing says which.
-        let only_quotes = message.parts.is_empty()
-            && message.standing != Standing::NotUnderstood
-            && message.id.is_none()
-            && message.rewind.is_none()
-            && message.notes.iter().all(|note| matches!(note, Note::Title(_)));
-        if only_quotes {
-            return Ok(self.known.has_erasures);
-        }
-        let identity = message.identity.iter().map(|identity| Key::identity(self.format.name(), identity));
-        for key in identity.chain(message.parts.iter().filter_map(call_key).map(|call| call.within(self.id)))
-        {
-            if catalog.is_barred(key)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+        let Known { catalog: Some(catalog), has_erasures, .. } = self.known else { return Ok(false) };
+        erase::repeats_erased(catalog, self.format.name(), self.id, message, has_erasures)
     }
 
     fn touches_excluded_folder(&mut self, message: &Message) -> bool {

@@ -1,6 +1,8 @@
 //! Answering a host's event. Whatever goes wrong here, the host goes on with its original output.
 
+mod compaction;
 mod shorten;
+mod writing;
 
 use std::io;
 use std::time::{Duration, Instant};
@@ -12,7 +14,7 @@ use super::failures::{self, FailureKind};
 use super::session::Session;
 use super::{Archive, Busy, HOOK_PATIENCE};
 use crate::config::{DataFolder, SettingsFile, project};
-use crate::hosts::hook::{Delivery, HookEvent, HookReply, Moment};
+use crate::hosts::hook::{Delivery, HookEvent, HookReply, Moment, StartReason};
 use crate::hosts::{self, Host, json};
 use crate::model::Usage;
 
@@ -28,6 +30,8 @@ struct Hook<'a> {
     reply: HookReply,
     /// Counted only once the host has the reply.
     saving: Option<Usage>,
+    /// Started only once the session's state is saved.
+    wants_worker: bool,
 }
 
 /// Handles one event, and passes what the host should get to `print`.
@@ -70,10 +74,20 @@ fn disabled_by_variable() -> bool {
 impl Archive {
     fn answer(&self, host: &'static dyn Host, event: &HookEvent) -> Result<(HookReply, Option<Usage>)> {
         let Some(session) = self.join_session(host, event)? else { return Ok(Default::default()) };
-        let mut hook =
-            Hook { archive: self, host, event, session, reply: HookReply::default(), saving: None };
+        let mut hook = Hook {
+            archive: self,
+            host,
+            event,
+            session,
+            reply: HookReply::default(),
+            saving: None,
+            wants_worker: false,
+        };
         hook.respond()?;
         hook.session.save()?;
+        if hook.wants_worker {
+            self.start_worker(hook.session.state.id());
+        }
         Ok((hook.reply, hook.saving))
     }
 
@@ -126,23 +140,71 @@ impl Hook<'_> {
                 if !is_replaceable {
                     self.capture_mid_turn();
                 }
+                self.restore_if_due();
+                self.tend_summaries();
             }
-            Moment::Step => self.capture_mid_turn(),
-            Moment::Start(_) => {
+            Moment::Step => {
+                self.capture_mid_turn();
+                self.restore_if_due();
+                self.tend_summaries();
+            }
+            Moment::Start(reason) => {
                 self.capture();
                 let prepared = self.archive.await_transcript(&mut self.session);
                 self.tolerate(prepared);
+                match reason {
+                    StartReason::New => {}
+                    StartReason::Resumed => self.session.state.restore_due = true,
+                    StartReason::Compacted => self.note_compaction(),
+                }
+                self.restore_if_due();
             }
+            Moment::Prompt => {
+                self.capture();
+                self.session.state.taken_over = false;
+                self.restore_if_due();
+                self.tend_summaries();
+            }
+            Moment::Compacted => {
+                self.capture();
+                self.note_compaction();
+            }
+            Moment::TurnEnd => {
+                self.capture();
+                self.follow_title()?;
+                self.tend_summaries();
+            }
+            Moment::Sync => self.capture(),
             Moment::End => {
                 self.capture();
+                self.tend_summaries();
                 self.archive.start_maintenance();
             }
-            _ => self.capture(),
+            Moment::Takeover(request) => self.take_over(request),
+            Moment::SummaryWanted => self.offer_job()?,
+            Moment::SummaryWritten { batch_id, answer } => self.take_answer(batch_id, answer)?,
         }
-        if matches!(self.event.moment, Moment::Start(_) | Moment::Prompt | Moment::Sync) {
+        if matches!(self.event.moment, Moment::Start(_) | Moment::Prompt | Moment::Step | Moment::Sync) {
             self.reply.takeover_threshold = self.archive.settings.takeover();
         }
         Ok(())
+    }
+
+    /// A title quotes the conversation, so none is taken once something of it was forgotten.
+    fn follow_title(&mut self) -> Result<()> {
+        let state = &mut self.session.state;
+        if self.archive.settings.archive
+            && state.opened_since.is_some()
+            && state.cursor.is_some_and(|cursor| !cursor.careful)
+        {
+            state.host_title = self.archive.take_host_title(state.id(), state, state.host_title)?;
+        }
+        Ok(())
+    }
+
+    fn tell_agent(&mut self, text: String) {
+        let earlier = self.reply.context.take();
+        self.reply.context = Some(earlier.map(|earlier| format!("{earlier}\n{text}")).unwrap_or(text));
     }
 
     fn capture(&mut self) {

@@ -28,6 +28,11 @@ pub trait Store: Sync {
     /// The conversations in a file, parents first. None if the host has superseded the file.
     fn sources(&self, path: &Path) -> Result<Vec<Source>>;
 
+    /// The conversation's title, where the host keeps that outside its rows.
+    fn title_of(&self, _source: &Source) -> Option<String> {
+        None
+    }
+
     /// The rows of one conversation: those after `from` if the store still matches it, else all.
     fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
         Ok(Box::new(Lines::open(&source.path, from)?))

@@ -41,8 +41,12 @@ impl Projection for Writer {
             Meta::Stub(Stub::Dropped(document, reason)) => self.add_document(record, document, Some(*reason)),
             Meta::Summary(summary) => {
                 let chars = String::from_utf8_lossy(&record.payload).chars().count() as u32;
+                let records_then = self.records_of(summary.conversation)?.unwrap_or_default();
                 let name = Name::of(Section::Summary).id(summary.conversation).number(record.number.0);
-                self.table.put(name, &SummaryEntry { doc_id: record.number, summary: summary.clone(), chars })
+                self.table.put(
+                    name,
+                    &SummaryEntry { doc_id: record.number, summary: summary.clone(), chars, records_then },
+                )
             }
             Meta::Fact(fact) => self.add_fact(record.time, fact),
             Meta::Tombstone(tombstone) => self.obey(tombstone),
@@ -172,10 +176,14 @@ impl Writer {
                 let Some(parent) = opened.parent else { return Ok(()) };
                 writer.table.put(Name::of(Section::Subagent).id(parent).id(conversation.id), &conversation.id)
             }),
-            Fact::Renamed { conversation, title } => self.change(*conversation, |_, conversation, _| {
-                conversation.chosen_title = Some(title.clone()).filter(|title| !title.is_empty());
-                Ok(())
-            }),
+            Fact::Renamed { conversation, title, by_host } => {
+                self.change(*conversation, |_, conversation, _| {
+                    let slot =
+                        if *by_host { &mut conversation.host_title } else { &mut conversation.chosen_title };
+                    *slot = Some(title.clone()).filter(|title| !title.is_empty());
+                    Ok(())
+                })
+            }
             Fact::Continued { conversation: later, from } => {
                 let link = |links: &mut Vec<ConversationId>, other| {
                     if !links.contains(&other) {
@@ -196,7 +204,7 @@ impl Writer {
         }
     }
 
-    fn add_usage(&mut self, time: Time, usage: &Usage) -> Result<()> {
+    pub(super) fn add_usage(&mut self, time: Time, usage: &Usage) -> Result<()> {
         const HOUR_MS: i64 = 3_600_000;
         let hour = Time(time.0.max(0) / HOUR_MS * HOUR_MS);
         let who = Key::of_all(&[usage.project.as_bytes(), usage.host.as_bytes(), usage.tool.as_bytes()]);

@@ -1,5 +1,6 @@
 //! The catalog: conversations, their rows, documents, summaries, events and usage, in one redb file.
 
+mod agent_cost;
 mod apply;
 mod file;
 mod rows;
@@ -11,12 +12,13 @@ use anyhow::Result;
 pub use file::CatalogFile;
 pub use types::{
     Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState, SummaryEntry, Totals, UsageBucket,
+    VERSION,
 };
 
 use self::table::{Name, Section};
 use self::types::Status;
 use super::session_events::Gist;
-use crate::model::{ConversationId, DocId, Key, RecordNo};
+use crate::model::{ConversationId, DocId, Key, RecordNo, Time};
 
 /// The catalog as of one commit.
 pub struct Catalog {
@@ -111,6 +113,12 @@ impl Catalog {
     /// Whether a tombstone forbids storing what has this key.
     pub fn is_barred(&self, key: Key) -> Result<bool> {
         Ok(self.table.get::<()>(&Name::of(Section::Barred).number(key.0))?.is_some())
+    }
+
+    /// The hours that start at `time` or later, oldest first.
+    pub fn usage_since(&self, time: Time) -> Result<Vec<UsageBucket>> {
+        let hour = |start: u64| Name::of(Section::Usage).number(start);
+        self.table.between(&hour(time.0.max(0) as u64), &hour(u64::MAX))
     }
 
     /// Oldest first.

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::agent_cost::AgentCost;
 use super::apply::Writer;
 use super::table::{Name, Section};
 use super::types::{Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState};
@@ -30,6 +31,7 @@ pub struct Context {
     model_spoke_last: bool,
     has_own_words: bool,
     is_dated: bool,
+    agent_cost: AgentCost,
 }
 
 impl Context {
@@ -128,11 +130,21 @@ impl Writer {
                 self.rewind(rewind, place.record, conversation)?;
             }
         }
+        if let RowState::Copy(_) = state
+            && conversation.shown_records == 0
+        {
+            // A fork in which nothing is said yet goes by the history that it repeats.
+            conversation.updated = message.time.unwrap_or(conversation.updated);
+            conversation.inherited_request = conversation.inherited_request.take().or(request.clone());
+        }
         conversation.not_understood += u32::from(state == RowState::NotUnderstood);
         if entry.is_shown() {
             count_shown(conversation, context, message.time, record.time);
             conversation.first_request = conversation.first_request.take().or(request);
             self.describe(&mut entry, &message, conversation.id, context)?;
+            if let Some(usage) = context.agent_cost.follow(&entry, &message, conversation) {
+                self.add_usage(conversation.updated, &usage)?;
+            }
         }
         self.table.put(entry_name(place.conversation, place.record), &entry)
     }

@@ -37,6 +37,7 @@ pub struct Conversation {
     pub chosen_title: Option<String>,
     pub host_title: Option<String>,
     pub first_request: Option<String>,
+    pub inherited_request: Option<String>,
     pub fork: Option<Fork>,
     pub continued_from: Vec<ConversationId>,
     pub continued_by: Vec<ConversationId>,
@@ -56,7 +57,7 @@ pub struct Conversation {
 
 impl Conversation {
     pub fn title(&self) -> &str {
-        let titles = [&self.chosen_title, &self.host_title, &self.first_request];
+        let titles = [&self.chosen_title, &self.host_title, &self.first_request, &self.inherited_request];
         titles.into_iter().find_map(Option::as_deref).unwrap_or("(untitled)")
     }
 
@@ -159,6 +160,8 @@ pub struct SummaryEntry {
     pub doc_id: DocId,
     pub summary: Summary,
     pub chars: u32,
+    /// The conversation's highest record number when it was written.
+    pub records_then: RecordNo,
 }
 
 /// The usage of one tool, in one project and host, during one hour.

@@ -1,0 +1,61 @@
+//! `forget` and `purge`, which only a person can confirm.
+
+use anyhow::{Result, bail, ensure};
+
+use super::{Call, Reply};
+use crate::archive::erase::{NOT_ERASED, Target};
+use crate::model::DocId;
+use crate::platform;
+use crate::text::quote;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Question {
+    /// What would go.
+    pub message: String,
+    /// The same erasure as a terminal command. A yes holds only for the call that has the same one.
+    command: String,
+}
+
+impl Question {
+    pub fn without_dialog(&self) -> String {
+        let command = quote::for_agent(&self.command);
+        format!(
+            "Nothing was erased: only the user can confirm this, by running `{command}` in a terminal of their own."
+        )
+    }
+}
+
+pub fn forget(call: &Call) -> Result<Reply> {
+    let project = &call.caller.project;
+    let (target, flag) =
+        match (call.arguments.text("label"), call.arguments.number("doc_id").filter(|number| *number > 0)) {
+            (Some(label), None) => (
+                Target::Label { project: project.clone(), label: label.to_owned() },
+                format!("--label {}", platform::shell_word(label)),
+            ),
+            (None, Some(number)) => {
+                let stored = call.archive.snapshot()?.catalog.document(DocId(number))?;
+                let is_here = stored.is_some_and(|stored| stored.document.project == *project);
+                ensure!(
+                    is_here,
+                    "doc_id {number} is not a stored output or saved text in {}",
+                    call.caller.scope(false)
+                );
+                (Target::Doc(DocId(number)), format!("--doc {number}"))
+            }
+            _ => bail!("give either `label` or `doc_id`"),
+        };
+    erase(call, &target, format!("summa forget {flag}"))
+}
+
+pub fn purge(call: &Call) -> Result<Reply> {
+    erase(call, &Target::Everything, "summa purge".into())
+}
+
+fn erase(call: &Call, target: &Target, command: String) -> Result<Reply> {
+    if call.confirmed.is_some_and(|question| question.command == command) {
+        return Ok(format!("Erased {}. {NOT_ERASED}", call.archive.forget(target)?.amount()).into());
+    }
+    let message = format!("{}", call.archive.plan_forget(target)?);
+    Ok(Reply::Question(Question { message: quote::for_terminal(&message).into_owned(), command }))
+}

@@ -1,0 +1,134 @@
+//! A conversation together with those that it forked from or continues.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::model::{ConversationId, RecordNo};
+use crate::projections::catalog::{Catalog, Conversation, ForkPoint};
+use crate::projections::session_events::{Gist, WorkState};
+use crate::projections::summary_tree::{Node, NodeState, Shape, Tree};
+
+const MOST_CONVERSATIONS: usize = 24;
+
+/// One conversation's share of a history.
+pub struct Stretch {
+    pub tree: Tree,
+    pub end: RecordNo,
+    /// Of its records that are not abandoned.
+    pub gists: Vec<(RecordNo, Gist)>,
+    /// It was handed over, so its records were never in the later conversation's context.
+    pub handed_over: bool,
+}
+
+/// The stretches in order; the conversation itself is the last.
+pub struct History {
+    pub stretches: Vec<Stretch>,
+}
+
+impl History {
+    pub fn load(catalog: &Catalog, conversation: &Conversation, shape: Shape) -> Result<Self> {
+        let mut history = Self { stretches: Vec::new() };
+        history.add(catalog, conversation, false, shape, &mut HashSet::from([conversation.id]))?;
+        Ok(history)
+    }
+
+    fn add(
+        &mut self,
+        catalog: &Catalog,
+        last: &Conversation,
+        handed_over: bool,
+        shape: Shape,
+        seen: &mut HashSet<ConversationId>,
+    ) -> Result<()> {
+        let mut line = ancestors(catalog, last)?;
+        line.retain(|(ancestor, _)| seen.insert(ancestor.id));
+        line.push((last.clone(), last.records));
+        for (conversation, end) in line {
+            for id in &conversation.continued_from {
+                if let Some(earlier) = catalog.conversation(*id)?.filter(|earlier| earlier.opened)
+                    && seen.len() < MOST_CONVERSATIONS
+                    && seen.insert(earlier.id)
+                {
+                    self.add(catalog, &earlier, true, shape, seen)?;
+                }
+            }
+            let tree = Tree::load_until(catalog, &conversation, end, shape)?;
+            let mut gists = catalog.gists(conversation.id, 1, end)?;
+            gists.retain(|(record, _)| tree.is_live(*record));
+            self.stretches.push(Stretch { tree, end, gists, handed_over });
+        }
+        Ok(())
+    }
+
+    pub fn own(&self) -> &Stretch {
+        &self.stretches[self.stretches.len() - 1]
+    }
+
+    /// Files that subagents changed count too; their tasks and errors are their own affair.
+    pub fn work_state(&self, catalog: &Catalog) -> Result<WorkState> {
+        let mut state =
+            WorkState::after(self.stretches.iter().flat_map(|stretch| &stretch.gists).map(|(_, gist)| gist));
+        for subagent in catalog.subagents(self.own().tree.conversation.id)? {
+            let gists = catalog.gists(subagent, 1, RecordNo::MAX)?;
+            for file in WorkState::after(gists.iter().map(|(_, gist)| gist)).files {
+                if state.files.iter().all(|(path, _)| *path != file.0) {
+                    state.files.push(file);
+                }
+            }
+        }
+        Ok(state)
+    }
+
+    /// Such as `record 12`, with the code of any conversation but the last.
+    pub fn place(&self, stretch: usize, records: &str) -> String {
+        match stretch + 1 == self.stretches.len() {
+            true => records.to_owned(),
+            false => format!("{records} of {}", self.stretches[stretch].tree.conversation.code),
+        }
+    }
+}
+
+/// The conversations that this one forked from, oldest first, each with the last record that it handed down.
+pub fn ancestors(catalog: &Catalog, conversation: &Conversation) -> Result<Vec<(Conversation, RecordNo)>> {
+    let mut line: Vec<(Conversation, RecordNo)> = Vec::new();
+    let mut next = conversation.fork;
+    while let Some(fork) =
+        next.filter(|fork| fork.conversation != conversation.id && line.len() < MOST_CONVERSATIONS)
+    {
+        let is_new =
+            |parent: &Conversation| parent.opened && line.iter().all(|(known, _)| known.id != parent.id);
+        let Some(parent) = catalog.conversation(fork.conversation)?.filter(is_new) else { break };
+        let end = match fork.until {
+            ForkPoint::Record(record) => Some(record),
+            ForkPoint::Id(id) => catalog
+                .all_entries(parent.id)?
+                .iter()
+                .find(|entry| entry.id == Some(id))
+                .map(|entry| entry.record),
+        };
+        next = parent.fork;
+        let end = end.unwrap_or(RecordNo::MAX).min(parent.records);
+        line.insert(0, (parent, end));
+    }
+    Ok(line)
+}
+
+/// The fewest nodes that cover the records up to `end` that are not abandoned. Only a leaf may reach past `end`.
+pub fn cover(tree: &Tree, end: RecordNo) -> Vec<&Node> {
+    let mut nodes = Vec::new();
+    let mut waiting: Vec<&Node> = tree.top().into_iter().rev().collect();
+    while let Some(node) = waiting.pop() {
+        let is_outdated = node.summary().is_some() && tree.current_summary(node).is_none();
+        match tree.live_entries(node).next() {
+            Some(first) if first.record <= end => {}
+            _ => continue,
+        }
+        if node.level > 0 && (node.to > end || is_outdated || node.state == NodeState::NeedsNone) {
+            waiting.extend(tree.children(node).iter().rev());
+        } else {
+            nodes.push(node);
+        }
+    }
+    nodes
+}

@@ -1,0 +1,15 @@
+//! What an agent is given in place of a conversation that it does not have in its context.
+//!
+//! Every line of a packet's own structure starts with summa's tag, which stored text cannot show. So nothing
+//! that is quoted can pass for a heading, and the user's voice belongs to the user's records alone.
+
+mod handoff;
+pub(super) mod history;
+mod restore;
+mod sections;
+mod takeover;
+
+pub use handoff::{HANDOFF_CHARS, Handoff};
+pub(super) use restore::restored_state;
+pub use takeover::cut;
+pub(super) use takeover::plan_takeover;

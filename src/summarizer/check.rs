@@ -1,0 +1,70 @@
+//! Whether an answer is a summary.
+
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail, ensure};
+use regex::{Captures, Regex};
+
+use crate::hosts::writer::Answer;
+use crate::model::RecordNo;
+use crate::text::chars;
+
+static CITATION: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r" ?\[(?:r|records? )([0-9]+)(?:-r?([0-9]+))?\]").expect("the pattern is valid")
+});
+
+/// The text to store: any complete answer that is shorter than its input, less citations of records outside its span.
+pub fn accept(
+    answer: &Answer,
+    input_chars: usize,
+    span: std::ops::RangeInclusive<RecordNo>,
+) -> Result<String> {
+    if let Some(error) = &answer.error {
+        bail!("{}", if error.trim().is_empty() { "the writer failed and gave no reason" } else { error });
+    }
+    ensure!(!answer.cut_off, "the summary was cut off before its end");
+    let text = answer.text.trim();
+    // Local models print their thinking into the answer.
+    let text = match text.strip_prefix("<think>") {
+        Some(thinking) => thinking.split_once("</think>").map_or("", |(_, answer)| answer),
+        None => text,
+    };
+    let text = CITATION.replace_all(text, |found: &Captures| {
+        let mut cited = found.iter().skip(1).flatten().map(|number| number.as_str().parse());
+        if cited.all(|number| number.is_ok_and(|number| span.contains(&number))) {
+            found[0].to_owned()
+        } else {
+            String::new()
+        }
+    });
+    let (text, length) = (text.trim(), chars::count(text.trim()));
+    ensure!(length > 0, "the summary is empty");
+    ensure!(
+        length < input_chars,
+        "the summary ({length} characters) is not shorter than what it covers ({input_chars})"
+    );
+    Ok(text.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn checked(text: &str) -> Result<String> {
+        accept(&Answer { text: text.into(), ..Answer::default() }, 60, 10..=20)
+    }
+
+    #[test]
+    fn only_citations_inside_the_span_stay() {
+        assert_eq!(
+            checked("Fixed [r12], tested [r12-21], kept a[r].").unwrap(),
+            "Fixed [r12], tested, kept a[r]."
+        );
+    }
+
+    #[test]
+    fn thinking_is_no_summary() {
+        assert_eq!(checked("<think>hm</think>\nDone.").unwrap(), "Done.");
+        assert!(checked("<think>hm").is_err());
+    }
+}
