@@ -25,11 +25,13 @@ pub(super) enum Column {
     /// With `Record`, the place of a passage that has a [`Tag::Turn`]. Else 0.
     Conversation,
     Record,
+    /// 1 if it ends in a question.
+    Asks,
 }
 
 impl Column {
-    pub(super) const NAMES: [&str; 7] =
-        ["doc_id", "offset", "kinds", "time", "digest", "conversation", "record"];
+    pub(super) const NAMES: [&str; 8] =
+        ["doc_id", "offset", "kinds", "time", "digest", "conversation", "record", "asks"];
 
     pub(super) fn field(self) -> Field {
         Field::from_field_id(2 + self as u32)

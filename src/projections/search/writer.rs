@@ -61,6 +61,7 @@ impl Writer {
                     (Column::Digest, Key::of(passage.text.trim()).0),
                     (Column::Conversation, turn.map_or(0, |(conversation, _)| conversation.0)),
                     (Column::Record, turn.map_or(0, |(_, record)| record.into())),
+                    (Column::Asks, ends_in_question(passage.text).into()),
                 ] {
                     document.add_u64(column.field(), value);
                 }
@@ -130,6 +131,11 @@ impl Drop for Writer {
             let _ = super::remove(&self.opened.folder);
         }
     }
+}
+
+/// A few more words may follow the question.
+fn ends_in_question(text: &str) -> bool {
+    text.chars().rev().take(80).any(|c| matches!(c, '?' | '？'))
 }
 
 fn start(opened: &Opened) -> tantivy::Result<IndexWriter> {

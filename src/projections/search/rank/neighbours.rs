@@ -16,8 +16,10 @@ const REACH: i32 = 4;
 const TOPIC_REACH: u64 = 10;
 
 // What a term counts for when it stands in a nearby turn, nearest first.
-const SHARES_BEFORE: [f32; 2] = [0.35, 0.15];
+const SHARES_BEFORE: [f32; 2] = [0.3, 0.15];
 const SHARES_AFTER: [f32; 2] = [0.2, 0.1];
+/// For the turn just before, if it asked something.
+const QUESTION_SHARE: f32 = 0.6;
 const TOPIC_SHARE: f32 = 0.04;
 
 /// A longer passage supplies its own context, so it borrows and lends less.
@@ -52,14 +54,19 @@ pub(super) fn rescore(
         if !(matches_itself || (admit_replies && turns.is_talk(slot))) {
             continue;
         }
-        let before = turns.beside(slot, -1)?.into_iter().zip(SHARES_BEFORE);
+        let mut before: Vec<_> = turns.beside(slot, -1)?.into_iter().zip(SHARES_BEFORE).collect();
+        if let Some((_, share)) =
+            before.first_mut().filter(|(near, _)| reader.value(*near, Column::Asks) == 1)
+        {
+            *share = QUESTION_SHARE;
+        }
         let after = turns.beside(slot, 1)?.into_iter().zip(SHARES_AFTER);
         let (conversation, record) = place(slot);
         let on_topic = leading.iter().filter(|(_, near)| {
             record > 0 && near.0 == conversation && (3..=TOPIC_REACH).contains(&near.1.abs_diff(record))
         });
         let lenders: Vec<_> =
-            before.chain(after).chain(on_topic.map(|(near, _)| (*near, TOPIC_SHARE))).collect();
+            before.into_iter().chain(after).chain(on_topic.map(|(near, _)| (*near, TOPIC_SHARE))).collect();
         let length = reader.length(slot);
         let brevity = |length: f32| (SHORT_TURN_TERMS / length.max(1.0)).min(1.0);
         let (mut score, mut covered) = (0.0, 0.0);
@@ -68,7 +75,7 @@ pub(super) fn rescore(
             let borrowed: f32 = holding.map(|(near, share)| share * brevity(reader.length(*near))).sum();
             let count = found.count_in(slot) + brevity(length) * borrowed;
             score += found.weight * saturated(count, length);
-            covered += found.weight * count.min(1.0);
+            covered += found.weight * (count * 2.0).min(1.0);
         }
         scored.push((slot, reader.adjusted(slot, score, clues) * (1.0 + COVERAGE_BONUS * covered / sought)));
     }
