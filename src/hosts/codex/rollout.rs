@@ -14,11 +14,10 @@ const BOOKKEEPING: [&str; 4] =
     ["turn_context", "world_state", "token_usage_record", "inter_agent_communication_metadata"];
 
 /// Events that repeat a response item, or carry no conversation.
-const SILENT_EVENTS: [&str; 24] = [
+const SILENT_EVENTS: [&str; 23] = [
     "agent_message",
     "agent_reasoning",
     "agent_reasoning_raw_content",
-    "context_compacted",
     "dynamic_tool_call_request",
     "dynamic_tool_call_response",
     "entered_review_mode",
@@ -72,6 +71,11 @@ pub fn parse(bytes: &[u8], memory: &mut Memory) -> Message {
     if !message.parts.is_empty() && (inherited || row["metadata"]["compaction_output"] == true) {
         message.standing = Standing::Copy;
     }
+    match (message.parts.first(), message.standing) {
+        (Some(Part::Assistant(text)), Standing::Original) => memory.insert("reply".into(), ending(text)),
+        (Some(_), _) => memory.remove("reply"),
+        (None, _) => None,
+    };
     message.time = json::time(&row["timestamp"]);
     // A revert reuses ordinals, so the latest row with one is always on the current path.
     message.id = ordinal.map(|ordinal| ordinal.to_string()).or(message.id);
@@ -153,12 +157,21 @@ fn identity(item: &Value, parts: &[Part], memory: &mut Memory) -> Option<String>
 
 fn compaction(payload: &Value, memory: &mut Memory) -> Message {
     let parts = Vec::from_iter(string(&payload["message"]).map(Part::Summary));
+    // Older versions wrote the summary just before as an ordinary reply, with nothing to mark it.
+    let repeats_reply =
+        parts.first().is_some_and(|summary| memory.get("reply") == Some(&ending(summary.text())));
     Message {
         identity: identity(payload, &parts, memory),
+        standing: if repeats_reply { Standing::Copy } else { Standing::Original },
         parts,
         notes: vec![Note::Compacted],
         ..Message::default()
     }
+}
+
+/// Stands for a text, whatever lines are put in front of it.
+fn ending(text: &str) -> String {
+    Key::of(text.trim_end().lines().next_back().unwrap_or_default()).to_string()
 }
 
 fn event(event: &Value, memory: &mut Memory) -> Message {
@@ -169,6 +182,7 @@ fn event(event: &Value, memory: &mut Memory) -> Message {
         "token_count" => {
             noting(event["info"]["last_token_usage"]["total_tokens"].as_u64().map(Note::ContextTokens))
         }
+        "context_compacted" => noting(Some(Note::Compacted)),
         "thread_name_updated" => noting(string(&event["thread_name"]).map(Note::Title)),
         "thread_rolled_back" => {
             let undone = event["num_turns"].as_u64().unwrap_or(0);
