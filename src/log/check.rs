@@ -1,7 +1,7 @@
 //! Checking every byte of the log.
 
 use super::segment::{self, Segment};
-use super::{Damage, Log, Progress, Result, Scanned};
+use super::{DAMAGE_SIGN, Damage, Log, Progress, Result, Scanned};
 use crate::model::DocId;
 
 #[derive(Debug, Default)]
@@ -38,6 +38,14 @@ impl Log {
                 Scanned::Damage(damage) => checked.lost.push(damage),
             }
         }
+        if checked.lost.is_empty() {
+            let _ = std::fs::remove_file(self.folder.join(DAMAGE_SIGN));
+        }
         Ok(checked)
+    }
+
+    /// Whether any reader has met a damaged record since the last check that found none.
+    pub fn has_met_damage(&self) -> bool {
+        self.folder.join(DAMAGE_SIGN).exists()
     }
 }

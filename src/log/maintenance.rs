@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
-use super::{Log, Progress, Result, SEGMENT_RECORDS, seal};
+use super::{Log, LogError, Progress, Result, SEGMENT_RECORDS, seal};
 use crate::model::DocId;
 use crate::platform::{Lock, private_file, rename, sync_dir};
 
@@ -146,10 +146,10 @@ impl Maintenance<'_> {
         drop(cache);
 
         let temporary = folder.join(TEMPORARY);
-        let file = private_file().write(true).create_new(true).open(&temporary)?;
-        seal::write(&file, first, run.last, records)?;
-        file.sync_all()?;
-        drop(file);
+        let file = private_file().write(true).create_new(true).open(&temporary);
+        let write =
+            |file| seal::write(&file, first, run.last, records).and_then(|()| fs::File::sync_all(&file));
+        file.and_then(write).map_err(LogError::Rewrite)?;
         rename(&temporary, &segment::path(folder, first))?;
         sync_dir(folder)?;
         for other in merged.into_iter().filter(|other| *other != first) {

@@ -37,6 +37,10 @@ pub enum LogError {
     TooLarge(usize),
     #[error("{}; run `summa verify`", .0.description)]
     Damaged(Damage),
+    #[error(
+        "cannot write a new segment ({0}), so the old segment stays in use; free some space and try again"
+    )]
+    Rewrite(std::io::Error),
     #[error("the log has format {0}, which is newer than this summa reads; upgrade summa")]
     NewerFormat(u8),
 }
@@ -48,6 +52,8 @@ type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
 
 /// The version of frames and of the head file.
 const FORMAT: u8 = 1;
+/// An empty file that a reader leaves when it meets damage.
+const DAMAGE_SIGN: &str = "damaged";
 /// A segment is full at this many bytes before compression, or at this many records.
 const SEGMENT_BYTES: u64 = 16 << 20;
 const SEGMENT_RECORDS: u64 = 1 << 14;

@@ -6,8 +6,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::head::{self, State};
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
-use super::{Damage, Head, LogError, Result, Scanned};
+use super::{DAMAGE_SIGN, Damage, Head, LogError, Result, Scanned};
 use crate::model::{DocId, Meta, Record, Tombstone};
+use crate::platform::private_file;
 
 const MOST_OPEN_SEGMENTS: usize = 48;
 
@@ -50,7 +51,7 @@ impl Reader {
         }
         match self.find(number.0)? {
             Some(record) => Ok(Some(record)),
-            None => Err(LogError::Damaged(damage(number.0, number.0))),
+            None => Err(LogError::Damaged(self.damage(number.0, number.0))),
         }
     }
 
@@ -82,7 +83,7 @@ impl Reader {
                 last = gap_end;
             }
             if last == self.state.last || self.find(last + 1)?.is_some() {
-                return Ok(Scanned::Damage(damage(number, last)));
+                return Ok(Scanned::Damage(self.damage(number, last)));
             }
             last += 1;
         }
@@ -96,15 +97,17 @@ impl Reader {
     fn segments(&self) -> MutexGuard<'_, Segments> {
         self.segments.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
 
-fn damage(first: u64, last: u64) -> Damage {
-    let description = if first == last {
-        format!("doc_id {first} is damaged or missing in the log")
-    } else {
-        format!("doc_ids {first} to {last} are damaged or missing in the log")
-    };
-    Damage { description, numbers: (DocId(first), DocId(last)) }
+    fn damage(&self, first: u64, last: u64) -> Damage {
+        // A projection built now will have no sign of what it lacks, so the log keeps one.
+        let _ = private_file().append(true).create(true).open(self.segments().folder.join(DAMAGE_SIGN));
+        let description = if first == last {
+            format!("doc_id {first} is damaged or missing in the log")
+        } else {
+            format!("doc_ids {first} to {last} are damaged or missing in the log")
+        };
+        Damage { description, numbers: (DocId(first), DocId(last)) }
+    }
 }
 
 struct Segments {

@@ -1,9 +1,13 @@
 //! Checking the log against its hashes, and each projection against the log.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::Serialize;
 
 use super::Archive;
+use crate::config::DataFolder;
+use crate::log::Log;
 use crate::model::DocId;
 
 #[derive(Debug, Default, Serialize)]
@@ -15,6 +19,13 @@ pub struct Verified {
     pub problems: Vec<String>,
     /// What was wrong and has been put right.
     pub repaired: Vec<String>,
+}
+
+/// What to add to any answer while the log is known to be damaged, since an answer cannot show what it lacks.
+pub fn damage_notice(folder: &DataFolder) -> Option<&'static str> {
+    Log::new(&folder.log(), Duration::ZERO)
+        .has_met_damage()
+        .then_some("Some records in the archive are damaged, so answers may lack them; run `summa verify`.")
 }
 
 impl Archive {
