@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::Archive;
 use super::failures::{self, FailureKind};
+use crate::config::{Settings, SettingsFile};
 
 /// A child leaves by then, even while hooks keep it busy. They start another.
 const MOST_ROUNDS: usize = 8;
@@ -46,6 +47,11 @@ impl Archive {
             self.index_everything()?;
             // Whoever made work while the lock was held started no child for it.
             drop(only_child);
+            let limits = |settings: &Settings| (settings.max_age_days, settings.max_stored_mb);
+            if limits(&SettingsFile::read(&self.folder)?.settings()?) != limits(&self.settings) {
+                self.start_maintenance();
+                break;
+            }
             let head = self.log.head()?;
             if !(head.erasure_unfinished || head.seal_due || (self.has_retention() && head.last > seen)) {
                 break;
