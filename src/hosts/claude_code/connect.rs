@@ -27,6 +27,7 @@ const ALLOWED_TOOLS: [&str; 9] = [
     "lcm_summary_submit",
 ];
 const ADDED_RULES: &str = "rules";
+const RECONNECT: &str = "run `summa connect claude-code`";
 
 const WINDOW: &[&str] = &["autoCompactWindow"];
 const DATA_FOLDER: &[&str] = &["env", "SUMMA_DIR"];
@@ -116,7 +117,11 @@ impl Connection for ClaudeCode {
         let mut problems = if has_plugin { obstacles(&settings, setup) } else { Vec::new() };
         if has_plugin && by_hand {
             let what = "settings.json has hooks for summa beside the plugin's, so they run twice";
-            problems.push(problem(what.into(), "run `summa connect claude-code`, which removes them"));
+            problems.push(problem(what.into(), RECONNECT));
+        }
+        if placed && marketplace_copy(&settings).is_some() {
+            let what = "the plugin is installed twice, and the host loads only the marketplace's copy";
+            problems.push(problem(what.into(), RECONNECT));
         }
         Status { connected: has_plugin || by_hand, problems }
     }

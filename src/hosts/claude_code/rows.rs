@@ -6,6 +6,9 @@ use super::{items, speech, text, tools};
 use crate::hosts::json::{self, content_text, string};
 use crate::hosts::store::Memory;
 use crate::model::{Key, Message, Note, Part, Rewind, Standing, ToolResult};
+use crate::text::chars;
+
+const TITLE_CHARS: usize = 100;
 
 const BOOKKEEPING: &[&str] = &[
     "agent-color",
@@ -222,8 +225,13 @@ fn place(row: &Value, uuid: String, message: &mut Message, memory: &mut Memory) 
     } else if row["agentId"].is_null() || memory.contains_key(IS_MAIN) {
         message.unseen = true;
         return message.notes.clear();
+    } else if let (true, [Part::System(brief)]) = (row["parentUuid"].is_null(), &message.parts[..]) {
+        // Nobody types a request in a subagent, so its brief names it.
+        message.notes.push(Note::Title(chars::one_line(brief, TITLE_CHARS)));
     }
-    if let Some(branch) = string(&row["gitBranch"]).filter(|branch| memory.get(BRANCH) != Some(branch)) {
+    // `HEAD` stands for no branch.
+    let branch = string(&row["gitBranch"]).filter(|branch| branch != "HEAD");
+    if let Some(branch) = branch.filter(|branch| memory.get(BRANCH) != Some(branch)) {
         memory.insert(BRANCH.into(), branch.clone());
         message.notes.push(Note::Branch(branch));
     }

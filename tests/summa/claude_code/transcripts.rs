@@ -148,6 +148,6 @@ fn a_subagent_is_the_same_conversation_live_and_imported() {
     let (subagents, mains): (Vec<_>, Vec<_>) =
         listed["conversations"].as_array().unwrap().iter().partition(|found| found["parent"].is_string());
     assert_eq!((subagents.len(), &subagents[0]["parent"]), (1, &mains[0]["code"]));
-    assert_eq!(mains[0]["title"], "Mine");
+    assert_eq!([&mains[0]["title"], &subagents[0]["title"]], ["Mine", "Look around."]);
     assert_eq!(home.shown(&text(&subagents[0]["code"])), [("system".into(), "Look around.".into())]);
 }
