@@ -75,7 +75,10 @@ impl<'a> Edge<'a> {
         while let Some(first) = lines.next() {
             let line = &text[first.clone()];
             let is_progress = tidy && noise::is_progress(line);
-            let belongs = |next: &str| tidy && (next == line || is_progress && noise::is_progress(next));
+            let belongs = |next: &str| {
+                tidy && (next == line
+                    || is_progress && noise::is_progress(next) && noise::label(next) == noise::label(line))
+            };
             let (mut run, mut last, mut repeats) = (first.clone(), first, 0);
             while let Some(next) = lines.next_if(|next| belongs(&text[next.clone()])) {
                 run = run.start.min(next.start)..run.end.max(next.end);

@@ -32,6 +32,7 @@ pub const TIGHT_BUDGET: usize = 2300;
 /// The most for head and tail together. The head has three quarters.
 const EDGES: usize = 4000;
 const LEAST_EDGES: usize = 40;
+const FOR_HINTS: usize = 50;
 /// A gap marker on a line of its own.
 const GAP_LINE: usize = GAP.len() + 2;
 
@@ -97,8 +98,10 @@ impl Preview {
         if room < LEAST_EDGES {
             return None;
         }
-        let edges = Edges::new(request, room.min(EDGES));
-        let (head, excerpts, tail) = edges.around_middle(&masked, room);
+        // Only full-size edges come before the note's optional words.
+        let beside_note = room - (room / 32).min(FOR_HINTS);
+        let edges = Edges::new(request, if room >= EDGES { EDGES } else { beside_note });
+        let (head, excerpts, tail) = edges.around_middle(&masked, beside_note);
 
         let mut body = head.text.clone();
         let mut add_line = |line: &str| {

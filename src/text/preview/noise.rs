@@ -63,6 +63,14 @@ pub fn last_written(line: &str) -> &str {
         .unwrap_or(line)
 }
 
+/// The words before a bar. Frames of one display share them; the rows of a bar chart do not.
+pub fn label(line: &str) -> String {
+    let characters = characters(last_written(line), true).map(|(_, character)| character);
+    let before_bar =
+        characters.take_while(|part| !part.is_ascii_digit() && !matches!(part, '[' | '|' | '─'..='▓'));
+    before_bar.filter(|part| part.is_alphabetic()).collect()
+}
+
 /// One frame of a progress display, which the next frame makes worthless.
 pub fn is_progress(line: &str) -> bool {
     const VERBS: [&str; 7] =

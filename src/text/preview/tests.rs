@@ -100,9 +100,13 @@ fn many_failures_leave_the_edges_their_least_and_are_counted() {
     );
     let preview = preview(&text, FAILED);
     assert!(preview.starts_with(&text[..1500]));
-    for part in
-        [&text[text.len() - 700..], "line 501: test t1 ... FAILED", "line 1001: error: disk full", " more\n"]
-    {
+    for part in [
+        &text[text.len() - 700..],
+        "line 501: test t1 ... FAILED",
+        "line 1001: error: disk full",
+        " more\n",
+        "summa read 7 --offset",
+    ] {
         assert_has(&preview, part);
     }
 }
@@ -129,6 +133,8 @@ fn noise_takes_no_room() {
     );
     assert_has(&preview(&text, FAILED), &expected);
     assert!(preview(&text, file("a.log", false)).starts_with(&text[..3000]));
+    let chart = "north ██████ 60%\nsouth ████ 40%\n";
+    assert!(preview(&(chart.to_owned() + &log_with("")), FAILED).starts_with(chart));
 }
 
 #[test]
