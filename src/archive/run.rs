@@ -174,7 +174,7 @@ fn decoded(output: &[u8]) -> Cow<'_, str> {
     })
 }
 
-/// The characters that the model would have got had the host run the command itself, at its default limits.
+/// The characters that the model would have got had the host run the command itself.
 fn host_would_send(host: &str, text: &str, exit_code: i32) -> usize {
     let total = chars::count(text);
     match host {
@@ -182,7 +182,8 @@ fn host_would_send(host: &str, text: &str, exit_code: i32) -> usize {
         "claude-code" if exit_code == 0 => total,
         "pi" => text.split_inclusive('\n').rev().take(2_000).map(chars::count).sum::<usize>().min(50_000),
         "hermes" | "dsh" => total.min(50_000),
-        // Claude Code's limit for a failure, and the lowest of Codex's, which vary with the model.
-        _ => total.min(10_000),
+        "claude-code" => total.min(10_000),
+        // Codex sends five times as much by default, but only this with the limit that `connect` offers.
+        _ => total.min(8_000),
     }
 }

@@ -42,7 +42,7 @@ def example(folder: Path) -> tuple[list[tuple[str, str]], list[tuple[str, str, s
     question = (
         changelog,
         "which advisory was about denial of service with untrusted regexes",
-        "CVE-2022-24713",
+        "GHSA-m5pq-gvj9-9vr8",
     )
     return list(zip(KINDS, files, strict=True)), [question]
 
@@ -79,7 +79,10 @@ def measure_outputs(summa: scratch.Summa, outputs: Iterable[tuple[str, str]]) ->
 def measure_questions(summa: scratch.Summa, questions: Iterable[tuple[str, str, str]]) -> None:
     rows: list[list[str | int]] = []
     for path, query, answer in questions:
-        whole = len(scratch.read(path))
+        text = scratch.read(path)
+        if answer not in text:
+            sys.exit(f"{path} does not hold the answer {answer!r}; give it exactly as it is written there")
+        whole = len(text)
         summa.run("save", Path(path).resolve())
         hits = summa.run("tool", "search", given=json.dumps({"query": query}))
         rows.append([query, whole, len(hits), saved(whole, len(hits)), "yes" if answer in hits else "no"])
