@@ -15,3 +15,4 @@ fn seeded(cases: u32) -> Config {
         ..asked
     }
 }
+mod summary_tree;

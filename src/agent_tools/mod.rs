@@ -14,8 +14,8 @@ use serde_json::{Map, Value, json};
 use self::arguments::{Arguments, Parameter};
 use self::definitions::TOOLS;
 pub use self::erase::Question;
-use crate::archive::Archive;
 use crate::archive::caller::{Caller, lookup_tools};
+use crate::archive::{Archive, verify};
 use crate::config::{DataFolder, SettingsFile, Writer};
 use crate::hosts::Host;
 use crate::model::markers;
@@ -90,11 +90,15 @@ impl Tool {
         arguments: &Value,
         confirmed: Option<&Question>,
     ) -> Result<Reply> {
-        (self.run)(&Call {
+        let reply = (self.run)(&Call {
             archive,
             caller,
             arguments: Arguments::check(self.parameters, arguments)?,
             confirmed,
+        })?;
+        Ok(match (reply, verify::damage_notice(&archive.folder)) {
+            (Reply::Text(text), Some(damage)) => format!("{text}\n{} {damage}", markers::TAG).into(),
+            (reply, _) => reply,
         })
     }
 }

@@ -45,7 +45,11 @@ impl OutlineNode {
                 let mut gists = snapshot.catalog.gists(tree.conversation.id, node.from, node.to)?;
                 gists.retain(|(record, _)| abandoned || tree.is_live(*record));
                 let text = digest(&gists, &tree.conversation.folder, DIGEST_CHARS, &|_| false);
-                (DIGEST.to_owned(), None, if text.is_empty() { wordless(tree, node) } else { text })
+                (
+                    DIGEST.to_owned(),
+                    None,
+                    if text.is_empty() { wordless(tree, node.from, node.to) } else { text },
+                )
             }
         };
         let (level, from, to, conversation) =
@@ -65,11 +69,9 @@ impl OutlineNode {
 }
 
 /// What to say of a span in which nobody spoke and nothing changed.
-pub(super) fn wordless(tree: &Tree, node: &Node) -> String {
-    let results = tree
-        .entries_in(node.from, node.to)
-        .iter()
-        .filter(|entry| entry.state == RowState::Shown(Kind::ToolResult));
+pub(super) fn wordless(tree: &Tree, from: RecordNo, to: RecordNo) -> String {
+    let results =
+        tree.entries_in(from, to).iter().filter(|entry| entry.state == RowState::Shown(Kind::ToolResult));
     match results.count() {
         0 => "No messages.".into(),
         results => format!("{}; no message, change or failure.", chars::counted(results, "tool call")),

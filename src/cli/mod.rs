@@ -22,6 +22,9 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
+use crate::archive::verify;
+use crate::config::DataFolder;
+
 const EXAMPLES: &str = "\
 Examples:
   summa setup                       Connect the agents on this machine and import their history
@@ -89,8 +92,20 @@ pub fn main() -> ExitCode {
             return hook::run(&host);
         }
     }
-    let outcome = dispatch(Cli::parse().command);
+    let command = Cli::parse().command;
+    let reads_records = matches!(
+        command,
+        Command::Search(_)
+            | Command::Read(_)
+            | Command::Conversations(_)
+            | Command::Summaries(_)
+            | Command::Export(_)
+    );
+    let outcome = dispatch(command);
     terminal::end_progress();
+    if let Some(folder) = DataFolder::locate().ok().filter(|_| reads_records) {
+        verify::damage_notice(&folder).into_iter().for_each(terminal::note);
+    }
     outcome.unwrap_or_else(|error| terminal::report(&error))
 }
 

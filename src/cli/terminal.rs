@@ -1,5 +1,4 @@
 //! What commands share: output, questions, progress and common flags.
-#![allow(dead_code)]
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;

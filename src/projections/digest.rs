@@ -5,7 +5,7 @@ use crate::model::{RecordNo, SessionEvent};
 use crate::text::chars;
 
 /// A shorter quotation says nothing.
-const LEAST_QUOTE_CHARS: usize = 110;
+const LEAST_QUOTE_CHARS: usize = 150;
 
 /// At most `most` characters. Paths are given from `folder`, and requests for which `is_quoted` holds are left out.
 pub fn digest(
@@ -54,36 +54,33 @@ fn choose_quotes(
 ) -> Vec<String> {
     let said: Vec<_> =
         gists.iter().filter(|(_, gist)| matches!(gist, Gist::Asked { .. } | Gist::Replied(_))).collect();
-    let (mut main, mut passing) = (Vec::new(), Vec::new());
+    let (mut requests, mut endings, mut passing) = (Vec::new(), Vec::new(), Vec::new());
     for (index, (record, gist)) in said.iter().enumerate() {
         let ends_turn = said.get(index + 1).is_none_or(|(_, next)| matches!(next, Gist::Asked { .. }));
         match gist {
             Gist::Asked { text, .. } if !is_quoted(*record) => {
-                main.push((*record, format!("[r{record}] User: {text}")))
+                requests.push((*record, format!("[r{record}] User: {text}")))
             }
             Gist::Replied(text) => {
-                if ends_turn { &mut main } else { &mut passing }
+                if ends_turn { &mut endings } else { &mut passing }
                     .push((*record, format!("[r{record}] Agent: {text}")));
             }
             _ => {}
         }
     }
-    let mut chosen = spread(main, most);
+    let mut chosen = spread(requests, most.saturating_sub(endings.len()).max(most.div_ceil(2)));
+    chosen.extend(spread(endings, most - chosen.len()));
     chosen.extend(spread(passing, most - chosen.len()));
     chosen.sort();
     chosen.into_iter().map(|(_, quote)| quote).collect()
 }
 
-/// At most `most` items, evenly spaced, with the first and the last among them.
-fn spread<T>(items: Vec<T>, most: usize) -> Vec<T> {
-    let last = items.len().saturating_sub(1);
-    let wanted: Vec<usize> =
-        (0..most.min(items.len())).map(|step| step * last / (most.min(items.len()) - 1).max(1)).collect();
-    items
-        .into_iter()
-        .enumerate()
-        .filter(|(index, _)| wanted.binary_search(index).is_ok())
-        .map(|(_, item)| item)
+/// At most `most` quotations from all over the span: of each equal share, the one that says the most.
+fn spread(quotes: Vec<(RecordNo, String)>, most: usize) -> Vec<(RecordNo, String)> {
+    let shares = most.min(quotes.len());
+    let share = |index: usize| &quotes[index * quotes.len() / shares..(index + 1) * quotes.len() / shares];
+    (0..shares)
+        .filter_map(|index| share(index).iter().rev().max_by_key(|(_, quote)| quote.len()).cloned())
         .collect()
 }
 

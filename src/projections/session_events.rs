@@ -99,11 +99,12 @@ impl Calls {
                 let key = Key::of(&command);
                 let was_failing = self.failing.contains(&key);
                 self.failing.retain(|failing| *failing != key);
-                if result.failed {
+                let line = result.failed.then(|| preview::failure_line(&result.text).unwrap_or_default());
+                // A search that finds nothing exits 1, and has not failed.
+                if let Some(line) = line.filter(|line| !line.is_empty() || !shell::purpose(&command).search) {
                     self.failing.insert(0, key);
                     self.failing.truncate(MOST_PENDING);
-                    let line =
-                        chars::one_line(&preview::failure_line(&result.text).unwrap_or_default(), LINE_CHARS);
+                    let line = chars::one_line(&line, LINE_CHARS);
                     happened(SessionEvent::Error { command, line });
                 } else if was_failing {
                     observed.gists.push(Gist::Passed(command));

@@ -4,6 +4,7 @@ mod claude_code;
 mod codex;
 mod connect;
 mod console;
+mod core;
 mod dsh;
 mod durability;
 mod erasure;

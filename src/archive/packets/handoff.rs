@@ -4,7 +4,9 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::history::{History, cover};
-use super::sections::{self, HEADING_CHARS, Place, Requests, Topic, block, fitted_block};
+use super::requests::{Place, Requests};
+use super::sections::{self, HEADING_CHARS, block, fitted_block};
+use super::topics::{Topic, outline};
 use crate::archive::Archive;
 use crate::archive::caller::Caller;
 use crate::archive::conversations::host_title;
@@ -18,7 +20,8 @@ const LEAST_CHARS: usize = 500;
 const MOST_CHARS: usize = 1_000_000;
 /// The most of one tool call or result among the latest messages.
 const TOOL_CHARS: usize = 420;
-const LATEST_RECORDS: usize = 40;
+const TOOL_PARTS: usize = 12;
+const LATEST_RECORDS: usize = 30;
 
 #[derive(Debug, Serialize)]
 pub struct Handoff {
@@ -72,7 +75,7 @@ fn packet(snapshot: &Snapshot, history: &History, most: usize) -> Result<String>
     left -= requests.quote_earlier(everything, left - set_aside);
     let latest = latest_messages(snapshot, history, &requests, left * 6 / 11);
     left -= chars::count(&latest);
-    let outline = sections::outline(history, &topics(snapshot, history, left), &requests, left);
+    let outline = outline(history, &topics(snapshot, history, left), &requests, left);
     Ok([header, outline, requests.section(everything), state, latest].concat())
 }
 
@@ -121,7 +124,7 @@ fn topics<'a>(snapshot: &Snapshot, history: &'a History, most: usize) -> Vec<Top
     let mut index = topics.len();
     while let Some(at) = index.checked_sub(1) {
         index = at;
-        let Topic { stretch, node, summary: None } = topics[at] else { continue };
+        let Topic { stretch, node, summary: None, .. } = topics[at] else { continue };
         let tree = &history.stretches[stretch].tree;
         let has_summaries = tree
             .nodes()
@@ -167,6 +170,15 @@ fn latest_messages(snapshot: &Snapshot, history: &History, requests: &Requests, 
     }
     parts.retain(|(_, part)| {
         matches!(part.kind(), Kind::User | Kind::Assistant | Kind::ToolCall | Kind::ToolResult)
+    });
+    // A closing reply sums up its turn; without one, the tool calls are all that tells where the work stopped.
+    let mut tool_parts_left =
+        if matches!(parts.first(), Some((_, Part::Assistant(_)))) { TOOL_PARTS / 3 } else { TOOL_PARTS };
+    parts.retain(|(_, part)| {
+        let is_tool = matches!(part, Part::Call(_) | Part::Result(_));
+        let has_room = tool_parts_left > 0;
+        tool_parts_left -= usize::from(is_tool && has_room);
+        has_room || !is_tool
     });
     let ending = match parts.first() {
         None => return String::new(),

@@ -5,9 +5,11 @@
 
 mod handoff;
 pub(super) mod history;
+mod requests;
 mod restore;
 mod sections;
 mod takeover;
+mod topics;
 
 pub use handoff::{HANDOFF_CHARS, Handoff};
 pub(super) use restore::restored_state;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::history::History;
-use super::sections::{self, HEADING_CHARS, Requests, block};
+use super::requests::Requests;
+use super::sections::{self, HEADING_CHARS, block};
 use crate::model::ConversationId;
 use crate::projections::Snapshot;
 use crate::projections::summary_tree::Shape;

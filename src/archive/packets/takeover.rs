@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 
 use super::history::{History, cover};
-use super::sections::{self, Requests, Topic, block};
+use super::requests::Requests;
+use super::sections::{self, block};
+use super::topics::{Topic, outline};
 use crate::config::Settings;
 use crate::hosts::hook::{ContextMessage, Takeover, TakeoverRequest};
 use crate::model::{Key, RecordNo, markers};
@@ -45,7 +47,10 @@ pub fn plan_takeover(
     for _ in 0..8 {
         let packet = packet(snapshot, &history, &topics, request, first_kept, room_chars)?;
         if tokens::estimate(&packet) <= room
-            && topics.iter().all(|topic| packet.contains(&format!("(node={})", topic.node.id())))
+            && topics
+                .iter()
+                .filter(|topic| topic.summary.is_some())
+                .all(|topic| packet.contains(&format!("(node={})", topic.node.id())))
         {
             return Ok((Takeover { packet, keep_from }, first_kept));
         }
@@ -192,6 +197,6 @@ fn packet(
         (own, first_kept),
         (left.saturating_sub(outline_wish) / 2).max(left / 5).min(REQUESTS_CHARS),
     );
-    let outline = sections::outline(history, topics, &requests, left.min(2 * outline_wish + 100));
+    let outline = outline(history, topics, &requests, left.min(2 * outline_wish + 100));
     Ok([header, outline, state, requests.section((own, first_kept))].concat())
 }

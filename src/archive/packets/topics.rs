@@ -1,0 +1,102 @@
+//! A packet's outline: summaries where they are written, and digests for the rest.
+
+use std::collections::BTreeMap;
+
+use super::history::History;
+use super::requests::Requests;
+use super::sections::{HEADING_CHARS, LEAST_QUOTE_CHARS, block, fitted_block};
+use crate::archive::outline::{DIGEST_CHARS, wordless};
+use crate::model::RecordNo;
+use crate::projections::Snapshot;
+use crate::projections::digest::digest;
+use crate::projections::summary_tree::Node;
+use crate::summarizer::summary_text;
+use crate::text::chars;
+
+/// With less room each, digests say more when they are joined.
+const USEFUL_DIGEST_CHARS: usize = 700;
+
+/// One entry of an outline.
+#[derive(Clone)]
+pub struct Topic<'a> {
+    pub stretch: usize,
+    pub node: &'a Node,
+    pub summary: Option<String>,
+    /// Past the node's end once later topics are joined to it.
+    to: RecordNo,
+    leaves: usize,
+}
+
+impl<'a> Topic<'a> {
+    pub fn new(snapshot: &Snapshot, history: &History, stretch: usize, node: &'a Node) -> Self {
+        let tree = &history.stretches[stretch].tree;
+        let summary = tree.current_summary(node).and_then(|entry| summary_text(snapshot, entry));
+        let before = |record| tree.layers[0].partition_point(|leaf| leaf.from < record);
+        Self { stretch, node, summary, to: node.to, leaves: before(node.to + 1) - before(node.from) }
+    }
+
+    /// The characters that it could use. A digest of more leaves has more to say.
+    pub fn wish(&self) -> usize {
+        HEADING_CHARS + self.summary.as_deref().map_or(DIGEST_CHARS * self.leaves.isqrt(), chars::count)
+    }
+
+    fn render(&self, history: &History, requests: &Requests, most: usize) -> Option<String> {
+        let (stretch, from, to) = (&history.stretches[self.stretch], self.node.from, self.to);
+        let place = history.place(self.stretch, &format!("records {from}-{to}"));
+        let node = if to == self.node.to { format!(" (node={})", self.node.id()) } else { String::new() };
+        if let Some(summary) = &self.summary {
+            return fitted_block(&format!("{place}, summary{node}"), summary, most);
+        }
+        let heading = format!("{place}, digest{node}");
+        let gists = &stretch.gists[stretch.gists.partition_point(|(record, _)| *record < from)..];
+        let gists = &gists[..gists.partition_point(|(record, _)| *record <= to)];
+        let room = most.saturating_sub(chars::count(&heading) + 12);
+        let is_quoted = |record| requests.is_quoted((self.stretch, record));
+        let text = digest(gists, &stretch.tree.conversation.folder, room, &is_quoted);
+        fitted_block(&heading, &if text.is_empty() { wordless(&stretch.tree, from, to) } else { text }, most)
+    }
+}
+
+/// Joins neighbours until each has room: digests first, and summaries only if they could not be quoted at all.
+fn joined<'a>(topics: &[Topic<'a>], room: usize) -> Vec<Topic<'a>> {
+    let mut topics = topics.to_vec();
+    loop {
+        let share = room / topics.len().max(1);
+        let is_cramped = share < HEADING_CHARS + LEAST_QUOTE_CHARS;
+        let pairs = topics.windows(2).enumerate().filter(|(_, pair)| pair[0].stretch == pair[1].stretch);
+        let costs = pairs.map(|(at, pair)| {
+            (pair.iter().any(|topic| topic.summary.is_some()), pair[0].leaves + pair[1].leaves, at)
+        });
+        match costs.min() {
+            Some((loses_summary, leaves, at))
+                if is_cramped || (!loses_summary && share < USEFUL_DIGEST_CHARS) =>
+            {
+                let to = topics.remove(at + 1).to;
+                topics[at] = Topic { summary: None, to, leaves, ..topics[at] };
+            }
+            // Only whole earlier conversations are left, and the packet's header names those.
+            None if is_cramped && !topics.is_empty() => drop(topics.remove(0)),
+            _ => return topics,
+        }
+    }
+}
+
+/// The topics in at most `most` characters. Short ones leave their room to the others.
+pub fn outline(history: &History, topics: &[Topic], requests: &Requests, most: usize) -> String {
+    let heading = block("OUTLINE (a summary is a model's words, a digest is excerpts)", "");
+    let mut left = most.saturating_sub(chars::count(&heading) + 1);
+    let topics = joined(topics, left);
+    let mut order: Vec<usize> = (0..topics.len()).collect();
+    order.sort_by_key(|index| topics[*index].wish());
+    let mut rendered = BTreeMap::new();
+    for (done, index) in order.iter().enumerate() {
+        let text = topics[*index].render(history, requests, left / (order.len() - done)).unwrap_or_default();
+        left -= chars::count(&text);
+        rendered.insert(index, text);
+    }
+    if rendered.is_empty() {
+        String::new()
+    } else {
+        format!("\n{heading}{}", rendered.into_values().collect::<String>())
+    }
+}

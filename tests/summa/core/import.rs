@@ -1,0 +1,78 @@
+use serde_json::{Value, json};
+
+use crate::harness::Home;
+
+const CHAT: &str = r#"{"role":"user","content":"yes","timestamp":"2026-02-01T10:00:00+01:00"}
+{"role":"assistant","content":[{"type":"text","text":"Café ready"}]}
+{"role":"user","content":"yes","timestamp":"2026-02-01T10:00:00+01:00"}
+"#;
+
+fn only_conversation(home: &Home) -> Vec<(String, String)> {
+    home.shown("latest")
+}
+
+#[test]
+fn plain_lines_import_once_in_any_encoding() {
+    let utf16: Vec<u8> = format!("\u{feff}{CHAT}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let spellings = [
+        CHAT.into(),
+        format!("\u{feff}{}", CHAT.replace('\n', "\r\n")).into(),
+        CHAT.trim_end().into(),
+        utf16,
+    ];
+    for spelling in spellings {
+        let home = Home::new();
+        home.write("chat.jsonl", spelling);
+        assert_eq!(home.json(&["import", "chat.jsonl"])["records"], 3);
+        let texts: Vec<_> =
+            only_conversation(&home).into_iter().map(|(kind, text)| format!("{kind}: {text}")).collect();
+        assert_eq!(texts, ["user: yes", "assistant: Café ready", "user: yes"]);
+        assert_eq!(home.json(&["list"])["conversations"][0]["updated"], "2026-02-01T09:00:00Z");
+
+        home.write("moved/chat.jsonl", format!("{CHAT}{{\"role\":\"assistant\",\"content\":\"more\"}}\n"));
+        let again = home.json(&["import", "moved"]);
+        assert_eq!((&again["records"], only_conversation(&home).len()), (&json!(1), 4));
+    }
+}
+
+#[test]
+fn a_bad_file_is_named_and_a_bad_line_is_kept() {
+    let home = Home::new();
+    home.write("in/a.jsonl", "not a transcript\n");
+    home.write("in/b.jsonl", CHAT.replacen('\n', "\n{\"role\": broken\n", 1));
+    let outcome = home.run(&["import", "in", "missing.jsonl", "--json"]);
+    let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert_eq!((&report["records"], &report["not_understood"]), (&json!(4), &json!(1)));
+    assert_eq!(report["failed"].as_array().unwrap().len(), 2);
+    let message = outcome.error();
+    assert!(message.contains("a.jsonl") && message.contains("missing.jsonl"));
+    assert!(home.run(&["export", "latest", "--format", "raw"]).ok().contains("{\"role\": broken\n"));
+}
+
+#[test]
+fn files_that_share_only_a_session_id_are_both_kept() {
+    let home = Home::new();
+    for (folder, words) in [("a", "about apples"), ("b", "about pears")] {
+        let row = json!({"type": "user", "uuid": folder, "sessionId": "same", "cwd": home.project, "message": {"role": "user", "content": words}});
+        home.write(format!("in/{folder}/same.jsonl"), format!("{row}\n"));
+    }
+    assert_eq!(home.json(&["import", "in"])["conversations"], 2);
+    assert_eq!(home.json(&["import", "in"])["records"], 0);
+}
+
+#[test]
+fn what_archive_off_passed_over_waits_for_an_import() {
+    let home = Home::new();
+    home.set("archive", "false");
+    let chat = home.chat("s");
+    chat.user("said while off");
+    chat.stop();
+    assert!(home.run(&["import", chat.path.to_str().unwrap()]).error().contains("`archive` is off"));
+    home.set("archive", "true");
+    std::fs::remove_dir_all(home.data.join("state")).unwrap();
+    chat.user("said while on");
+    chat.stop();
+    assert_eq!(home.shown("s").len(), 1);
+    assert_eq!(home.json(&["import", chat.path.to_str().unwrap()])["records"], 1);
+    assert_eq!(home.shown("s")[0].1, "said while off");
+}

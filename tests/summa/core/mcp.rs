@@ -1,0 +1,226 @@
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::harness::{Home, text};
+
+const STATELESS: &str = "2026-07-28";
+
+pub struct Client {
+    server: Child,
+    output: BufReader<ChildStdout>,
+    meta: Value,
+    info: Value,
+    /// What the person answers in a dialog, and the dialogs shown so far.
+    answer: Value,
+    dialogs: Vec<Value>,
+}
+
+impl Client {
+    pub fn start(home: &Home, version: &str, capabilities: Value) -> Self {
+        Self::of(home.command(&["mcp"]), "some-editor", version, capabilities)
+    }
+
+    fn of(mut command: Command, name: &str, version: &str, capabilities: Value) -> Self {
+        let mut server = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(server.stdout.take().unwrap());
+        let mut client = Self {
+            server,
+            output,
+            meta: json!({}),
+            info: Value::Null,
+            answer: Value::Null,
+            dialogs: Vec::new(),
+        };
+        let about = json!({"name": name, "version": "1"});
+        if version == STATELESS {
+            client.meta = json!({
+                "io.modelcontextprotocol/protocolVersion": version,
+                "io.modelcontextprotocol/clientInfo": about,
+                "io.modelcontextprotocol/clientCapabilities": capabilities,
+            });
+            client.info = client.request("server/discover", json!({}));
+        } else {
+            client.info = client.request(
+                "initialize",
+                json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": about}),
+            );
+            client.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        }
+        client
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.server.stdin.as_mut().unwrap(), "{message}").unwrap();
+    }
+
+    fn request(&mut self, method: &str, mut params: Value) -> Value {
+        params["_meta"] = self.meta.clone();
+        self.send(json!({"jsonrpc": "2.0", "id": "mine", "method": method, "params": params}));
+        loop {
+            let mut line = String::new();
+            self.output.read_line(&mut line).unwrap();
+            let message: Value = serde_json::from_str(&line).unwrap();
+            if message["method"] != "elicitation/create" {
+                assert!(message["error"].is_null(), "{message}");
+                return message["result"].clone();
+            }
+            self.dialogs.push(message["params"].clone());
+            self.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": self.answer}));
+        }
+    }
+
+    pub fn call(&mut self, tool: &str, arguments: Value) -> String {
+        let mut params = json!({"name": tool, "arguments": arguments});
+        let mut result = self.request("tools/call", params.clone());
+        if let Some((key, request)) =
+            result["inputRequests"].as_object().and_then(|requests| requests.iter().next())
+        {
+            self.dialogs.push(request["params"].clone());
+            (params["inputResponses"], params["requestState"]) =
+                (json!({key: self.answer}), result["requestState"].clone());
+            result = self.request("tools/call", params);
+        }
+        assert!(result["structuredContent"].is_null());
+        text(&result["content"][0]["text"])
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        drop(self.server.stdin.take());
+        let ended = self.server.wait().unwrap();
+        assert!(ended.success() || std::thread::panicking(), "the server must end with its input");
+    }
+}
+
+#[test]
+fn the_tool_list_is_small_and_plain() {
+    let home = Home::new();
+    for version in ["2024-11-05", "2025-11-25", STATELESS] {
+        let mut client = Client::start(&home, version, json!({}));
+        assert!((100..600).contains(&text(&client.info["instructions"]).chars().count()));
+        let tools = client.request("tools/list", json!({}))["tools"].clone();
+        assert!(tools.to_string().len() < 5300, "{}", tools.to_string().len());
+        let signatures = tools.as_array().unwrap().iter().map(|tool| {
+            let schema = &tool["inputSchema"];
+            let names = schema["properties"].as_object().unwrap().iter().map(|(name, property)| {
+                assert!(property["type"].is_string());
+                let required =
+                    schema["required"].as_array().is_some_and(|required| required.contains(&json!(name)));
+                format!(" {name}{}", if required { "*" } else { "" })
+            });
+            let hints = &tool["annotations"];
+            assert_eq!(hints["openWorldHint"], false);
+            let effect = if hints["readOnlyHint"] == true {
+                "reads"
+            } else if hints["destructiveHint"] == false {
+                "adds"
+            } else {
+                "erases"
+            };
+            format!("{} {effect}:{}", text(&tool["name"]), names.collect::<String>())
+        });
+        let expected = [
+            "search reads: query* doc_id all_projects mode limit",
+            "read reads: doc_id* offset lines all_projects",
+            "save_file adds: path* label",
+            "save_text adds: text* label*",
+            "stats reads: all_projects",
+            "forget erases: label doc_id",
+            "purge erases:",
+            "lcm_find reads: query conversation harness all_projects limit",
+            "lcm_outline reads: conversation node",
+            "lcm_read reads: conversation from* to char_offset max_chars",
+            "lcm_continue adds: conversation* max_chars",
+            "lcm_summary_task reads: conversation",
+            "lcm_summary_submit adds: conversation batch_id* summary*",
+        ];
+        assert_eq!(signatures.collect::<Vec<_>>(), expected);
+    }
+    home.set("summary.writer", "off");
+    assert_eq!(
+        Client::start(&home, "2025-11-25", json!({})).request("tools/list", json!({}))["tools"]
+            .as_array()
+            .unwrap()
+            .len(),
+        11
+    );
+}
+
+#[test]
+fn a_client_without_a_session_gets_the_tools_and_no_guessed_project() {
+    let home = Home::new();
+    let mut client = Client::start(&home, "2025-06-18", json!({}));
+    client.call("save_text", json!({"text": "The heron nests in May.", "label": "birds"}));
+    assert!(client.call("search", json!({"query": "heron"})).contains("nests in May"));
+    assert!(client.call("lcm_outline", json!({})).contains("name one"));
+
+    let mut in_home = home.command(&["mcp"]);
+    in_home.current_dir(&home.root);
+    let mut client = Client::of(in_home, "some-editor", "2025-06-18", json!({}));
+    assert!(client.call("search", json!({"query": "heron"})).contains("outside any project"));
+    assert!(client.call("search", json!({"query": "heron", "all_projects": true})).contains("nests in May"));
+}
+
+#[cfg(unix)]
+#[test]
+fn the_server_follows_its_host_into_a_new_session() {
+    let home = Home::new();
+    let mut command = home.command(&["mcp"]);
+    command.env("CLAUDE_CODE_SESSION_ID", "before");
+    let mut client = Client::of(command, "claude-code", "2025-11-25", json!({}));
+    for session in ["before", "after"] {
+        let chat = home.chat(session);
+        chat.user(&format!("said {session} the clear"));
+        let event = chat.event("SessionStart", json!({"source": "clear"})).to_string();
+        let mut hook = home.command(&["hook", "claude-code"]);
+        crate::harness::finish(hook.env("CLAUDE_PID", std::process::id().to_string()), event.as_bytes()).ok();
+        assert!(client.call("lcm_read", json!({"from": 1})).contains(&format!("said {session}")));
+    }
+}
+
+#[test]
+fn only_a_persons_yes_erases() {
+    for version in ["2025-11-25", STATELESS] {
+        let home = Home::new();
+        let documents = || home.json(&["stats"])["documents"].clone();
+        let mut blind = Client::start(&home, version, json!({}));
+        for label in ["a", "b"] {
+            blind.call("save_text", json!({"text": format!("text {label}"), "label": label}));
+        }
+        assert!(blind.call("purge", json!({})).contains("`summa purge`"));
+
+        let mut client = Client::start(&home, version, json!({"elicitation": {"form": {}}}));
+        let yes = json!({"action": "accept", "content": {"confirm": true}});
+        for no in [
+            json!({"action": "decline"}),
+            json!({"action": "cancel"}),
+            json!({"action": "accept", "content": {}}),
+        ] {
+            client.answer = no;
+            assert!(client.call("purge", json!({})).starts_with("Nothing was erased"));
+        }
+        assert_eq!(client.dialogs.len(), 3);
+        assert_eq!(client.dialogs[0]["requestedSchema"]["required"], json!(["confirm"]));
+        if version == STATELESS {
+            // Neither a made-up state nor the yes to another question counts.
+            let other = client.request("tools/call", json!({"name": "forget", "arguments": {"label": "a"}}))
+                ["requestState"]
+                .clone();
+            for state in [json!("made-up"), other] {
+                let call =
+                    json!({"name": "purge", "requestState": state, "inputResponses": {"confirm": yes}});
+                assert_eq!(client.request("tools/call", call)["resultType"], "input_required");
+            }
+        }
+        assert_eq!(documents(), 2);
+
+        client.answer = yes;
+        client.call("forget", json!({"label": "a"}));
+        assert_eq!(documents(), 1);
+        client.call("purge", json!({}));
+        assert_eq!(documents(), 0);
+    }
+}
