@@ -32,6 +32,10 @@ impl Archive {
         label: Option<&str>,
         reach: Reach,
     ) -> Result<Saved> {
+        ensure!(
+            paths.iter().all(|path| !path.as_os_str().is_empty()),
+            "the path is empty; name a file or a folder"
+        );
         let mut save = Save::begin(self, caller, label)?;
         let guards = Guards::new(self, caller, reach);
         // Several paths under one label are like a folder of that name.

@@ -1,11 +1,12 @@
 //! Turns the best-ranked passages into hits, and settles their order by what only their text can show.
 
-use std::collections::HashSet;
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::rank::{Correction, Ranked};
 use super::{Entry, Filter, Reader, Result};
-use crate::model::{DocId, Kind};
+use crate::model::{DocId, Key, Kind};
 use crate::text::analyser::Analyser;
 use crate::text::analyser::matches::{self, Mark, Sought};
 use crate::text::analyser::query::Query;
@@ -13,6 +14,7 @@ use crate::text::{chars, passages};
 
 /// How many passages are loaded beyond those asked for. Each costs a read of the log.
 const SPARE: usize = 15;
+const LEADING_HITS: usize = 10;
 const GIST_CHARS: usize = 300;
 /// What is left of a near copy's score.
 const ECHO_WEIGHT: f32 = 0.75;
@@ -28,14 +30,6 @@ pub struct Match {
     pub marks: Vec<Mark>,
     /// Where the best match starts, in characters like `offset`.
     pub focus: usize,
-}
-
-impl Match {
-    fn overlaps(&self, other: &Self) -> bool {
-        let end = |one: &Self| one.offset + chars::count(&one.text);
-        let shared = end(self).min(end(other)).saturating_sub(self.offset.max(other.offset));
-        self.doc_id == other.doc_id && shared * 2 > chars::count(&self.text)
-    }
 }
 
 struct Candidate {
@@ -60,7 +54,7 @@ impl Reader {
         let analyser = &mut Analyser::default();
         let query = Query::parse(query, analyser);
         let mut ranking = self.rank(&query, filter, limit.saturating_add(SPARE), analyser)?;
-        ranking.passages.sort_by_key(|ranked| (std::cmp::Reverse(ranked.doc_id), ranked.offset));
+        ranking.passages.sort_by_key(|ranked| (Reverse(ranked.doc_id), ranked.offset));
         let mut candidates = Vec::new();
         for of_one_record in ranking.passages.chunk_by(|a, b| a.doc_id == b.doc_id) {
             load(of_one_record[0].doc_id, &mut |entry| {
@@ -112,28 +106,36 @@ fn gist(text: &str, focus: Range<usize>) -> HashSet<String> {
     near.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-/// Takes the best candidate each time. One that says much the same as a hit already taken, as a file read twice
-/// does, steps back for something new.
+/// Takes the best candidate each time. One that says much the same as a leading hit, as a file read twice does,
+/// steps back for something new.
 fn choose(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Match> {
-    let mut chosen = Vec::new();
+    let mut chosen: Vec<Match> = Vec::new();
+    let mut texts = HashSet::new();
+    let mut taken: HashMap<DocId, Vec<Range<usize>>> = HashMap::new();
     while chosen.len() < limit {
-        let better =
-            |a: &Candidate, b: &Candidate| b.is_exact.cmp(&a.is_exact).then(b.score.total_cmp(&a.score));
-        let Some(best) = (0..candidates.len()).min_by(|a, b| better(&candidates[*a], &candidates[*b])) else {
-            break;
+        if chosen.len() <= LEADING_HITS {
+            candidates.sort_by_key(|one| {
+                (one.is_exact, one.score.to_bits(), one.found.doc_id, Reverse(one.found.offset))
+            });
+        }
+        let Some(Candidate { found, gist, .. }) = candidates.pop() else { break };
+        let span = found.offset..found.offset + chars::count(&found.text);
+        let covers_most = |other: &Range<usize>| {
+            span.end.min(other.end).saturating_sub(span.start.max(other.start)) * 2 > span.len()
         };
-        let best = candidates.remove(best);
-        candidates.retain(|other| {
-            !other.found.overlaps(&best.found) && other.found.text.trim() != best.found.text.trim()
-        });
-        for other in &mut candidates {
-            let shared = other.gist.intersection(&best.gist).count();
-            if shared * 4 > other.gist.len().max(20) * 3 {
+        let of_record = taken.entry(found.doc_id).or_default();
+        if of_record.iter().any(covers_most) || !texts.insert(Key::of(found.text.trim())) {
+            continue;
+        }
+        of_record.push(span);
+        for other in candidates.iter_mut().take_while(|_| chosen.len() < LEADING_HITS) {
+            // A few words in common say nothing.
+            if other.gist.intersection(&gist).count() * 4 > other.gist.len().max(20) * 3 {
                 other.score *= ECHO_WEIGHT;
                 other.gist.clear();
             }
         }
-        chosen.push(best.found);
+        chosen.push(found);
     }
     chosen
 }

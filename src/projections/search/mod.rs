@@ -223,8 +223,9 @@ impl Opened {
     }
 }
 
+/// The catalog's version counts too, since it stands for the parsers.
 fn version() -> String {
-    VERSION.to_string()
+    format!("{VERSION}.{}", super::catalog::VERSION)
 }
 
 /// `None` for an index of another version.

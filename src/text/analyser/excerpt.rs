@@ -24,3 +24,39 @@ pub fn excerpt(text: &str, marks: &[Mark], room: usize) -> Vec<Range<usize>> {
     }
     if first.start < second.start { vec![first, second] } else { vec![second, first] }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::text::analyser::Analyser;
+    use crate::text::analyser::matches::{Sought, fit, marks};
+    use crate::text::analyser::query::{Query, QueryTerm};
+
+    fn awkward(most: usize) -> impl Strategy<Value = String> {
+        let pieces =
+            " |\n|.|: |-|_|\\n|\\u00e9|\\u|\x1b[|a|Bc|7|é|\u{301}|\u{345}|İ|ﬁ|展|ｶﾞ|🙂|'|’".split('|');
+        let piece = proptest::sample::select(pieces.collect::<Vec<_>>());
+        proptest::collection::vec(piece, 0..most).prop_map(|pieces| pieces.concat())
+    }
+
+    proptest! {
+        #[test]
+        fn any_text_and_query_give_an_excerpt_that_fits(
+            text in awkward(120),
+            query in awkward(8),
+            room in 1..90_usize,
+        ) {
+            let analyser = &mut Analyser::default();
+            let query = Query::parse(&query, analyser);
+            let one = |term: &QueryTerm| Sought { terms: vec![term.text.clone()], weight: term.weight };
+            let sought: Vec<_> = query.terms.iter().map(one).collect();
+            let marks = marks(&text, &sought, analyser);
+            let fit = fit(&text, &marks, &query, &sought);
+            prop_assert!(fit.factor > 0.0 && text.get(fit.focus).is_some());
+            let shown = excerpt(&text, &marks, room).into_iter().map(|bytes| chars::count(&text[bytes]));
+            prop_assert!(shown.sum::<usize>() <= room);
+        }
+    }
+}
