@@ -1,0 +1,69 @@
+use serde_json::json;
+
+use super::{assert_reasons, labels, save_some};
+use crate::harness::Home;
+use crate::search::hits;
+
+/// A PDF with a page for each content stream. `trailer` adds to its trailer's dictionary.
+fn pdf(pages: &[String], trailer: &str) -> String {
+    let kids: String = (0..pages.len()).map(|index| format!("{} 0 R ", 5 + 2 * index)).collect();
+    let mut objects = vec![
+        "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
+        format!("<< /Type /Pages /Kids [{kids}] /Count {} /MediaBox [0 0 612 792] >>", pages.len()),
+        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+        format!("<< /Filter /Standard /V 1 /R 2 /P -4 /O <{0}> /U <{0}> >>", "ab".repeat(32)),
+    ];
+    for content in pages {
+        let resources = format!("<< /Font << /F 3 0 R >> /XObject << /Own {} 0 R >> >>", objects.len() + 2);
+        objects.push(format!(
+            "<< /Type /Page /Parent 2 0 R /Resources {resources} /Contents {} 0 R >>",
+            objects.len() + 2
+        ));
+        objects.push(format!("<< /Length {} >>\nstream\n{content}\nendstream", content.len()));
+    }
+    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), String::new());
+    for (index, object) in objects.iter().enumerate() {
+        table += &format!("{:010} 00000 n \n", file.len());
+        file += &format!("{} 0 obj\n{object}\nendobj\n", index + 1);
+    }
+    let (size, start) = (objects.len() + 1, file.len());
+    format!(
+        "{file}xref\n0 {size}\n0000000000 65535 f \n{table}trailer\n<< /Size {size} /Root 1 0 R {trailer} >>\nstartxref\n{start}\n%%EOF\n"
+    )
+}
+
+fn page(text: &str) -> String {
+    format!("BT /F 12 Tf 72 700 Td ({text}) Tj ET")
+}
+
+#[test]
+fn a_hit_in_a_pdf_names_its_page() {
+    let home = Home::new();
+    home.write(
+        "manual.pdf",
+        pdf(&[page("Safety first"), String::new(), page("The torque limit is 42 Nm")], ""),
+    );
+    home.tool("save_file", json!({"path": "manual.pdf"})).ok();
+    assert_eq!(
+        (&hits(&home, &["torque"])[0]["page"], &hits(&home, &["--exact", "Safety"])[0]["page"]),
+        (&json!(3), &json!(1))
+    );
+    let answer = home.tool("search", json!({"query": "torque limit"})).ok();
+    assert!(answer.contains("manual.pdf · page 3") && answer.contains("42 Nm"), "{answer}");
+}
+
+#[test]
+fn a_pdf_without_usable_text_is_refused_by_its_cause() {
+    let home = Home::new();
+    let sound = pdf(&[page("fine")], "");
+    home.write("scan.pdf", pdf(&["0 0 100 100 re f".into()], ""));
+    home.write("locked.pdf", pdf(&[page("hidden")], "/Encrypt 4 0 R /ID [<01> <01>]"));
+    home.write("cut.pdf", &sound[..sound.len() / 3]);
+    home.write("long.pdf", pdf(&vec![page("x"); 501], ""));
+    // The page draws itself, without end.
+    home.write("loop.pdf", pdf(&["/Own Do".into()], ""));
+    home.write("sound.pdf", sound);
+    let saved = save_some(&home, &["scan.pdf", "locked.pdf", "cut.pdf", "long.pdf", "loop.pdf", "sound.pdf"]);
+    assert_reasons(&saved, &["scanned", "encrypted", "broken", "501 pages", "broken"]);
+    assert_eq!(labels(&saved), ["sound.pdf"]);
+}
