@@ -1,5 +1,6 @@
 //! Random sequences of operations, compared with plain models.
 
+mod archive;
 mod log;
 
 use proptest::test_runner::{Config, RngSeed};

@@ -11,6 +11,8 @@ mod selection;
 mod sweep;
 mod trace;
 
+use std::fs;
+
 use anyhow::{Context, Result};
 
 pub(super) use bars::repeats_erased;
@@ -38,12 +40,12 @@ impl Archive {
         let maintenance = self.maintenance()?;
         self.finish_erasure(&maintenance)?;
         let mut sweep = self.sweep(target)?;
+        self.clear_failures(target);
         // Summaries check for a forgetting under this lock, so each is either seen here or refused.
         let summaries = self.folder.lock("summaries", self.patience)?;
         self.extend_sweep(&mut sweep)?;
         self.order_forgetting(sweep.take_new())?;
         drop(summaries);
-        self.clear_failures(target);
         let finish = || {
             self.finish_erasure(&maintenance).context(
                 "the records are hidden, but their bytes are still on disk; `summa compact` finishes the job",
@@ -117,7 +119,7 @@ impl Archive {
         Ok(())
     }
 
-    /// A failure's reason can hold a path.
+    /// A failure's reason can hold a path, or a summary writer's words.
     fn clear_failures(&self, target: &Target) {
         let named = match target {
             Target::Everything => "",
@@ -126,6 +128,12 @@ impl Archive {
         };
         if failures::all(&self.folder).iter().any(|failure| failure.reason.contains(named)) {
             failures::clear(&self.folder);
+        }
+        for pause in fs::read_dir(self.folder.state().join("pauses")).into_iter().flatten().flatten() {
+            let holds = |bytes: &[u8]| memchr::memmem::find(bytes, named.as_bytes()).is_some();
+            if fs::read(pause.path()).is_ok_and(|bytes| needle::in_any_escaping(&bytes, holds)) {
+                let _ = fs::remove_file(pause.path());
+            }
         }
     }
 }

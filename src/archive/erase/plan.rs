@@ -99,16 +99,11 @@ impl Plan {
 
     /// Such as `7 records (1 document, 4 transcript rows, 2 summaries)`.
     pub fn amount(&self) -> String {
-        let summaries = format!(
-            "{} {}",
-            grouped(self.summaries),
-            if self.summaries == 1 { "summary" } else { "summaries" }
-        );
         let others = self.forgotten - self.documents - self.rows - self.summaries;
         let kinds = [
             (self.documents, counted(self.documents, "document")),
             (self.rows, counted(self.rows, "transcript row")),
-            (self.summaries, summaries),
+            (self.summaries, counted(self.summaries, "summary")),
             (others, format!("{} of bookkeeping", grouped(others))),
         ];
         let kinds: Vec<_> =

@@ -42,7 +42,8 @@ pub enum Role {
     Event {
         record: RecordNo,
     },
-    /// A title, a count, or the stub of a skipped row.
+    Title,
+    /// A count, or the stub of a skipped row.
     Other,
     Damaged,
 }
@@ -87,9 +88,8 @@ impl Trace {
             Meta::Fact(Fact::Opened(opened)) => Role::Opening { parent: opened.parent },
             Meta::Fact(Fact::Continued { from, .. }) => Role::Continuation { from: *from },
             Meta::Fact(Fact::Event { record, .. }) => Role::Event { record: *record },
-            Meta::Fact(Fact::Renamed { .. } | Fact::Usage(_)) | Meta::Stub(Stub::SkippedRow(_)) => {
-                Role::Other
-            }
+            Meta::Fact(Fact::Renamed { .. }) => Role::Title,
+            Meta::Fact(Fact::Usage(_)) | Meta::Stub(Stub::SkippedRow(_)) => Role::Other,
             Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased | Stub::ErasedRow(_)) => {
                 return Ok(None);
             }

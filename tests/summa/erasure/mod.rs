@@ -1,6 +1,7 @@
 //! Forgetting, purging and expiry.
 
 mod expiry;
+mod server;
 #[cfg(unix)]
 mod terminal;
 pub mod traces;

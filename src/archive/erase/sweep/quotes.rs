@@ -29,7 +29,7 @@ pub fn find(log: &Reader, traces: &[Trace], going: &HashSet<DocId>) -> Result<Ve
         match trace.role {
             Role::Row { .. } | Role::Document if going.contains(&trace.number) => sources.push(trace.number),
             Role::Row { state: RowState::Shown(_), .. } => {}
-            Role::Row { .. } | Role::Event { .. } if !going.contains(&trace.number) => {
+            Role::Row { .. } | Role::Event { .. } | Role::Title if !going.contains(&trace.number) => {
                 hidden.push(trace.number)
             }
             _ => {}
@@ -82,7 +82,10 @@ pub fn find(log: &Reader, traces: &[Trace], going: &HashSet<DocId>) -> Result<Ve
         for record in records(log, hidden) {
             let record = record?;
             // A host makes up its title from the prompts.
-            let is_title = || meaning(&record).notes.iter().any(|note| matches!(note, Note::Title(_)));
+            let is_title = || {
+                matches!(record.meta, Meta::Fact(Fact::Renamed { by_host: true, .. }))
+                    || meaning(&record).notes.iter().any(|note| matches!(note, Note::Title(_)))
+            };
             if in_any_escaping(&record.payload, |bytes| openings.is_match(bytes))
                 || (loses_prompt && is_title())
             {
