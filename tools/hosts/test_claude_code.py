@@ -31,7 +31,7 @@ def add_web_server(claude: ClaudeCode) -> None:
 def test_large_outputs_arrive_as_previews_and_can_be_read_back(claude: ClaudeCode) -> None:
     machine = claude.machine
     add_web_server(claude)
-    claude.connect()
+    machine.summa("setup", "--yes")
     first = claude.turn("We call this release Marmalade.")
     assert {TOOL_PREFIX + "search", TOOL_PREFIX + "read"} <= set(first.tools), first.tools
     earlier = claude.session
@@ -127,8 +127,7 @@ def test_subagents_and_prompts_sent_in_mid_turn_are_archived_once(claude: Claude
 
 def test_a_cut_failure_points_to_summa_run(claude: ClaudeCode) -> None:
     machine = claude.machine
-    machine.add_to_path(machine.home / ".local/bin")
-    machine.summa("setup", "--yes")
+    claude.connect()
     machine.write("check.sh", "cat check.log; exit 3")
     machine.write("check.log", long_text(150_000, "saffron is the culprit") + "the very last line\n")
     plain = claude.shell("sh check.sh")
@@ -206,6 +205,7 @@ def test_the_marketplace_plugin_works_and_doubles_nothing(claude: ClaudeCode) ->
     machine.run("claude", "plugin", "install", "summa@summa")
     machine.write("build.log", long_text(20_000, "juniper is in drawer 9"))
     assert "juniper" in claude.use(claude.shell("cat build.log"))
+    assert "not installed" in claude.use(claude.shell("summa stats"))
     assert "The summa program is not installed" in json.dumps(claude.events)
     claude.stop()
 

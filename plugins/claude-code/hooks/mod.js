@@ -23,7 +23,7 @@ async function currentSession($) {
  */
 async function ask($, event) {
   try {
-    const command = [`${$.plugin.root}/scripts/summa`, "hook", "claude-code"];
+    const command = [`${$.plugin.root}/bin/summa`, "hook", "claude-code"];
     const { stdout } = await $.process.run(command, { stdin: JSON.stringify(event), timeoutMs: SUMMA_TIMEOUT_MS });
     return JSON.parse(stdout) ?? {};
   } catch {

@@ -46,6 +46,7 @@ impl Change {
                 self.write(&file.path, file.content.as_deref())
                     .with_context(|| format!("after {error:#}"))?;
             }
+            self.ledger.remove_created_folders();
             return Err(error);
         }
         let backups = earlier.iter().filter_map(|file| file.backup.as_ref());
@@ -98,7 +99,10 @@ impl Change {
     fn take(&mut self, step: &Step) -> Result<()> {
         match step {
             Step::Edit { path, after, .. } => self.write(path, after.as_deref()),
-            Step::Place { path, content } => self.write(path, Some(content)),
+            Step::Place { path, content } => {
+                self.write(path, Some(content))?;
+                if content.starts_with("#!") { Ok(platform::make_executable(path)?) } else { Ok(()) }
+            }
             Step::Remove { path } => self.write(path, None),
             Step::Run { command, .. } => run(command),
         }

@@ -61,11 +61,15 @@ impl Ledger {
         Ok(platform::replace_file(&path(data, host), &serde_json::to_vec_pretty(self)?)?)
     }
 
-    /// Also removes the folders that connecting made, unless something else has come into them.
-    pub fn close(&self, data: &DataFolder, host: &dyn Host) -> Result<()> {
+    /// Only those that are empty.
+    pub fn remove_created_folders(&self) {
         for folder in self.created_folders.iter().rev() {
             let _ = fs::remove_dir(folder);
         }
+    }
+
+    pub fn close(&self, data: &DataFolder, host: &dyn Host) -> Result<()> {
+        self.remove_created_folders();
         if Self::exists(data, host) {
             fs::remove_file(path(data, host))?;
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::settings::Settings;
-use super::{ClaudeCode, config_folder, items, plugin, text, worker};
+use super::{ClaudeCode, config_folder, items, plugin, worker};
 use crate::hosts::connection::{Connection, Offer, Plan, Problem, Setup, Status};
 use crate::hosts::json;
 
@@ -176,17 +176,21 @@ fn marketplace_copy(settings: &Settings) -> Option<&str> {
 
 /// Adds the allow rules, or takes back those that summa added.
 fn keep_rules(settings: &Settings, wanted: bool, setup: &Setup, plan: &mut Plan) -> Result<()> {
-    let earlier = setup.remembered.get(ADDED_RULES).map_or(&[][..], items);
-    if !wanted {
-        return earlier.iter().try_for_each(|rule| settings.disallow(text(rule)));
+    // Beside a plugin of which there is no record, as after the data folder was deleted, all count as added.
+    let is_placed = is_own_plugin(&plugin_folder()?);
+    let earlier = setup.remembered.get(ADDED_RULES).map(items);
+    let mut added = Vec::new();
+    for rule in ALLOWED_TOOLS.map(|tool| format!("mcp__plugin_summa_summa__{tool}")) {
+        let was_added = earlier.map_or(is_placed, |earlier| earlier.iter().any(|known| *known == rule));
+        if wanted && (was_added || !settings.allows(&rule)) {
+            settings.allow(&rule)?;
+            added.push(rule);
+        } else if was_added {
+            settings.disallow(&rule)?;
+        }
     }
-    let rules = ALLOWED_TOOLS.map(|tool| format!("mcp__plugin_summa_summa__{tool}"));
-    let own: Vec<_> = rules
-        .iter()
-        .filter(|rule| !settings.allows(rule) || earlier.iter().any(|added| added == *rule))
-        .collect();
-    plan.remember.insert(ADDED_RULES.into(), json!(own));
-    rules.iter().try_for_each(|rule| settings.allow(rule))
+    plan.remember.insert(ADDED_RULES.into(), added.into());
+    Ok(())
 }
 
 /// Sets a value and remembers the user's, or for null gives the user's back. One that the user changed since is theirs.
@@ -213,7 +217,14 @@ fn obstacles(settings: &Settings, setup: &Setup) -> Vec<Problem> {
     let (found, takeover) = (&settings.found, setup.takeover.is_some());
     let window_is_forced =
         !found["env"][WINDOW_VARIABLE].is_null() || std::env::var_os(WINDOW_VARIABLE).is_some();
+    let is_diverted = setup.custom_data_folder.is_none()
+        && settings.get(DATA_FOLDER).as_str().is_some_and(|folder| !setup.program.starts_with(folder));
     [
+        (
+            is_diverted,
+            "Claude Code uses another archive than this one",
+            "remove `env.SUMMA_DIR` from settings.json",
+        ),
         (
             found["disableAllHooks"] == true,
             "all hooks are turned off",

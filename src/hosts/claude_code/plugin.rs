@@ -14,8 +14,8 @@ macro_rules! files {
 
 /// Each file's path within the plugin, and its content.
 pub fn files(program: &Path) -> impl Iterator<Item = (&'static str, String)> {
-    const LAUNCHER: &str = "\"${CLAUDE_PLUGIN_ROOT}/scripts/summa\"";
-    const LAUNCHER_IN_MOD: &str = "`${$.plugin.root}/scripts/summa`";
+    const LAUNCHER: &str = "\"${CLAUDE_PLUGIN_ROOT}/bin/summa\"";
+    const LAUNCHER_IN_MOD: &str = "`${$.plugin.root}/bin/summa`";
     let program = program.to_string_lossy();
     let (literal, word) = (json!(program).to_string(), platform::shell_word(&program));
     let files = files![
@@ -27,8 +27,11 @@ pub fn files(program: &Path) -> impl Iterator<Item = (&'static str, String)> {
         "hooks/hooks.json",
         "hooks/mod.js"
     ];
-    files.into_iter().map(move |(name, content)| {
+    // The host puts `bin` on the PATH of the agent's shell, so `summa run` works whatever the user's PATH is.
+    let launcher = ("bin/summa", format!("#!/bin/sh\nexec {word} \"$@\"\n"));
+    let files = files.into_iter().map(move |(name, content)| {
         let direct = if name.ends_with(".md") { &word } else { &literal };
         (name, content.replace(LAUNCHER, direct).replace(LAUNCHER_IN_MOD, direct))
-    })
+    });
+    files.chain([launcher])
 }

@@ -87,3 +87,18 @@ fn only_a_failure_that_the_host_cut_gets_a_hint() {
         fail(format!("Exit code 2\n{0}\n... [9000 characters truncated] ...\n\n{0}", lines("row", 100)));
     assert!(text(&reply["hookSpecificOutput"]["additionalContext"]).contains("summa run --"));
 }
+
+#[test]
+fn a_version_that_would_undo_a_takeover_gets_none() {
+    let home = Home::new();
+    home.set("takeover.enabled", "true");
+    let handle = home.chat("s").user("Hello.");
+    let declined = |version: &str| {
+        let messages = json!([{"role": "user", "text": "Hello.", "handle": handle}]);
+        let event = json!({"event": "takeover", "session": "s", "cwd": home.project, "version": version, "messages": messages});
+        assert_eq!(home.hook("claude-code", &event)["takeover"], Value::Null);
+        text(&home.json(&["doctor"])["hosts"][0]["last_declined_takeover"]["reason"])
+    };
+    assert!(declined("2.1.346").contains("before 2.1.347"));
+    assert!(!declined("2.2.0-beta").contains("2.1.347"));
+}

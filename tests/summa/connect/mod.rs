@@ -170,3 +170,13 @@ fn another_archives_settings_do_not_reach_the_host() {
     crate::harness::finish(command.env("SUMMA_DIR", home.root.join("other")), b"").ok();
     assert_eq!(settings_text(&home), connected);
 }
+
+#[test]
+fn a_deleted_data_folder_does_not_strand_the_rules() {
+    let home = home_with("{\"model\": \"opus\"}");
+    home.run(CONNECT).ok();
+    fs::remove_dir_all(&home.data).unwrap();
+    home.run(DISCONNECT).ok();
+    assert_eq!(settings(&home), json!({"model": "opus"}));
+    assert!(!plugin(&home).exists());
+}

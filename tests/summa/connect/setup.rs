@@ -16,7 +16,10 @@ fn setup_installs_imports_and_upgrades_and_uninstall_keeps_only_the_archive() {
     let hooks = fs::read_to_string(plugin(&home).join("hooks/hooks.json")).unwrap();
     assert!(hooks.contains(program.to_str().unwrap()));
     for file in ["hooks/hooks.json", "hooks/mod.js", ".mcp.json", "commands/stats.md"] {
-        assert!(!fs::read_to_string(plugin(&home).join(file)).unwrap().contains("scripts/summa"), "{file}");
+        assert!(
+            !fs::read_to_string(plugin(&home).join(file)).unwrap().to_lowercase().contains("root}"),
+            "{file}"
+        );
     }
 
     fs::remove_file(&program).unwrap();
