@@ -39,8 +39,6 @@ class Pi(Driver):
         )
         self.arguments: list[str] = []
         self.session_file: str | None = None
-        # How the person answers a dialog.
-        self.confirms = False
         self._process: LineProcess | None = None
 
     def classify(self, request: Request) -> Kind:
@@ -86,9 +84,6 @@ class Pi(Driver):
     def _until(self, kind: str) -> Json:
         def wanted(event: Json) -> bool:
             assert event["type"] != "extension_error", event
-            if event.get("method") == "confirm":
-                answer = {"type": "extension_ui_response", "id": event["id"], "confirmed": self.confirms}
-                self.process.tell(answer)
             return bool(event["type"] == kind)
 
         return self.process.until(wanted)

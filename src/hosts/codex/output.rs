@@ -1,16 +1,15 @@
 //! A tool's output as a hook sees it, completed from the rollout.
 
-use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::config_file::{Config, DEFAULT_OUTPUT_TOKENS};
+use super::store::latest_row;
 use super::tools;
 use crate::hosts::hook::{Delivery, ToolOutput};
-use crate::hosts::json::{self, content_text, string};
-use crate::platform;
+use crate::hosts::json::{content_text, string};
 use crate::text::chars;
 
 /// Codex counts four bytes as a token.
@@ -79,16 +78,7 @@ fn mcp_text(tool: &str, result: &Value) -> Option<String> {
 
 /// The rollout's record of a finished command. It has the exit code, and more of the output than a hook gets.
 fn command_item(rollout: &Path, call_id: &str) -> Option<Value> {
-    /// Room for the records of a dozen commands that ended together.
-    const TAIL_BYTES: u64 = 1 << 20;
-    let length = rollout.metadata().ok().filter(|metadata| metadata.is_file())?.len();
-    let start = length.saturating_sub(TAIL_BYTES);
-    let mut tail = vec![0; (length - start) as usize];
-    platform::read_at(&File::open(rollout).ok()?, &mut tail, start).ok()?;
-    memchr::memmem::rfind_iter(&tail, call_id).find_map(|at| {
-        let from = memchr::memrchr(b'\n', &tail[..at]).map_or(0, |feed| feed + 1);
-        let to = memchr::memchr(b'\n', &tail[at..]).map_or(tail.len(), |feed| at + feed);
-        let item = json::parse(&tail[from..to])?.pointer_mut("/payload/item")?.take();
-        (item["type"] == "CommandExecution" && item["id"] == call_id).then_some(item)
-    })
+    let is_item = |item: &Value| item["type"] == "CommandExecution" && item["id"] == call_id;
+    let mut row = latest_row(rollout, call_id, |row| is_item(&row["payload"]["item"]))?;
+    Some(row["payload"]["item"].take())
 }

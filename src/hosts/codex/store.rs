@@ -1,14 +1,18 @@
 //! Where Codex keeps its rollouts, and which conversation each one holds.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Codex, home, rollout};
-use crate::hosts::json::{content_text, string};
+use crate::hosts::json::{self, content_text, string};
 use crate::hosts::store::{Memory, Source, Store, first_rows};
 use crate::model::Message;
+use crate::platform;
+
+const FOLDERS: [&str; 2] = ["sessions", "archived_sessions"];
 
 impl Store for Codex {
     fn name(&self) -> &'static str {
@@ -20,7 +24,7 @@ impl Store for Codex {
     }
 
     fn locations(&self) -> Vec<PathBuf> {
-        home().iter().flat_map(|home| ["sessions", "archived_sessions"].map(|name| home.join(name))).collect()
+        home().iter().flat_map(|home| FOLDERS.map(|name| home.join(name))).collect()
     }
 
     fn recognises(&self, _path: &Path, rows: &[Value]) -> bool {
@@ -53,6 +57,18 @@ impl Store for Codex {
         Ok(vec![source])
     }
 
+    fn title_of(&self, source: &Source) -> Option<String> {
+        let home = source
+            .path
+            .ancestors()
+            .find(|folder| FOLDERS.iter().any(|name| folder.ends_with(name)))?
+            .parent()?;
+        let thread = source.subagent.as_ref().unwrap_or(&source.session);
+        string(
+            &latest_row(&home.join("session_index.jsonl"), thread, |row| row["id"] == *thread)?["thread_name"],
+        )
+    }
+
     fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
         rollout::parse(row, memory)
     }
@@ -75,4 +91,19 @@ fn stated_folder(row: &Value) -> Option<String> {
     let context = text.strip_prefix("<environment_context>")?;
     let (_, rest) = context.split_once("<cwd>").or_else(|| context.split_once("working directory: "))?;
     Some(rest.split(['<', '\n']).next()?.to_owned())
+}
+
+/// The last wanted row near the end of a file, among those that mention an id.
+pub fn latest_row(path: &Path, id: &str, is_wanted: impl Fn(&Value) -> bool) -> Option<Value> {
+    /// Room for the records of a dozen commands that ended together, or for thousands of titles.
+    const TAIL_BYTES: u64 = 1 << 20;
+    let length = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+    let start = length.saturating_sub(TAIL_BYTES);
+    let mut tail = vec![0; (length - start) as usize];
+    platform::read_at(&File::open(path).ok()?, &mut tail, start).ok()?;
+    memchr::memmem::rfind_iter(&tail, id).find_map(|at| {
+        let from = memchr::memrchr(b'\n', &tail[..at]).map_or(0, |feed| feed + 1);
+        let to = memchr::memchr(b'\n', &tail[at..]).map_or(tail.len(), |feed| at + feed);
+        json::parse(&tail[from..to]).filter(&is_wanted)
+    })
 }

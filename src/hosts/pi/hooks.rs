@@ -55,7 +55,7 @@ fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
         Action::Read { path, ranged: false } if is_cut => {
             Some(folder.join(expand_path(path.trim_start_matches('@'))))
         }
-        _ => string(&input["fullOutputPath"]).map(PathBuf::from),
+        _ => side_file(input),
     };
     Ok(ToolOutput {
         host_chars: (is_cut || whole_text_file.is_some()).then(|| chars::count(&text)),
@@ -70,11 +70,27 @@ fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
     })
 }
 
-/// How a command or a script failed, where the file with its whole output does not say.
+/// After a timeout or an abort, only Pi's notice before the last line names the file.
+fn side_file(input: &Value) -> Option<PathBuf> {
+    let from_notice = || {
+        let text = input["content"][0]["text"].as_str().filter(|_| was_interrupted(input))?;
+        let notice = text.lines().nth_back(2)?.strip_prefix("[Showing ")?.strip_suffix(']')?;
+        let file = PathBuf::from(notice.split_once("Full output: ")?.1);
+        // A command could print such a line itself.
+        let is_pis = file.parent()? == std::env::temp_dir() && file.file_name()?.to_str()?.starts_with("pi-");
+        is_pis.then_some(file)
+    };
+    string(&input["fullOutputPath"]).map(PathBuf::from).or_else(from_notice)
+}
+
+fn was_interrupted(input: &Value) -> bool {
+    input["isError"] == true && input["exitCode"].is_null()
+}
+
+/// How a command or a script failed, which the file with its whole output does not say.
 fn interruption(input: &Value) -> Option<String> {
-    let is_lost =
-        input["isError"] == true && input["exitCode"].is_null() && input["fullOutputPath"].is_string();
-    let text = content_text(is_lost.then_some(&input["content"])?);
+    side_file(input).filter(|_| was_interrupted(input))?;
+    let text = content_text(&input["content"]);
     let status = [text.lines().next(), text.lines().next_back()]
         .into_iter()
         .flatten()

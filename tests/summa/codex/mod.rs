@@ -1,1 +1,67 @@
-//! codex
+//! Codex's rollouts, hooks and settings, played from fixtures.
+
+mod connection;
+mod hooks;
+mod rollouts;
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use crate::harness::Home;
+
+const THREAD: &str = "0199aaaa-0000-7000-8000-000000000001";
+const OTHER_THREAD: &str = "0199aaaa-0000-7000-8000-000000000002";
+
+fn row(kind: &str, payload: Value) -> Value {
+    json!({"type": kind, "payload": payload})
+}
+
+fn header(home: &Home, thread: &str, mut fields: Value) -> Value {
+    (fields["id"], fields["cwd"]) = (json!(thread), json!(home.project));
+    row("session_meta", fields)
+}
+
+fn said(role: &str, text: &str) -> Value {
+    row(
+        "response_item",
+        json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}),
+    )
+}
+
+/// A prompt and its reply, each with the event that repeats it.
+fn turn(prompt: &str, reply: &str) -> Vec<Value> {
+    vec![
+        row("event_msg", json!({"type": "task_started", "turn_id": format!("turn for {reply}")})),
+        said("user", prompt),
+        row("event_msg", json!({"type": "user_message", "message": prompt})),
+        row("event_msg", json!({"type": "agent_message", "message": reply})),
+        said("assistant", reply),
+    ]
+}
+
+fn completed(item: Value) -> Value {
+    row("event_msg", json!({"type": "item_completed", "item": item}))
+}
+
+fn command_item(id: &str, command: &str, output: &str, exit_code: i32) -> Value {
+    completed(json!({
+        "type": "CommandExecution", "id": id, "command": ["/bin/bash", "-lc", command], "aggregated_output": output,
+        "exit_code": exit_code, "status": if exit_code == 0 { "completed" } else { "failed" },
+    }))
+}
+
+/// Writes a rollout, with ordinals from `first` if given. `name` is the thread's id, and any file id.
+fn rollout(home: &Home, name: &str, first: Option<usize>, rows: &[Value]) -> PathBuf {
+    let minute = name.chars().last().unwrap();
+    let stamped = rows.iter().enumerate().map(|(index, row)| {
+        let mut row = row.clone();
+        row["timestamp"] = json!(format!("2026-01-05T10:0{minute}:{index:02}.000Z"));
+        if let Some(first) = first {
+            row["ordinal"] = json!(first + index);
+        }
+        format!("{row}\n")
+    });
+    let path = home.root.join(format!(".codex/sessions/2026/01/05/rollout-2026-01-05T10-00-00-{name}.jsonl"));
+    home.write(path, stamped.collect::<String>())
+}

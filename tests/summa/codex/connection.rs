@@ -1,0 +1,75 @@
+use std::fs;
+
+use super::*;
+
+const CONFIG: &str = "# Mine.\nmodel = 'o9'  # best\ntool_output_token_limit = 16000 # roomy\n\n[mcp_servers.docs]\ncommand = \"docs\"\n";
+const HOOKS: &str = "{\n    \"hooks\": {\n        \"Stop\": [{ \"hooks\": [{ \"type\": \"command\", \"command\": \"say done\" }] }]\n    }\n}\n";
+
+fn settings(home: &Home, config: &str, hooks: &str) -> [PathBuf; 2] {
+    [("config.toml", config), ("hooks.json", hooks)]
+        .map(|(name, text)| home.write(home.root.join(".codex").join(name), text))
+}
+
+fn read(files: &[PathBuf; 2]) -> [String; 2] {
+    files.each_ref().map(|file| fs::read_to_string(file).unwrap())
+}
+
+fn connect(home: &Home) -> String {
+    home.run(&["connect", "codex", "--yes", "--with", "output-limit"]).ok()
+}
+
+#[test]
+fn disconnecting_keeps_the_users_settings_and_later_edits() {
+    let with_mark = format!("\u{feff}{}", CONFIG.replace('\n', "\r\n"));
+    for config in [
+        CONFIG,
+        &with_mark,
+        "model = 'o9'\nmcp_servers = { docs = { command = 'docs' } }\n",
+        "# Only this.\nmodel = 'o9'\n",
+    ] {
+        let home = Home::new();
+        let files = settings(&home, config, HOOKS);
+        assert!(connect(&home).contains("awaiting your trust"));
+        let connected = read(&files);
+        assert!(
+            connected[0].contains("tool_output_token_limit = 2000") && !connected[0].contains("trusted_hash")
+        );
+        let hooks: Value = serde_json::from_str(&connected[1]).unwrap();
+        assert_eq!(hooks["hooks"]["Stop"][0]["hooks"][0]["command"], "say done");
+        connect(&home);
+        assert_eq!(read(&files), connected);
+
+        let edit = |text: &str| text.replace("o9", "o10").replace("say done", "say bye");
+        settings(&home, &edit(&connected[0]), &edit(&connected[1]));
+        home.run(&["disconnect", "codex", "--yes"]).ok();
+        let [config_left, hooks_left] = read(&files);
+        assert_eq!(config_left, edit(config));
+        assert_eq!(hooks_left.replace('\n', ""), edit(HOOKS).replace('\n', ""));
+    }
+}
+
+#[test]
+fn the_limit_is_only_offered_and_new_files_go_again() {
+    let home = Home::new();
+    let folder = home.root.join(".codex");
+    fs::create_dir(&folder).unwrap();
+    assert!(home.run(&["connect", "codex", "--yes"]).ok().contains("saves little"));
+    assert!(!fs::read_to_string(folder.join("config.toml")).unwrap().contains("token_limit"));
+    home.run(&["disconnect", "codex", "--yes"]).ok();
+    assert_eq!(fs::read_dir(folder).unwrap().count(), 0);
+}
+
+#[test]
+fn a_file_that_cannot_be_understood_is_left_alone() {
+    for (config, hooks, named) in [
+        ("model = ", HOOKS, "config.toml"),
+        ("mcp_servers = 3", HOOKS, "config.toml"),
+        (CONFIG, "{\"hooks\": ", "hooks.json"),
+        (CONFIG, "{\"hooks\": {\"Stop\": 1}}", "hooks.json"),
+    ] {
+        let home = Home::new();
+        let files = settings(&home, config, hooks);
+        assert!(home.run(&["connect", "codex", "--yes"]).error().contains(named));
+        assert_eq!(read(&files), [config, hooks]);
+    }
+}

@@ -1,0 +1,128 @@
+"""What must hold in both Codex and Pi."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from rig import SHORTENED, Driver, Machine, doc_id, eventually, long_text
+from scripted import SIDE_ANSWER, Call, Json, Request
+
+FACT = "The heron nests at pier 4711."
+LOOKUPS = ["search", "read", "lcm_find", "lcm_outline", "lcm_read", "lcm_continue"]
+# An MCP server whose one tool returns a file.
+FILE_SERVER = """
+import json, sys
+tool = {"name": "fetch", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
+info = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "f", "version": "1"}}
+for request in map(json.loads, sys.stdin):
+    result = {"initialize": info, "tools/list": {"tools": [tool]}}.get(request["method"])
+    if request["method"] == "tools/call":
+        result = {"content": [{"type": "text", "text": open(request["params"]["arguments"]["path"]).read()}]}
+    answer = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
+    if "id" in request:
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
+"""
+BREAKAGES = {
+    "missing": None,
+    "crashing": "#!/bin/sh\nkill -SEGV $$\n",
+    "refusing its arguments": "#!/bin/sh\necho 'usage: summa' >&2\nexit 2\n",
+    "printing nonsense": "#!/bin/sh\necho '{]'\n",
+    "printing wrong types": """#!/bin/sh\necho '{"replacement": 7, "reason": 7, "context": []}'\n""",
+    "hanging": "#!/bin/sh\nexec sleep 600\n",
+}
+
+
+def file_server(machine: Machine) -> list[str]:
+    return [sys.executable, str(machine.write(machine.folder / "file_server.py", FILE_SERVER))]
+
+
+def code(host: Driver) -> str:
+    """That of the newest conversation."""
+    return str(host.machine.summa_json("list", "--host", host.name)["conversations"][0]["code"])
+
+
+def shown(host: Driver, kind: str) -> list[str]:
+    records: list[Json] = host.machine.summa_json("show", code(host))["records"]
+    return [record["text"] for record in records if record["kind"] == kind]
+
+
+def assert_preview(host: Driver, call: Call, original: str) -> str:
+    preview = host.result(call)
+    assert SHORTENED in preview and FACT not in preview and len(preview) <= 4300, preview
+    assert host.machine.summa("read", str(doc_id(preview)), "--all") == original
+    return preview
+
+
+def check_shortening_and_lookup(host: Driver) -> None:
+    original = long_text(20_000, FACT)
+    host.machine.write("build.log", original)
+    host.machine.write("AGENTS.md", rules := long_text(9000, name="rule"))
+    build, read_rules = host.shell("cat build.log; exit 3"), host.shell("cat AGENTS.md")
+    host.turn("Build the lighthouse.", build, read_rules, "The build is broken.")
+    declared = host.model.received("turn")[0].tools
+    assert all(host.tool(name).name in declared for name in LOOKUPS), declared
+    preview = assert_preview(host, build, original)
+    assert "Exit status 3." in preview
+    assert rules.strip() in host.result(read_rules)
+
+    assert FACT in host.use(host.tool("search", query="heron pier"))
+    assert FACT in host.use(host.tool("read", doc_id=doc_id(preview), offset=8000))
+    assert "Build the lighthouse." in host.use(host.tool("lcm_read", **{"from": 1}))
+    assert shown(host, "user") == ["Build the lighthouse.", *["Go on."] * 3]
+    assert sum(FACT in text for text in shown(host, "tool_result")[:2]) == 1
+
+
+def check_later_conversation(host: Driver) -> None:
+    first = code(host)
+    host.new_conversation()
+    assert first in host.use(host.tool("lcm_find", query="lighthouse"))
+    assert "Build the lighthouse." in host.use(host.tool("lcm_continue", conversation="latest"))
+    host.stop()
+    assert host.machine.summa_json("import", "--host", host.name)["records"] == 0
+    assert host.machine.summa_json("doctor")["ok"]
+
+
+def work(host: Driver, steps: int) -> list[Call]:
+    """Calls whose outputs are too small to shorten, and each fill a leaf of 1,000 characters."""
+    for step in range(steps):
+        host.machine.write(f"part{step}.txt", long_text(3000, f"Part {step} is sealed.", f"part{step}"))
+    return [host.shell(f"cat part{step}.txt") for step in range(steps)]
+
+
+def writers(host: Driver) -> list[str]:
+    return [node["writer"] for node in host.machine.summa_json("outline", code(host))["nodes"]]
+
+
+def check_host_writer(host: Driver, model: str) -> Request:
+    """Returns the first request for a summary."""
+    host.machine.configure("summary.writer", "host")
+    host.machine.configure("summary.leaf_chars", 1000)
+    host.machine.configure(f"hosts.{host.name}.model", model)
+    host.turn("Read the parts.", *work(host, 2))
+    eventually("the host's model has written a summary", lambda: "host" in writers(host))
+    request = host.model.received("side")[0]
+    assert "Part 0 is sealed." in request.text and request.body["model"] == model
+    assert not any("summa" in tool or "lcm_" in tool for tool in request.tools), request.tools
+    assert SIDE_ANSWER in host.use(host.tool("lcm_outline"))
+    return request
+
+
+def breakages(machine: Machine) -> Iterator[str]:
+    """Breaks the installed binary in each way in turn."""
+    program = machine.data / "bin/summa"
+    assert program.is_file()
+    for name, script in BREAKAGES.items():
+        program.unlink(missing_ok=True)
+        if script:
+            machine.write(program, script).chmod(0o755)
+        yield name
+
+
+def assert_original_stands(host: Driver, breakage: str) -> None:
+    original = long_text(12_000, FACT)
+    host.machine.write("build.log", original)
+    assert original.strip() in host.use(host.shell("cat build.log")), f"with the binary {breakage}"
+
+
+def contents(*files: Path) -> list[bytes | None]:
+    return [file.read_bytes() if file.exists() else None for file in files]
