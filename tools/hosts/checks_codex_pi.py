@@ -13,7 +13,8 @@ LOOKUPS = ["search", "read", "lcm_find", "lcm_outline", "lcm_read", "lcm_continu
 FILE_SERVER = """
 import json, sys
 tool = {"name": "fetch", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
-info = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "f", "version": "1"}}
+info = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
+info["serverInfo"] = {"name": "files", "version": "1"}
 for request in map(json.loads, sys.stdin):
     result = {"initialize": info, "tools/list": {"tools": [tool]}}.get(request["method"])
     if request["method"] == "tools/call":
@@ -49,7 +50,9 @@ def shown(host: Driver, kind: str) -> list[str]:
 def assert_preview(host: Driver, call: Call, original: str) -> str:
     preview = host.result(call)
     assert SHORTENED in preview and FACT not in preview and len(preview) <= 4300, preview
-    assert host.machine.summa("read", str(doc_id(preview)), "--all") == original
+    stored = host.machine.summa("read", str(doc_id(preview)), "--all")
+    # Pi makes the exit code a part of the output.
+    assert stored.removesuffix("\n\nCommand exited with code 3") == original
     return preview
 
 

@@ -37,7 +37,7 @@ def test_outputs_are_shortened_and_found_again(pi: Pi) -> None:
     script = Call(
         "codemode", {"code": 'text((await tools.bash({command: "cat long.log"})).output.toUpperCase())'}
     )
-    calls.append(hung := Call("bash", {"command": "cat long.log; sleep 60", "timeout": 2}))
+    calls.insert(0, hung := Call("bash", {"command": "cat long.log; sleep 60", "timeout": 2}))
     pi.turn("Look further.", *calls, write, ranged, script)
     for call in calls:
         checks.assert_preview(pi, call, original)
