@@ -40,9 +40,14 @@ impl Archive {
         let guards = Guards::new(self, caller, reach);
         // Several paths under one label are like a folder of that name.
         let group = label.filter(|_| paths.len() > 1);
+        let is_stdin = |typed: &PathBuf| reach == Reach::Anywhere && typed.as_os_str() == "-";
+        ensure!(
+            group.is_none() || !paths.iter().any(is_stdin),
+            "stdin cannot share a label with files; save it on its own"
+        );
         for typed in paths {
-            if reach == Reach::Anywhere && typed.as_os_str() == "-" {
-                save.stdin(group.map(|group| plan::inner_label(group, "stdin")).as_deref().or(label))?;
+            if is_stdin(typed) {
+                save.stdin(label)?;
                 continue;
             }
             let own = plan::default_label(caller, typed);
@@ -88,7 +93,7 @@ struct Save<'a> {
     saved: Saved,
     /// The stored labels whose earlier documents go.
     renewed: BTreeSet<String>,
-    /// The stored labels of files that failed this time, whose earlier documents stay.
+    /// The stored labels of files and folders that failed this time, whose earlier documents stay.
     spared: BTreeSet<String>,
     /// Two saves of one folder would otherwise replace parts of each other.
     lock: Option<Lock>,
@@ -132,6 +137,9 @@ impl<'a> Save<'a> {
     ) -> Result<()> {
         let found =
             plan::walk(folder).inspect_err(|cause| self.fail(shown, cause, false)).unwrap_or_default();
+        if found.is_empty() || found.iter().any(Result::is_err) {
+            self.spared.insert(self.archive.stored_label(label));
+        }
         let mut progress = self.archive.progress("Saving");
         for (done, file) in found.iter().enumerate() {
             match file {
@@ -201,6 +209,12 @@ impl<'a> Save<'a> {
         Ok(())
     }
 
+    /// It failed, or lies in a folder that did, and has no new version.
+    fn is_spared(&self, label: &str) -> bool {
+        let covers = |spared: &String| spared == label || label.starts_with(&plan::inner_label(spared, ""));
+        self.spared.iter().any(covers) && self.saved.documents.iter().all(|new| new.label != label)
+    }
+
     /// The new documents are durable before the old ones go.
     fn finish(mut self) -> Result<Saved> {
         let Some(first_new) = self.saved.documents.first().map(|document| document.doc_id) else {
@@ -215,7 +229,7 @@ impl<'a> Save<'a> {
                 entry.doc_id < first_new
                     && entry.dropped.is_none()
                     && !is_output
-                    && !self.spared.contains(&entry.document.label)
+                    && !self.is_spared(&entry.document.label)
             });
             old.extend(earlier.map(|entry| entry.doc_id));
         }

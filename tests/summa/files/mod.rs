@@ -119,6 +119,17 @@ fn a_folder_follows_its_ignore_files_and_is_replaced_and_forgotten_whole() {
 }
 
 #[test]
+fn a_folder_that_fails_keeps_its_share_of_a_label() {
+    let home = Home::new();
+    home.write("kept/a.md", "weasel a");
+    home.write("moved/b.md", "weasel b");
+    home.run(&["save", "kept", "moved", "--label", "all"]).ok();
+    fs::remove_dir_all(home.project.join("moved")).unwrap();
+    assert_eq!(save_some(&home, &["kept", "moved", "--label", "all"])["replaced"], 1);
+    assert_eq!(found(&home, "label", &["weasel"]), ["all/kept/a.md", "all/moved/b.md"]);
+}
+
+#[test]
 fn a_hit_says_when_its_file_has_changed_and_the_newer_version_leads() {
     let home = Home::new();
     let path = home.write("notes.md", "badger badger v1");
