@@ -1,12 +1,13 @@
 //! A search's answer as plain text: of each hit, the part that matched best.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use super::{Answer, DEFAULT_LIMIT, FileState, Hit};
 use crate::archive::caller::Caller;
 use crate::model::markers::TAG;
 use crate::text::analyser::excerpt::excerpt;
-use crate::text::{chars, quote};
+use crate::text::{chars, passages, quote};
 
 /// For the default number of hits, headings and notes included.
 const ANSWER_CHARS: usize = 2950;
@@ -16,6 +17,8 @@ const DECAY: f32 = 0.75;
 const SMALLEST_SHARE: f32 = 0.3;
 const LABEL_CHARS: usize = 70;
 const GAP: &str = "…";
+/// The most that the gaps in one excerpt take, with their line feeds.
+const GAP_CHARS: usize = 5;
 
 pub struct LaidOut {
     pub text: String,
@@ -26,17 +29,20 @@ pub struct LaidOut {
 impl Answer {
     pub(super) fn for_agent(&self, caller: &Caller) -> LaidOut {
         let (_, read) = caller.lookup_tools();
-        let next_step = match self.hits.iter().any(|hit| hit.record.is_some()) {
-            _ if self.hits.is_empty() && self.may_widen => {
-                "all_projects=true searches the other projects too.".into()
-            }
-            _ if self.hits.is_empty() => String::new(),
-            true => format!(
-                "{read}(doc_id, offset) gives more; lcm_read(conversation, from) gives the records around."
-            ),
-            false => format!("{read}(doc_id, offset) gives more."),
+        let is_foreign = |hit: &Hit| hit.project != caller.project;
+        let reach = if self.hits.iter().any(is_foreign) { ", all_projects=true" } else { "" };
+        let in_records = self.hits.iter().any(|hit| hit.record.is_some());
+        let around = if in_records { "; lcm_read(conversation, from) gives the records around" } else { "" };
+        let next_step = match self.hits.is_empty() {
+            true if self.may_widen => "all_projects=true searches the other projects too.".into(),
+            true => String::new(),
+            false => format!("{read}(doc_id, offset{reach}) gives more{around}."),
         };
-        self.lay_out(&format!("{TAG} "), &next_step, |_| String::new())
+        let project = |hit: &Hit| match Path::new(&hit.project).file_name().filter(|_| is_foreign(hit)) {
+            Some(name) => format!(" · in {}", chars::one_line(&name.to_string_lossy(), 30)),
+            None => String::new(),
+        };
+        self.lay_out(&format!("{TAG} "), &next_step, project)
     }
 
     pub fn for_terminal(&self) -> LaidOut {
@@ -63,8 +69,11 @@ impl Answer {
         let heading = |hit: &Hit, offset| {
             format!("\n\n{tag}{}\n", quote::for_agent(&(hit.heading(offset) + &detail(hit))))
         };
-        let fixed =
-            self.hits.iter().map(|hit| chars::count(&heading(hit, hit.offset + 1500)) + 6).sum::<usize>();
+        let fixed = self
+            .hits
+            .iter()
+            .map(|hit| chars::count(&heading(hit, hit.offset + passages::MAX_CHARS)) + GAP_CHARS)
+            .sum::<usize>();
         let further_hits = self.hits.len().saturating_sub(DEFAULT_LIMIT);
         let mut left =
             (ANSWER_CHARS + further_hits * CHARS_PER_FURTHER_HIT).saturating_sub(fixed + chars::count(&text));
@@ -78,7 +87,7 @@ impl Answer {
             let (offset, body) = hit.excerpt(room.max(80));
             text += &heading(hit, offset);
             text += &body;
-            left = left.saturating_sub(chars::count(&body).saturating_sub(5));
+            left = left.saturating_sub(chars::count(&body).saturating_sub(GAP_CHARS));
             shown_chars.push(chars::count(&body));
         }
         LaidOut { text, shown_chars }
@@ -155,7 +164,7 @@ impl Hit {
             let body = format!("{}{body}{}", cut(start > 0), cut(end < self.text.trim_end().len()));
             let quoted = quote::for_agent(&body);
             // Quoting makes a text longer.
-            if chars::count(&quoted) <= room + 5 || asked < room / 4 {
+            if chars::count(&quoted) <= room + GAP_CHARS || asked < room / 4 {
                 return (self.offset + chars::count(&self.text[..start]), quoted.into_owned());
             }
             asked = asked * 9 / 10;

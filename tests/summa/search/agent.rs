@@ -39,7 +39,11 @@ fn lookups_keep_to_the_project_and_to_a_chosen_record() {
     assert!(answer.contains("ibis one") && !answer.contains("ibis two"));
     let none = home.tool("search", json!({"query": "three"})).ok();
     assert!(none.contains("No hits in project") && none.contains("all_projects"));
-    assert!(home.tool("search", json!({"query": "three", "all_projects": true})).ok().contains("ibis three"));
+    let all = home.tool("search", json!({"query": "three", "all_projects": true})).ok();
+    assert!(
+        all.contains(" · in elsewhere\nibis three") && all.contains("offset, all_projects=true)"),
+        "{all}"
+    );
     let refused = home.tool("search", json!({"query": "ibis", "doc_id": number(&elsewhere)}));
     assert!(
         format!("{}{}", refused.stdout, refused.stderr).contains("is not in project")

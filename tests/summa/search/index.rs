@@ -19,7 +19,8 @@ fn answers_survive_the_loss_or_damage_of_the_index() {
     let answer = || home.run(&["search", "is the plain lynx 2 ready", "--limit", "30", "--json"]).ok();
     let before = answer();
     let folder = home.data.join("projections/search");
-    let harms: [fn(Vec<u8>) -> Option<Vec<u8>>; 3] = [
+    type Harm = fn(Vec<u8>) -> Option<Vec<u8>>;
+    let harms: [Harm; 3] = [
         |_| None,
         |bytes| Some(bytes[..bytes.len() / 2].to_vec()),
         |mut bytes| {
