@@ -171,16 +171,20 @@ pub struct CommandError {
     pub command: String,
     pub line: String,
     pub passed_since: bool,
+    /// Which of the given lists it comes from, and its record there.
+    pub place: (usize, RecordNo),
 }
 
 impl WorkState {
     const NEWEST_EVENTS: usize = 500;
 
-    pub fn after<'a>(gists: impl Iterator<Item = &'a Gist>) -> Self {
-        let events: Vec<_> = gists.filter(|gist| matches!(gist, Gist::Event(_) | Gist::Passed(_))).collect();
+    /// Takes the gists of consecutive conversations.
+    pub fn after(lists: &[&[(RecordNo, Gist)]]) -> Self {
+ let gists = lists.iter().enumerate().flat_map(|(list, gists)| gists.iter().map(move |(record, gist)| ((list, *record), gist)));
+        let events: Vec<_> = gists.filter(|(_, gist)| matches!(gist, Gist::Event(_) | Gist::Passed(_))).collect();
         let first_recent = events.len().saturating_sub(Self::NEWEST_EVENTS);
         let mut state = Self::default();
-        for (index, gist) in events.into_iter().enumerate() {
+        for (index, (place, gist)) in events.into_iter().enumerate() {
             match gist {
                 // An update names only a task's id, so tasks are followed from the start.
                 Gist::Event(SessionEvent::Tasks(tasks)) => state.tasks.clone_from(tasks),
@@ -192,7 +196,7 @@ impl WorkState {
                     state.errors.retain(|error| error.command != *command);
                     state.errors.insert(
                         0,
-                        CommandError { command: command.clone(), line: line.clone(), passed_since: false },
+                        CommandError { command: command.clone(), line: line.clone(), passed_since: false, place },
                     );
                 }
                 Gist::Passed(command) => {

@@ -63,13 +63,12 @@ impl Archive {
 fn packet(snapshot: &Snapshot, history: &History, most: usize) -> Result<String> {
     let header = chars::clip(&header(history), most * 3 / 5).into_owned();
     let room = most.saturating_sub(chars::count(&header) + 2 * HEADING_CHARS);
-    let folder = &history.own().tree.conversation.folder;
     let everything: Place = (history.stretches.len(), 0);
 
     let mut requests = Requests::new(snapshot, history);
     let mut left = room - requests.quote_latest(if room < 2000 { room } else { room / 2 });
     left -= requests.quote_answered_reply(left / 7);
-    let state = sections::work_state(&history.work_state(&snapshot.catalog)?, folder, left / 5);
+    let state = sections::work_state(&snapshot.catalog, history, left / 5)?;
     left -= chars::count(&state);
     let set_aside = chars::count(&latest_messages(snapshot, history, &requests, left / 5)) + left / 6;
     left -= requests.quote_earlier(everything, left - set_aside);

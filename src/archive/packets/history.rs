@@ -68,10 +68,10 @@ impl History {
     /// Files that subagents changed count too; their tasks and errors are their own affair.
     pub fn work_state(&self, catalog: &Catalog) -> Result<WorkState> {
         let mut state =
-            WorkState::after(self.stretches.iter().flat_map(|stretch| &stretch.gists).map(|(_, gist)| gist));
+            WorkState::after(&self.stretches.iter().map(|stretch| &stretch.gists[..]).collect::<Vec<_>>());
         for subagent in catalog.subagents(self.own().tree.conversation.id)? {
             let gists = catalog.gists(subagent, 1, RecordNo::MAX)?;
-            for file in WorkState::after(gists.iter().map(|(_, gist)| gist)).files {
+            for file in WorkState::after(&[&gists]).files {
                 if state.files.iter().all(|(path, _)| *path != file.0) {
                     state.files.push(file);
                 }

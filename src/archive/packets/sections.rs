@@ -1,8 +1,11 @@
 //! What all packets share: headed blocks of stored text, and the state of the work.
 
+use anyhow::Result;
+
+use super::history::History;
 use crate::model::{TaskStatus, markers};
 use crate::projections::digest::{listed, relative};
-use crate::projections::session_events::WorkState;
+use crate::projections::catalog::Catalog;
 use crate::text::{chars, quote};
 
 /// About what a heading takes.
@@ -31,7 +34,8 @@ pub fn fitted_block(heading: &str, stored: &str, most: usize) -> Option<String> 
 }
 
 /// Open tasks, last errors and changed files, in at most `most` characters.
-pub fn work_state(state: &WorkState, folder: &str, most: usize) -> String {
+pub fn work_state(catalog: &Catalog, history: &History, most: usize) -> Result<String> {
+    let (state, folder) = (history.work_state(catalog)?, &history.own().tree.conversation.folder);
     let task_line = |task: &crate::model::Task| {
         let status = match task.status.unwrap_or(TaskStatus::Pending) {
             TaskStatus::Pending => "pending",
@@ -51,9 +55,10 @@ pub fn work_state(state: &WorkState, folder: &str, most: usize) -> String {
         .collect();
     let errors: Vec<_> = (state.errors.iter().take(ERRORS_SHOWN))
         .map(|error| {
-            let since = if error.passed_since { " (passed later)" } else { "" };
+            let since = if error.passed_since { ", passed later" } else { "" };
+            let place = history.place(error.place.0, &format!("record {}", error.place.1));
             let line = if error.line.is_empty() { "no output" } else { &error.line };
-            format!("`{}`{since}: {}", chars::clip_middle(&error.command, 100), chars::clip(line, 160))
+            format!("`{}` ({place}{since}): {}", chars::clip_middle(&error.command, 100), chars::clip(line, 160))
         })
         .collect();
     let files: Vec<_> = (state.files.iter())
@@ -75,5 +80,5 @@ pub fn work_state(state: &WorkState, folder: &str, most: usize) -> String {
     }
     let section = (!lines.is_empty())
         .then(|| fitted_block("STATE OF THE WORK", &lines.join("\n"), most.saturating_sub(1)));
-    section.flatten().map(|section| format!("\n{section}")).unwrap_or_default()
+    Ok(section.flatten().map(|section| format!("\n{section}")).unwrap_or_default())
 }

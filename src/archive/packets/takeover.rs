@@ -186,11 +186,7 @@ fn packet(
     if requests.latest().is_some_and(|latest| latest < (own, first_kept) || is_short(latest.1)) {
         left = left.saturating_sub(requests.quote_latest(usize::MAX));
     }
-    let state = sections::work_state(
-        &history.work_state(&snapshot.catalog)?,
-        &conversation.folder,
-        STATE_CHARS.min(left / 5),
-    );
+    let state = sections::work_state(&snapshot.catalog, history, STATE_CHARS.min(left / 5))?;
     left = left.saturating_sub(state.len());
     let outline_wish: usize = topics.iter().map(Topic::wish).sum();
     left -= requests.quote_earlier(

@@ -31,7 +31,7 @@ fn a_conversation_cut_off_in_mid_turn_hands_over_with_no_summary() {
         "the latest request:\n2\n",
         "[in progress] Port the writer",
         "latest first: src/import.rs\n",
-        "`cargo test`: error[E0308]: mismatched types",
+        "`cargo test` (record 169): error[E0308]: mismatched types",
         "branch main",
         "records 1-",
         "the last call has no result",

@@ -1,0 +1,226 @@
+"""Each speed target beside its baseline, interleaved in one run, as a Markdown table."""
+
+import argparse
+import shutil
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from . import fts5, latency
+from .generate import Transcript, Words, history
+from .measure import Archive, Server, medians, timed
+
+MB = 1_000_000
+MOST_MEMORY = 400 * MB
+FLOOR_TARGETS = {
+    latency.SMALL: 1 / 10,
+    latency.LARGE: 1 / 5,
+    latency.CAPTURE: 1 / 4,
+    latency.HANDOFF: 1,
+    latency.TAKEOVER: 1,
+    latency.TOOL_LIST: 1 / 4,
+}
+QUESTION_OPENINGS = ["why does the", "where did we", "how is the", "what was the", "which of the"]
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds * 1000:.1f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def megabytes(size: float) -> str:
+    return f"{size / MB:.1f} MB"
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.options, self.scratch, self.words = options, scratch, Words()
+        self.programs: list[Path] = [program.resolve() for program in options.summa]
+
+    def report(
+        self,
+        work: str,
+        most: float,
+        values: list[float],
+        baselines: list[float],
+        unit: Callable[[float], str],
+    ) -> None:
+        """The target is that the first build's value is at most `most` times its baseline."""
+        cells = [f"{unit(value)} ({value / base:.2f})" for value, base in zip(values, baselines, strict=True)]
+        verdict = "met" if values[0] <= most * baselines[0] else "**missed**"
+        print(f"| {work} | {unit(baselines[0])} | {' | '.join(cells)} | {most:.2g} | {verdict} |", flush=True)
+
+    def against(
+        self,
+        work: str,
+        most: float,
+        values: list[float],
+        baseline: float,
+        unit: Callable[[float], str] = duration,
+    ) -> None:
+        self.report(work, most, values, [baseline] * len(values), unit)
+
+    def fresh(self, program: Path, name: str) -> Archive:
+        shutil.rmtree(self.scratch / name, ignore_errors=True)
+        return Archive(program, self.scratch / name)
+
+    def floor(self) -> float:
+        return timed([self.options.python, "-c", "import sqlite3, json"], {}).seconds
+
+    def latencies(self) -> None:
+        work: latency.Work = {"floor": self.floor}
+        for build, program in enumerate(self.programs):
+            pieces = latency.hooks(self.fresh(program, f"empty{build}"), self.words, "live")
+            pieces |= latency.packets(
+                self.fresh(program, f"long{build}"), self.words, self.options.conversation
+            )
+            pieces[latency.TOOL_LIST] = partial(latency.tool_list, program, self.scratch / "server")
+            work |= {f"{build} {name}": run for name, run in pieces.items()}
+        times = medians(work, self.options.rounds)
+        for name, most in FLOOR_TARGETS.items():
+            self.against(name, most, [times[f"{build} {name}"] for build in self.builds()], times["floor"])
+
+    def builds(self) -> range:
+        return range(len(self.programs))
+
+    def into_fts5(self, folder: Path) -> float:
+        (self.scratch / "fts5.db").unlink(missing_ok=True)
+        return timed([self.options.python, fts5.__file__, folder, self.scratch / "fts5.db"], {}).seconds
+
+    def importing(self, name: str, folder: Path, rounds: int) -> None:
+        def into_summa(program: Path) -> float:
+            archive = self.fresh(program, "import")
+            seconds = archive.run("import", folder).seconds
+            archive.settle()
+            return seconds
+
+        work: latency.Work = {"fts5": partial(self.into_fts5, folder)}
+        work |= {str(build): partial(into_summa, program) for build, program in enumerate(self.programs)}
+        times = medians(work, rounds)
+        self.against(
+            f"Import until searchable, {name}", 1.5, [times[str(n)] for n in self.builds()], times["fts5"]
+        )
+
+    def corpus(self) -> None:
+        folder = self.options.corpus
+        if folder:
+            self.importing("corpus", folder, 5)
+            size = sum(path.stat().st_size for path in folder.rglob("*.jsonl"))
+            used = Archive(self.programs[0], self.scratch / "import").allocated_bytes()
+            self.against("Disk for the corpus", 0.5, [used] * len(self.programs), size, megabytes)
+
+    def scale(self) -> None:
+        records = self.options.records
+        tenth, whole = (history(self.scratch / f"h{n}", n, self.words) for n in (records // 10, records))
+        self.importing(f"{records // 10:,} short records", tenth, 3)
+        runs: dict[tuple[str, Path], list[tuple[float, int]]] = {}
+        for program in self.programs:
+            for folder in (tenth, whole):
+                archive = self.fresh(program, "large")
+                for command in (["import", str(folder)], ["rebuild"], ["verify"]):
+                    runs.setdefault((command[0], folder), []).append(archive.with_peak(*command))
+                    archive.settle()
+        for name in ("import", "rebuild", "verify"):
+            small, large = ([seconds for seconds, _ in runs[name, folder]] for folder in (tenth, whole))
+            self.report(f"`{name}` of {records:,} records, against a tenth", 12, large, small, duration)
+            self.against(
+                f"`{name}`: memory", 1, [peak for _, peak in runs[name, whole]], MOST_MEMORY, megabytes
+            )
+        self.into_fts5(whole)
+        self.searching()
+        self.hooks_when_full()
+
+    def searching(self) -> None:
+        database = sqlite3.connect(self.scratch / "fts5.db")
+        servers = [Server(Archive(program, self.scratch / "large")) for program in self.programs]
+        question = ""
+
+        def in_fts5() -> float:
+            nonlocal question
+            question = " ".join([self.words.random.choice(QUESTION_OPENINGS), *self.words.some(7)])
+            start = time.perf_counter()
+            assert fts5.best(database, question)
+            return time.perf_counter() - start
+
+        def in_summa(server: Server) -> float:
+            start = time.perf_counter()
+            answer = server.request("tools/call", {"name": "search", "arguments": {"query": question}})
+            assert "doc_id=" in answer["content"][0]["text"]
+            return time.perf_counter() - start
+
+        work = {"fts5": in_fts5, **{str(build): partial(in_summa, one) for build, one in enumerate(servers)}}
+        times = medians(work, self.options.rounds)
+        self.against(
+            "Search, ten-word question", 1 / 15, [times[str(n)] for n in self.builds()], times["fts5"]
+        )
+        idle = [float(server.resident_bytes()) for server in servers]
+        self.against("MCP server idle after those searches", 1, idle, 20 * MB, megabytes)
+        for server in servers:
+            server.close()
+
+    def hooks_when_full(self) -> None:
+        work: latency.Work = {}
+        for build, program in enumerate(self.programs):
+            empty, full = self.fresh(program, f"empty{build}"), Archive(program, self.scratch / "large")
+            for size, archive in {"empty": empty, "full": full}.items():
+                pieces = latency.hooks(archive, self.words, f"live{build}")
+                work |= {f"{size} {build} {name}": run for name, run in pieces.items()}
+        times = medians(work, self.options.rounds)
+        for name in (latency.SMALL, latency.LARGE, latency.CAPTURE):
+            full_times, empty_times = (
+                [times[f"{size} {n} {name}"] for n in self.builds()] for size in ("full", "empty")
+            )
+            self.report(f"{name}, full archive against empty", 1.2, full_times, empty_times, duration)
+
+    def extremes(self) -> None:
+        transcript = Transcript(self.scratch / "line.jsonl", self.scratch, self.words)
+        text = self.words.text(self.options.line_mb * MB)
+        transcript.append([transcript.row("user", text)])
+        source = self.scratch / "text"
+        source.write_text(text + "\n")
+        script = f"for _ in $(seq {self.options.output_mb // self.options.line_mb}); do cat {source}; done"
+        lines, outputs = [], []
+        for program in self.programs:
+            archive = self.fresh(program, "extreme")
+            lines.append(float(archive.with_peak("import", transcript.path)[1]))
+            assert archive.json("show", "line")["records"][0]["text"] == text
+            archive.settle()
+            outputs.append(float(archive.with_peak("run", "--", "sh", "-c", script)[1]))
+            assert archive.json("stats")["documents"] == 1
+            archive.settle()
+        self.against(f"Importing a {self.options.line_mb} MB line: memory", 1, lines, MOST_MEMORY, megabytes)
+        self.against(
+            f"`run` with {self.options.output_mb} MB of output: memory", 1, outputs, MOST_MEMORY, megabytes
+        )
+
+
+def main() -> int:
+    groups = ["latencies", "corpus", "scale", "extremes"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--summa", type=Path, action="append", required=True, help="a build; the first is judged"
+    )
+    parser.add_argument(
+        "--corpus", type=Path, help="a folder of real transcripts, for the import and disk rows"
+    )
+    parser.add_argument("--python", default="/usr/bin/python3", help="the interpreter of the baselines")
+    parser.add_argument("--only", choices=groups, action="append")
+    parser.add_argument("--rounds", type=int, default=60)
+    parser.add_argument("--records", type=int, default=1_000_000, help="in the large archive")
+    parser.add_argument("--conversation", type=int, default=12_000, help="records behind the packets")
+    parser.add_argument("--line-mb", type=int, default=50)
+    parser.add_argument("--output-mb", type=int, default=1000)
+    parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it for profiling")
+    options = parser.parse_args()
+
+    builds = [f"{program.name} (ratio)" for program in options.summa]
+    print(f"| Work | Baseline | {' | '.join(builds)} | Target ratio | |\n|{'---|' * (len(builds) + 4)}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options, (options.keep or Path(scratch)).resolve())
+        for group in options.only or groups:
+            print(f"measuring {group}", file=sys.stderr)
+            getattr(bench, group)()
+    return 0
