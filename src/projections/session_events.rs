@@ -180,8 +180,12 @@ impl WorkState {
 
     /// Takes the gists of consecutive conversations.
     pub fn after(lists: &[&[(RecordNo, Gist)]]) -> Self {
- let gists = lists.iter().enumerate().flat_map(|(list, gists)| gists.iter().map(move |(record, gist)| ((list, *record), gist)));
-        let events: Vec<_> = gists.filter(|(_, gist)| matches!(gist, Gist::Event(_) | Gist::Passed(_))).collect();
+        let gists = lists
+            .iter()
+            .enumerate()
+            .flat_map(|(list, gists)| gists.iter().map(move |(record, gist)| ((list, *record), gist)));
+        let events: Vec<_> =
+            gists.filter(|(_, gist)| matches!(gist, Gist::Event(_) | Gist::Passed(_))).collect();
         let first_recent = events.len().saturating_sub(Self::NEWEST_EVENTS);
         let mut state = Self::default();
         for (index, (place, gist)) in events.into_iter().enumerate() {
@@ -196,7 +200,12 @@ impl WorkState {
                     state.errors.retain(|error| error.command != *command);
                     state.errors.insert(
                         0,
-                        CommandError { command: command.clone(), line: line.clone(), passed_since: false, place },
+                        CommandError {
+                            command: command.clone(),
+                            line: line.clone(),
+                            passed_since: false,
+                            place,
+                        },
                     );
                 }
                 Gist::Passed(command) => {

@@ -29,7 +29,7 @@ def timed(
         (os.POSIX_SPAWN_DUP2, writer, 1),
     ]
     start = time.perf_counter()
-    process = os.posix_spawn(command[0], list(command), environment, file_actions=streams)
+    process = os.posix_spawn(command[0], tuple(command), environment, file_actions=streams)
     os.close(writer)
     with open(reader, "rb") as stream:
         output = stream.read()
@@ -62,7 +62,7 @@ class Archive:
         return json.loads(self.run(*arguments, "--json").output)
 
     def with_peak(self, *arguments: str | Path) -> tuple[float, int]:
-        """Seconds, and the most bytes resident. GNU time starts it, since a child inherits its parent's peak."""
+        """Seconds, and peak resident bytes. GNU time starts it, since a child inherits its parent's peak."""
         report = self.home / "peak"
         command: list[str | Path] = [
             "/usr/bin/time",

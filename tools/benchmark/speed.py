@@ -151,7 +151,8 @@ class Bench:
             assert "doc_id=" in answer["content"][0]["text"]
             return time.perf_counter() - start
 
-        work = {"fts5": in_fts5, **{str(build): partial(in_summa, one) for build, one in enumerate(servers)}}
+        work: latency.Work = {"fts5": in_fts5}
+        work |= {str(build): partial(in_summa, server) for build, server in enumerate(servers)}
         times = medians(work, self.options.rounds)
         self.against(
             "Search, ten-word question", 1 / 15, [times[str(n)] for n in self.builds()], times["fts5"]

@@ -16,8 +16,6 @@ use crate::text::preview::{self, Preview, Request, Shape};
 use crate::text::redact::{self, Secret};
 use crate::text::{chars, shell};
 
-/// However low `max_chars` is set, a preview needs room for its note.
-const LEAST_BUDGET: usize = 1000;
 const LABEL_CHARS: usize = 200;
 
 impl Hook<'_> {
@@ -153,10 +151,6 @@ impl Hook<'_> {
         host_chars: usize,
         is_search: bool,
     ) -> Option<Preview> {
-        let budget = match host_chars {
-            ..preview::BUDGET => host_chars.min(preview::TIGHT_BUDGET),
-            _ => preview::BUDGET,
-        };
         let shape = match &output.action {
             Action::Shell { .. } if is_search && output.exit_code.is_none_or(|code| code == 0) => {
                 Shape::Search
@@ -168,7 +162,7 @@ impl Hook<'_> {
             Action::Search { .. } => Shape::Search,
             _ => Shape::Other,
         };
-        let budget = budget.min(self.archive.settings.max_chars.max(LEAST_BUDGET));
+        let budget = preview::budget(host_chars, self.archive.settings.max_chars);
         Preview::plan(&Request { text, secrets, budget, shape, tools: lookup_tools(Some(self.host)) })
     }
 

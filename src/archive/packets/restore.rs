@@ -28,8 +28,7 @@ pub fn restored_state(snapshot: &Snapshot, id: ConversationId, shape: Shape) -> 
     };
     let header = block(&format!("This is conversation {code}. {way_back}"), "");
     let room = MOST_CHARS - chars::count(&header) - 2 * HEADING_CHARS;
-    let state =
-        sections::work_state(&snapshot.catalog, &history, room * 2 / 3)?;
+    let state = sections::work_state(&snapshot.catalog, &history, room * 2 / 3)?;
 
     let everything = (history.stretches.len(), 0);
     let mut requests = Requests::new(snapshot, &history);

@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::history::History;
 use crate::model::{TaskStatus, markers};
-use crate::projections::digest::{listed, relative};
 use crate::projections::catalog::Catalog;
+use crate::projections::digest::{listed, relative};
 use crate::text::{chars, quote};
 
 /// About what a heading takes.
@@ -58,7 +58,11 @@ pub fn work_state(catalog: &Catalog, history: &History, most: usize) -> Result<S
             let since = if error.passed_since { ", passed later" } else { "" };
             let place = history.place(error.place.0, &format!("record {}", error.place.1));
             let line = if error.line.is_empty() { "no output" } else { &error.line };
-            format!("`{}` ({place}{since}): {}", chars::clip_middle(&error.command, 100), chars::clip(line, 160))
+            format!(
+                "`{}` ({place}{since}): {}",
+                chars::clip_middle(&error.command, 100),
+                chars::clip(line, 160)
+            )
         })
         .collect();
     let files: Vec<_> = (state.files.iter())

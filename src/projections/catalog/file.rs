@@ -5,16 +5,15 @@
 
 use std::fs;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use redb::{Builder, CompactionMode, ConcurrencyMode};
 
 use super::Catalog;
 use super::apply::Writer;
-use super::table::{Name, Reading, Section, Writing};
+use super::table::{CONDEMNED, Damaged, Name, Reading, Section, Writing, without_panics};
 use super::types::{Status, VERSION};
 use crate::config::DataFolder;
 use crate::log::{Head, Log};
@@ -105,6 +104,7 @@ impl<'a> CatalogFile<'a> {
         let reader = self.log.reader()?;
         let head = reader.head();
         let checked = || {
+            ensure!(fs::read_to_string(self.stamp_path()).ok().as_deref() != Some(CONDEMNED), Damaged);
             if !self.is_as_stamped() {
                 // After a kill, only a writable opening repairs the file.
                 drop(builder().set_check_integrity_on_open(true).open(&self.path)?);
@@ -121,8 +121,13 @@ impl<'a> CatalogFile<'a> {
                 Self { path: self.path.with_file_name("catalog-check.redb"), ..*self }.discard()?;
             }
         }
-        let updated =
-            without_panics(|| replay(&mut self.writer(head)?, self.log, &reader, head.last, progress));
+        let mut update =
+            || without_panics(|| replay(&mut self.writer(head)?, self.log, &reader, head.last, progress));
+        let mut updated = update();
+        if updated.as_ref().is_err_and(|error| error.is::<Damaged>()) {
+            self.discard()?;
+            updated = update();
+        }
         updated.with_context(|| format!("cannot update {}", self.path.display()))?;
         self.stamp()?;
         self.read()
@@ -178,10 +183,4 @@ fn builder() -> Builder {
     let mut builder = Builder::new();
     builder.set_concurrency_mode(ConcurrencyMode::SingleWriter).set_cache_size(CACHE_BYTES);
     builder
-}
-
-/// redb may panic on a damaged file.
-fn without_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(anyhow!("the catalog is damaged; try again, and it is rebuilt")))
 }

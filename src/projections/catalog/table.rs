@@ -1,9 +1,10 @@
 //! The catalog's one redb table: keys that start with a section, and checksummed bincode values.
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use redb::{Database, ReadOnlyDatabase, ReadOnlyTable, ReadableDatabase, ReadableTable, TableDefinition};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -70,16 +71,23 @@ fn checksum(key: &[u8], value: &[u8]) -> [u8; 4] {
     hasher.finalize().to_le_bytes()
 }
 
+/// What a stamp says once its file has failed a reading.
+pub const CONDEMNED: &str = "damaged";
+
+#[derive(Debug, thiserror::Error)]
+#[error("the catalog is damaged; try again, and it is rebuilt")]
+pub struct Damaged;
+
 fn decode<T: DeserializeOwned>(key: &[u8], stored: &[u8]) -> Result<T> {
     let checked = stored.split_last_chunk().filter(|(value, sum)| checksum(key, value) == **sum);
-    let (value, _) = checked.ok_or_else(|| anyhow!("an entry fails its checksum"))?;
-    Ok(bincode::serde::decode_from_slice(value, bincode::config::standard())?.0)
+    let (value, _) = checked.ok_or(Damaged)?;
+    Ok(bincode::serde::decode_from_slice(value, bincode::config::standard()).map_err(|_| Damaged)?.0)
 }
 
 pub struct Reading {
     table: ReadOnlyTable<Bytes, Bytes>,
     _database: ReadOnlyDatabase,
-    /// Removed on any failure, which makes the next opening check the whole file.
+    /// Marked on any failure, which makes the next opening start afresh.
     stamp: PathBuf,
 }
 
@@ -120,11 +128,16 @@ impl Reading {
     }
 
     fn distrusting<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        read().map_err(|error| {
-            let _ = std::fs::remove_file(&self.stamp);
-            error.context("the catalog is damaged; try again, and it is rebuilt")
+        without_panics(read).map_err(|_| {
+            let _ = std::fs::write(&self.stamp, CONDEMNED);
+            Damaged.into()
         })
     }
+}
+
+/// redb may panic on a damaged file.
+pub fn without_panics<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Damaged.into()))
 }
 
 /// Collects changes in memory, and commits them in key order.

@@ -102,6 +102,26 @@ fn repeated_failures_are_told_once_at_a_start() {
 }
 
 #[test]
+fn a_catalog_that_rots_unnoticed_costs_one_answer_and_gives_no_wrong_one() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("A title to damage");
+    chat.stop();
+    let listed = home.json(&["list"]);
+    let path = home.data.join("projections/catalog.redb");
+    let (mut bytes, time) = (fs::read(&path).unwrap(), path.metadata().unwrap().modified().unwrap());
+    for at in 0..bytes.len() {
+        if bytes[at..].starts_with(b"A title") {
+            bytes[at] = b'B';
+        }
+    }
+    fs::write(&path, bytes).unwrap();
+    fs::File::options().write(true).open(&path).unwrap().set_modified(time).unwrap();
+    assert!(home.run(&["list"]).error().contains("try again"));
+    assert_eq!(home.json(&["list"]), listed);
+}
+
+#[test]
 fn a_newer_archive_is_refused_and_not_written_to() {
     let home = Home::new();
     home.write("../.summa/format", "2\n");
