@@ -131,6 +131,11 @@ def test_a_broken_binary_never_holds_up_a_turn(codex: Codex) -> None:
 
 def test_trust_is_the_users_and_disconnecting_restores_everything(codex: Codex) -> None:
     machine, hooks_file = codex.machine, codex.home / "hooks.json"
+    untouched = checks.contents(codex.config, hooks_file)
+    codex.connect()
+    machine.summa("disconnect", "codex", "--yes")
+    assert checks.contents(codex.config, hooks_file) == untouched
+
     own = {"hooks": [{"type": "command", "command": "touch stopped"}]}
     machine.write(hooks_file, json.dumps({"hooks": {"Stop": [own]}}, indent=3))
     codex.trust()
