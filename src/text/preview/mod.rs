@@ -92,6 +92,24 @@ pub struct Preview {
 impl Preview {
     /// `None` if no useful preview fits the budget or is shorter than the text.
     pub fn plan(request: &Request<'_>) -> Option<Self> {
+        let mut budget = request.budget;
+        loop {
+            let preview = Self::within(&Request { budget, ..*request })?;
+            if !request.shape.is_numbered() {
+                return Some(preview);
+            }
+            // The numbers that the host adds to each line count too.
+            let text = preview.render(DocId(u32::MAX.into()));
+            let numbers: usize = (1..=text.split('\n').count()).map(|line| line.ilog10() as usize + 2).sum();
+            let size = chars::count(&text) + numbers;
+            if size <= request.budget {
+                return Some(preview);
+            }
+            budget = (budget.min(size - numbers) * request.budget / size).checked_sub(1)?;
+        }
+    }
+
+    fn within(request: &Request<'_>) -> Option<Self> {
         let masked = middle::Masked::new(request);
         let budget = request.budget.min(chars::count(request.text).checked_sub(1)?);
         let room = budget.checked_sub(Note::most_needed(request, &masked) + GAP_LINE + 1)?;
