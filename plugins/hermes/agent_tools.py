@@ -4,6 +4,7 @@ import json
 import subprocess
 from contextlib import suppress
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from agent.runtime_cwd import resolve_agent_cwd
@@ -41,7 +42,6 @@ def _run(name: str, arguments: Json, session_id: str | None = None, **_: object)
 def _keep_listed(names: frozenset[str]) -> None:
     """Beside many MCP tools, Hermes hides all but its core tools behind a search. A preview names ours."""
     with suppress(ImportError, AttributeError):
-        from tools import tool_search
-
+        tool_search: Any = import_module("tools.tool_search")
         deferrable = tool_search.is_deferrable_tool_name
         tool_search.is_deferrable_tool_name = lambda name: name not in names and deferrable(name)

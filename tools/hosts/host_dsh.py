@@ -6,7 +6,7 @@ import socket
 import subprocess
 import urllib.request
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from uuid import uuid4
 
 import installs
@@ -45,6 +45,7 @@ class Dsh(Driver):
 - {{id: agent-default-model, config: {{provider: scripted, model: large}}}}
 """,
         )
+        self.profile: Literal["headless", "web"] = "headless"
         self.session: str | None = None
         self._server: subprocess.Popen[bytes] | None = None
         self._browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor())
@@ -63,11 +64,13 @@ class Dsh(Driver):
         self.session = None
 
     def send(self, prompt: str) -> None:
-        if not self._server:
+        if self.profile == "headless":
             resume = ["--session-id", self.session] if self.session else []
             events = self.machine.run("dsh", "--profile", "headless", "--json", *resume, prompt)
             self.session = find(r'"sessionId":"([^"]+)"', events)
             return
+        if not self._server:
+            self._serve()
         if not self.session:
             self.session = f"session-{uuid4()}"
             self._ask("create", sessionId=self.session, cwd=str(self.machine.project))
@@ -84,8 +87,8 @@ class Dsh(Driver):
     def fork(self) -> None:
         self.session = self._ask("fork", sessionId=self.session)["sessionId"]
 
-    def serve(self) -> None:
-        """Until `stop`, turns go through `dsh web`, which is started outside the project."""
+    def _serve(self) -> None:
+        """Starts outside the project, so that a plugin must take the folder from the session."""
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         log, self._address = self.machine.folder / "dsh-web.log", f"http://127.0.0.1:{port}"

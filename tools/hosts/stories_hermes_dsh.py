@@ -149,7 +149,7 @@ def write_summaries(host: Host) -> None:
     assert len(host.machine.summa_json("list")["conversations"]) == 1
 
 
-def take_over(host: Host, compact: str, restart: Callable[[], None]) -> None:
+def take_over(host: Host, compact: str) -> None:
     """`compact` is the host's command. Takeover comes at the threshold, on demand, and again after a restart."""
     host.model.answers["side"] = WRITTEN
 
@@ -173,7 +173,7 @@ def take_over(host: Host, compact: str, restart: Callable[[], None]) -> None:
 
     work("Read the beta logs.", "beta")
     host.send(compact)
-    restart()
+    host.stop()
     lookup = host.tool("lcm_find", query="alpha 0 key")
     check(host.turn("What was the first key?"), "beta")
     assert find(r"alpha 0 key is (\w+)", host.use(lookup)) == "K07"

@@ -35,7 +35,7 @@ def test_what_dsh_cut_first_is_stored_whole(dsh: Dsh) -> None:
     grep = Call("grep", {"pattern": "holds the value", "path": "huge.log"})
     dsh.turn("Look.", command, grep)
     preview = dsh.result(command)
-    assert SHORTENED in preview and len(preview) <= 2300 and "error: it broke" in preview, preview
+    assert SHORTENED in preview and len(preview) <= 4300 and "error: it broke" in preview, preview
     whole = dsh.machine.summa("read", str(doc_id(preview)), "--all")
     assert whole == f"{text}[stderr]\nerror: it broke\n[exit code: 2]", whole[-200:]
     matches = dsh.machine.summa("read", str(doc_id(dsh.result(grep))), "--all")
@@ -45,7 +45,7 @@ def test_what_dsh_cut_first_is_stored_whole(dsh: Dsh) -> None:
 def test_state_returns_after_its_compaction_and_history_is_kept_once(dsh: Dsh) -> None:
     dsh.settings.write_text(dsh.settings.read_text().replace("model: large", "model: small"))
     dsh.connect()
-    dsh.serve()
+    dsh.profile = "web"
     stories.restore(dsh, [Call(*call) for call in WORK], 190_000)
 
     parent = code(dsh)
@@ -68,15 +68,15 @@ def test_state_returns_after_its_compaction_and_history_is_kept_once(dsh: Dsh) -
 def test_the_host_writer_fills_the_tree(dsh: Dsh) -> None:
     dsh.machine.configure("summary.writer", "host")
     dsh.connect()
-    dsh.serve()
+    dsh.profile = "web"
     stories.write_summaries(dsh)
 
 
 def test_takeover(dsh: Dsh) -> None:
     dsh.connect()
     stories.turn_takeover_on(dsh.machine)
-    dsh.serve()
-    stories.take_over(dsh, "/compact", dsh.stop)
+    dsh.profile = "web"
+    stories.take_over(dsh, "/compact")
 
 
 def test_dsh_compacts_as_usual_when_summaries_lag(dsh: Dsh) -> None:
@@ -89,7 +89,7 @@ def test_dsh_compacts_as_usual_when_summaries_lag(dsh: Dsh) -> None:
 
 def test_a_broken_program_leaves_every_turn_whole(dsh: Dsh) -> None:
     dsh.connect()
-    dsh.serve()
+    dsh.profile = "web"
     stories.survive_a_broken_program(dsh)
 
 

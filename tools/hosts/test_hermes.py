@@ -56,7 +56,7 @@ def test_the_host_writer_fills_the_tree(hermes: Hermes) -> None:
 def test_takeover(hermes: Hermes) -> None:
     hermes.connect()
     stories.turn_takeover_on(hermes.machine)
-    stories.take_over(hermes, "/compress", hermes.stop)
+    stories.take_over(hermes, "/compress")
 
 
 def test_hermes_compacts_as_usual_when_summaries_lag(hermes: Hermes) -> None:

@@ -64,7 +64,7 @@ fn message(row: &Value, base: Message) -> Message {
     let parts = match (row["role"].as_str().unwrap_or_default(), folded) {
         (_, Some(summary)) => vec![Part::Summary(summary)],
         _ if origin["summary"] == true => vec![Part::Summary(text)],
-        ("user", _) => user_parts(&text),
+        ("user", _) => vec![user_part(&text)],
         ("assistant", _) if text == ACKNOWLEDGEMENT => Vec::new(),
         ("assistant", _) => {
             let thinking = string(&row["reasoning"]).or_else(|| string(&row["reasoning_content"]));
@@ -89,23 +89,22 @@ fn message(row: &Value, base: Message) -> Message {
     }
 }
 
-/// What the user typed comes first, then what Hermes put around it.
-fn user_parts(text: &str) -> Vec<Part> {
+/// A prompt's record reads as the person's, so it leaves out the notes and skill text that Hermes puts around it.
+fn user_part(text: &str) -> Part {
     let opens_with = |text: &str, openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
-    let mut rest = text;
-    while opens_with(rest, &PREFACE_OPENINGS) {
-        rest = rest.split_once("]\n\n").map_or("", |(_, rest)| rest);
+    let mut typed = text;
+    while opens_with(typed, &PREFACE_OPENINGS) {
+        typed = typed.split_once("]\n\n").map_or("", |(_, rest)| rest);
     }
-    let preface = text[..text.len() - rest.len()].trim_end();
-    if rest.starts_with(SKILL_OPENING)
-        && let Some((skill, request)) = rest.rsplit_once(SKILL_REQUEST)
+    if typed.starts_with(SKILL_OPENING)
+        && let Some((_, request)) = typed.rsplit_once(SKILL_REQUEST)
     {
-        let (request, note) = request.split_at(request.find("\n\n[Runtime note:").unwrap_or(request.len()));
-        vec![Part::User(request.to_owned()), Part::System(format!("{preface}{}{note}", skill.trim_end()))]
-    } else if opens_with(rest, &NOTICE_OPENINGS) {
-        vec![Part::System(text.to_owned())]
+        typed = request.split_once("\n\n[Runtime note:").map_or(request, |(request, _)| request);
+    }
+    if typed.is_empty() || opens_with(typed, &NOTICE_OPENINGS) {
+        Part::System(text.to_owned())
     } else {
-        vec![Part::User(rest.to_owned()), Part::System(preface.to_owned())]
+        Part::User(typed.to_owned())
     }
 }
 

@@ -157,10 +157,13 @@ fn only_typed_words_are_the_users() {
         &[user("Hello."), user(&picture), user("[ASYNC DELEGATION COMPLETE]"), user("[summa] State.")],
     );
     hermes.say("main", &[user("[summa] Compacted conversation #1"), ("oracle", "From a later release.", "")]);
+    let skill = "[IMPORTANT: The user has invoked the \"tidy\" skill.]\n\nRules.\n\n\
+        The user has provided the following instruction alongside the skill invocation: Only src.";
+    hermes.say("main", &[user("[System note: The turn was interrupted.]\n\nResume."), user(skill)]);
     hermes.sql("UPDATE messages SET api_content = content || char(10, 10) || 'Added.' WHERE id = 1");
     assert_eq!(hermes.home.json(&["import"])["not_understood"], 1);
     assert_eq!(
-        hermes.imported("main")[..6],
+        hermes.imported("main"),
         [
             "user: Hello.",
             "system: Added.",
@@ -168,6 +171,8 @@ fn only_typed_words_are_the_users() {
             "system: [ASYNC DELEGATION COMPLETE]",
             "system: [summa] State.",
             "summary: [summa] Compacted conversation #1",
+            "user: Resume.",
+            "user: Only src.",
         ]
     );
 }
