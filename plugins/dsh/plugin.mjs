@@ -31,10 +31,12 @@ async function addTools(ctx, summa) {
   const [listed, instructions] = await Promise.all(
     ['--list', '--instructions'].map(flag => summa.run(['tool', flag, '--host', 'dsh'], {}, HOOK_MS)),
   )
+  /** @type {(args: object, text: string) => object[]} */
+  const render = (_args, text) => blocks(text)
   for (const tool of JSON.parse(listed)) {
     ctx.tools.register({
       ...tool,
-      output: { schema: { type: 'string' }, render: (/** @type {Host} */ _, /** @type {string} */ text) => blocks(text) },
+      output: { schema: { type: 'string' }, render },
       async execute(/** @type {object} */ args, /** @type {Host} */ { agent, signal }) {
         const session = agent?.session
         if (session) await summa.safely(() => ctx.sessions.flush(session))
@@ -119,7 +121,8 @@ async function listen(ctx, summa) {
     return typeof refusal === 'string' ? { kind: 'deny', reason: refusal } : next()
   })
 
-  ctx.on('tools/post-execute', async (/** @type {Host} */ exec, /** @type {Host} */ result, /** @type {Next} */ next) => {
+  /** @type {(exec: Host, result: Host, next: Next) => Promise<Host>} */
+  const afterTool = async (exec, result, next) => {
     const decision = await next()
     // A call with a parent is inside a script, which needs the whole result.
     if (decision.kind !== 'accept' || 'value' in decision || !exec.agent || exec.parent) return decision
@@ -139,7 +142,8 @@ async function listen(ctx, summa) {
       }
     })
     return { ...decision, ...changed }
-  })
+  }
+  ctx.on('tools/post-execute', afterTool)
 
   ctx.on('session/event', (/** @type {Host} */ session, /** @type {Host} */ event) => {
     if (event.type === 'turn/end') {

@@ -57,6 +57,10 @@ def _watch_compressors() -> None:
         kept: list[Json] = compress(self, *arguments, **options)
         if self.compression_count == earlier:
             return kept
+        if kept[-1].get("role") != "tool":
+            # Hermes would merge a message of ours with the next prompt, so the state comes with that prompt.
+            summa.hook("compacted", _session(self))
+            return kept
         state = text(summa.hook("start", _session(self), reason="compact"), "context")
         return [*kept, {"role": "user", "content": state}] if state else kept
 

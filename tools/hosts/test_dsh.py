@@ -9,8 +9,8 @@ from scripted import Call
 from stories_hermes_dsh import code, said
 
 WORK = [
-    ("write", {"file_path": "parser.py", "content": "pass\n"}),
-    ("todo_write", {"todos": [{"content": "Fix the parser", "status": "in_progress"}]}),
+    Call("write", {"file_path": "parser.py", "content": "pass\n"}),
+    Call("todo_write", {"todos": [{"content": "Fix the parser", "status": "in_progress"}]}),
 ]
 
 
@@ -46,7 +46,7 @@ def test_state_returns_after_its_compaction_and_history_is_kept_once(dsh: Dsh) -
     dsh.settings.write_text(dsh.settings.read_text().replace("model: large", "model: small"))
     dsh.connect()
     dsh.profile = "web"
-    stories.restore(dsh, [Call(*call) for call in WORK], 190_000)
+    stories.restore(dsh, WORK, 190_000)
 
     parent = code(dsh)
     dsh.fork()
@@ -84,7 +84,7 @@ def test_dsh_compacts_as_usual_when_summaries_lag(dsh: Dsh) -> None:
     stories.turn_takeover_on(dsh.machine)
     dsh.machine.configure("summary.writer", "off")
     dsh.connect()
-    stories.restore(dsh, [Call(*call) for call in WORK], 190_000)
+    stories.restore(dsh, WORK, 190_000)
 
 
 def test_a_broken_program_leaves_every_turn_whole(dsh: Dsh) -> None:
