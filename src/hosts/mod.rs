@@ -12,6 +12,7 @@ mod plain;
 pub mod shim;
 pub mod store;
 pub mod writer;
+mod yaml;
 
 use crate::model::Message;
 

@@ -105,12 +105,13 @@ def shorten_and_look_up(host: Host, read: Call, write: Call) -> None:
 def restore(host: Host, work: list[Call], tokens: int) -> None:
     """`work` makes `parser.py` and the task "Fix the parser", and `tokens` is past the host's threshold."""
     failure = host.shell("echo 'error: no such grammar'; exit 3")
-    filler = Reply(calls=logs(host, "early", 24))
+    early = logs(host, "early", 24)
+    filler = [Reply(calls=early[start : start + 6]) for start in range(0, 24, 6)]
     last = host.turn(
         "Mend it.",
         *work,
         failure,
-        filler,
+        *filler,
         *logs(host, "late", 2),
         Reply(calls=[host.shell("true")], tokens=tokens),
     )

@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
 
-use crate::hosts::hermes::yaml;
+use crate::hosts::yaml;
 
 const ID: &str = "summa";
 const NO_ENTRIES: &str = "[]";

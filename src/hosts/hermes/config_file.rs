@@ -8,7 +8,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::yaml;
+use crate::hosts::yaml;
 
 /// A key one level down, such as `plugins.enabled`.
 #[derive(Clone, Copy)]

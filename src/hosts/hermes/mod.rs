@@ -9,15 +9,15 @@ mod rows;
 mod store;
 mod takeover;
 mod tools;
-pub(super) mod yaml;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
-use super::shim;
 use super::writer::{Answer, Job, Writer};
+use super::{json, shim};
 use crate::platform;
 
 pub struct Hermes;
@@ -39,25 +39,12 @@ impl Writer for Hermes {
     }
 
     fn worker_answer(&self, _succeeded: bool, stdout: &str, stderr: &str) -> Answer {
-        printed_answer(stdout).unwrap_or_else(|| {
-            if stderr.contains("invalid choice") {
+        match stdout.lines().rev().find_map(|line| json::parse(line.as_bytes()).filter(Value::is_object)) {
+            Some(printed) => shim::answer(&printed),
+            None if stderr.contains("invalid choice") => {
                 Answer::failed("summa's plugin is not enabled in Hermes; run `summa connect hermes`")
-            } else {
-                Answer::failed(stderr)
             }
-        })
-    }
-}
-
-/// The answer that a plugin printed as its last line, in the fields of a `summary_written` event.
-pub(super) fn printed_answer(stdout: &str) -> Option<Answer> {
-    let mut event = stdout
-        .lines()
-        .rev()
-        .find_map(|line| super::json::parse(line.as_bytes()).filter(|row| row.is_object()))?;
-    (event["event"], event["batch_id"]) = ("summary_written".into(), "worker".into());
-    match shim::moment(&event).ok()? {
-        super::hook::Moment::SummaryWritten { answer, .. } => Some(answer),
-        _ => None,
+            None => Answer::failed(stderr),
+        }
     }
 }

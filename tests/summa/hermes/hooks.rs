@@ -51,7 +51,7 @@ fn a_takeover_cuts_at_the_right_one_of_equal_messages() {
     let hermes = Hermes::new();
     hermes.home.set("takeover.enabled", "true");
     hermes.home.set("takeover.keep", "1000");
-    let (old, new) = (lines("old", 300), lines("new", 70));
+    let (old, new) = (lines("old", 300), lines("new", 150));
     let history = [user("Go on."), reply(&old), user("Go on."), reply(&new)];
     hermes.say("main", &history);
     let messages: Vec<_> = [("system", "Prompt.", "")]
@@ -62,7 +62,7 @@ fn a_takeover_cuts_at_the_right_one_of_equal_messages() {
         .collect();
     let answer = hermes.hook("takeover", json!({"messages": messages, "window_tokens": 200_000}));
     let keep_from = answer["keep_from"].as_u64().unwrap_or_else(|| panic!("{answer}")) as usize;
-    assert!((3..=4).contains(&keep_from), "{answer}");
+    assert!(keep_from == 4 && answer.to_string().contains("records before 5"), "{answer}");
     let context: Vec<_> = answer["head"].as_array().unwrap().iter().chain(&messages[keep_from..]).collect();
     assert!(context[0] == &messages[0] && text(&context[1]["content"]).starts_with("[summa] Compacted"));
     assert!(context.windows(2).all(|pair| pair[0]["role"] != pair[1]["role"]));
