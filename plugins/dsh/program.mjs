@@ -79,13 +79,14 @@ export class Program {
   async hook(event, session, fields = {}, ms = HOOK_MS) {
     if (Date.now() < this.#restingUntil) return {}
     const reply = await this.safely(async () => {
+      const route = session.requestHeader()?.config
       const input = {
         event,
         session: session.id,
         cwd: session.header.cwd ?? process.cwd(),
         working_folder: this.ctx.get('workingDirectory')?.get(session),
         transcript: this.ctx.get('sessionPersistence')?.locate?.(session.header)?.path,
-        model: session.requestHeader()?.config.model,
+        model: route && `${route.provider}/${route.model}`,
         ...fields,
       }
       // The newest events are not on disk before this.

@@ -3,6 +3,7 @@ import { json } from 'node:stream/consumers'
 import { setTimeout as delay } from 'node:timers/promises'
 
 /** @typedef {import('./program.mjs').Host} Host */
+/** @typedef {{provider: string, model: string}} Route */
 /** @typedef {{batch_id: string, system: string, prompt: string, model: string | null, max_tokens: number}} Job */
 
 // A headless run exits within this time, and leaves its summaries to summa's worker.
@@ -52,16 +53,28 @@ export class Writer {
 }
 
 /**
+ * A model's name may start with its provider and a slash.
  * @param {Host} ctx
- * @param {{provider: string, model: string}} route
+ * @param {Route} usual
+ * @param {string | null} chosen
+ * @returns {Route}
+ */
+function routeFor(ctx, { provider, model }, chosen) {
+  const named = ctx.llm.listProviders().find((/** @type {Host} */ { id }) => chosen?.startsWith(`${id}/`))
+  if (chosen && named) return { provider: named.id, model: chosen.slice(named.id.length + 1) }
+  return { provider, model: chosen ?? model }
+}
+
+/**
+ * @param {Host} ctx
+ * @param {Route} usual
  * @param {Job} job
  */
-async function answer(ctx, { provider, model }, job) {
+async function answer(ctx, usual, job) {
   let [text, usage, reason] = /** @type {[string, Host, Host]} */ (['', undefined, undefined])
   try {
     const chunks = ctx.llm.stream({
-      provider,
-      model: job.model ?? model,
+      ...routeFor(ctx, usual, job.model),
       system: job.system,
       messages: [{ role: 'user', content: [{ type: 'text', text: job.prompt }] }],
       maxTokens: job.max_tokens,

@@ -32,18 +32,14 @@ class Hooks:
         # Hermes has no hook for a resume, so a session starts with the first prompt seen here.
         self._started: set[str] = set()
 
-    def prompt(
-        self, session_id: str = "", is_first_turn: bool = False, model: str = "", **_: object
-    ) -> Json | None:
+    def prompt(self, session_id: str = "", is_first_turn: bool = False, **_: object) -> Json | None:
         replies = []
         if session_id not in self._started:
             self._started.add(session_id)
-            replies.append(
-                _tell("start", session_id, reason="new" if is_first_turn else "resume", model=model)
-            )
+            replies.append(_tell("start", session_id, reason="new" if is_first_turn else "resume"))
             if notice := text(replies[0], "user_notice"):
                 print(notice, file=sys.stderr)
-        replies.append(_tell("prompt", session_id, model=model))
+        replies.append(_tell("prompt", session_id))
         context = "\n\n".join(filter(None, (text(reply, "context") for reply in replies)))
         return {"context": context} if context else None
 
@@ -73,8 +69,8 @@ class Hooks:
         self._writer.notice(reply, call.get("session_id", ""))
         return text(reply, "result") or None
 
-    def turn_end(self, session_id: str = "", model: str = "", **_: object) -> None:
-        self._writer.notice(_tell("turn_end", session_id, model=model), session_id)
+    def turn_end(self, session_id: str = "", **_: object) -> None:
+        self._writer.notice(_tell("turn_end", session_id), session_id)
 
     def end(self, session_id: str = "", **_: object) -> None:
         if session_id in self._started:
@@ -84,6 +80,7 @@ class Hooks:
 
 
 def _tell(event: str, session: str, **fields: Any) -> Json:
+    """Names no model, since Hermes would refuse a summary that asked for one, even its own."""
     with suppress(ImportError):
         from tools.skill_provenance import get_current_write_origin
 

@@ -90,6 +90,8 @@ quick_commands:
         self._resume = True
         self._mark.unlink(missing_ok=True)
         self._type(prompt)
+        if prompt.startswith("/"):
+            self._await_still_screen()
         self._type("/mark")
         eventually("Hermes is idle", lambda: self._mark.exists() or process.poll() is not None)
         assert process.poll() is None, "Hermes ended in the middle of a turn"
@@ -123,6 +125,16 @@ quick_commands:
         eventually("Hermes takes input", lambda: PROMPT in self.screen or process.poll() is not None)
         assert process.poll() is None, self.screen
         return process
+
+    def _await_still_screen(self) -> None:
+        """Hermes drops what is typed while a command's spinner turns."""
+
+        def is_still() -> bool:
+            size = self._screen.stat().st_size
+            time.sleep(1)
+            return self._screen.stat().st_size == size
+
+        eventually("the command is done", is_still)
 
     def _record(self, terminal: int) -> None:
         with self._screen.open("ab", buffering=0) as screen:

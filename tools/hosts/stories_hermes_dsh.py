@@ -147,7 +147,10 @@ def write_summaries(host: Host) -> None:
     host.machine.configure("summary.writer", "host")
     outcome = host.machine.summa_json("summarize", code(host), "--yes")
     assert outcome["written"] > 0 and not outcome["failed"] and not outcome["pending"], outcome
-    assert len(host.machine.summa_json("list")["conversations"]) == 1
+    models = {request.body["model"] for request in host.model.requests}
+    assert len(models) == 1, models
+    host.machine.summa("import")
+    assert len(host.machine.summa_json("list")["conversations"]) == 1, "the worker left a transcript"
 
 
 def take_over(host: Host, compact: str) -> None:

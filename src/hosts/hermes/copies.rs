@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::database::{Database, Descent, Session};
 use super::rows;
@@ -16,12 +16,15 @@ use crate::model::Key;
 /// Rows written in one batch get times one microsecond apart; this allows for rounding.
 const BATCH_STEP_MICROS: i64 = 2;
 const MOST_ANCESTORS: usize = 200;
+const MOST_MERGED: usize = 16;
 
 /// A message without its text.
 #[derive(Clone, Debug)]
 pub struct Entry {
     pub row: i64,
     pub likeness: Key,
+    /// The likeness of the one message that Hermes makes of this and the user messages just before it.
+    merged: Option<Key>,
     micros: i64,
     compacted: bool,
     pub undone: bool,
@@ -41,6 +44,7 @@ pub struct Origin {
     pub session: String,
     /// Made of the time, which unlike the row id outlasts most rewrites.
     pub id: String,
+    pub likeness: Key,
 }
 
 impl Entry {
@@ -49,12 +53,18 @@ impl Entry {
         !self.compacted && !self.undone
     }
 
+    pub fn resembles(&self, likeness: Key) -> bool {
+        self.likeness == likeness || self.merged == Some(likeness)
+    }
+
     fn new(session: &str, message: &Value) -> Self {
         let micros = (message["timestamp"].as_f64().unwrap_or_default() * 1e6).round() as i64;
         let role = message["role"].as_str().unwrap_or_default();
+        let likeness = rows::likeness(message);
         Self {
             row: message["id"].as_i64().unwrap_or_default(),
-            likeness: rows::likeness(message),
+            likeness,
+            merged: None,
             micros,
             compacted: message["compacted"] == 1,
             undone: message["active"] == 0 && message["compacted"] != 1,
@@ -62,7 +72,7 @@ impl Entry {
             summary: rows::holds_summary(message),
             copy: false,
             compaction: false,
-            origin: Origin { session: session.to_owned(), id: format!("{role}@{micros}") },
+            origin: Origin { session: session.to_owned(), id: format!("{role}@{micros}"), likeness },
         }
     }
 }
@@ -74,7 +84,19 @@ pub fn entries(database: &Database, session: &Session) -> Result<Vec<Entry>> {
 
 fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Vec<Entry>> {
     let id = session.text("id").unwrap_or_default();
-    let mut entries = database.messages(&id, |message| Entry::new(&id, &message))?;
+    let mut prompts = Vec::new();
+    let mut entries = database.messages(&id, |message| {
+        let mut entry = Entry::new(&id, &message);
+        match message["content"].as_str().filter(|_| message["role"] == "user") {
+            _ if entry.undone => {}
+            Some(text) if prompts.len() < MOST_MERGED => prompts.push(text.to_owned()),
+            _ => prompts.clear(),
+        }
+        if prompts.len() > 1 {
+            entry.merged = Some(rows::likeness(&json!({"role": "user", "content": prompts.join("\n\n")})));
+        }
+        entry
+    })?;
     let mut next = 0;
     if let Some((parent, descent @ (Descent::Branch | Descent::Compaction))) = session.parent()
         && ancestors > 0
@@ -145,7 +167,14 @@ impl Batch {
             let run = longest_run(&rows[index..], earlier, cursor);
             let follows_copy = batch.originals.last().is_some_and(Option::is_some);
             let continues = run.is_some_and(|(_, length)| follows_copy || length > 1);
-            if !(same_write || continues || certain && row.summary && !batch.new_summary) {
+            // Hermes may have altered one copy beyond recognition.
+            let resumes =
+                || longest_run(&rows[index + 1..], earlier, cursor).is_some_and(|(_, length)| length > 1);
+            if !(same_write
+                || continues
+                || certain && follows_copy && resumes()
+                || certain && row.summary && !batch.new_summary)
+            {
                 break;
             }
             batch.in_one_write |= same_write && written.is_some_and(|written| row.micros > written);
@@ -188,7 +217,7 @@ impl Batch {
 /// Among equals, one that reaches the end wins, and then the first.
 fn longest_run(rows: &[Entry], earlier: &[Entry], from: usize) -> Option<(usize, usize)> {
     let length = |start: usize| {
-        rows.iter().zip(&earlier[start..]).take_while(|(row, other)| row.likeness == other.likeness).count()
+        rows.iter().zip(&earlier[start..]).take_while(|(row, other)| other.resembles(row.likeness)).count()
     };
     let runs = (from..earlier.len()).rev().map(|start| (start, length(start)));
     runs.filter(|(_, length)| *length > 0)

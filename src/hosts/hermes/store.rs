@@ -184,9 +184,9 @@ impl SessionRows {
             message.as_object_mut().map(|columns| columns.shift_remove("api_content"));
         }
         message["origin"] = json!({"session": entry.origin.session, "id": entry.origin.id});
-        for (mark, set) in
-            [("copy", entry.copy && entry.origin.session == self.session), ("summary", entry.summary)]
-        {
+        // In a child the origin alone marks a copy, so that it shows if the parent is not archived.
+        let repeats = entry.origin.session == self.session || entry.origin.likeness != entry.likeness;
+        for (mark, set) in [("copy", entry.copy && repeats), ("summary", entry.summary)] {
             if set {
                 message["origin"][mark] = true.into();
             }

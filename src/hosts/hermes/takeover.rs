@@ -60,7 +60,7 @@ fn stored_entries(store: &Path, session: &str) -> Result<Vec<Entry>> {
 fn ids(messages: &[Value], mut entries: &[Entry]) -> Vec<Option<String>> {
     let mut find = |message: &Value| {
         let likeness = rows::likeness(message);
-        let at = entries.iter().position(|entry| entry.likeness == likeness)?;
+        let at = entries.iter().position(|entry| entry.resembles(likeness))?;
         let id = entries[at].origin.id.clone();
         entries = &entries[at + 1..];
         Some(id)

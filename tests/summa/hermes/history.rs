@@ -131,6 +131,20 @@ fn children_show_their_own_messages_in_the_parents_project() {
 }
 
 #[test]
+fn prompts_that_hermes_merged_are_still_copies() {
+    let hermes = Hermes::new();
+    hermes
+        .say("main", &[user("Plan."), reply("How?"), user("Wait."), user("Small steps."), reply("Planned.")]);
+    let merged = [user("Plan."), reply("How?"), user("Wait.\n\nSmall steps."), reply("Planned.")];
+    hermes.child("branch", json!({"_branched_from": "main"}));
+    hermes.say("branch", &merged);
+    hermes.say("branch", &[user("Go.")]);
+    hermes.compact(&[reply(SUMMARY), merged[2], merged[3]]);
+    assert_eq!(hermes.imported("main").len(), 6);
+    assert_eq!(hermes.imported("branch"), ["user: Go."]);
+}
+
+#[test]
 fn a_session_without_a_folder_joins_a_project_only_after_slash_new() {
     let hermes = Hermes::new();
     hermes.end("new_session");
