@@ -99,36 +99,29 @@ impl State {
         if fields[0] > FORMAT {
             return Err(LogError::NewerFormat(fields[0]));
         }
-        let [last, segment, end, content_bytes, last_forget, last_tombstone, unfinished_from] =
-            std::array::from_fn(|index| u64::from_le_bytes(array(fields, 2 + 8 * index)));
-        let seal_due = fields[1] != 0;
-        Ok(Some(Self {
-            last,
-            segment,
-            end,
-            content_bytes,
-            last_forget,
-            last_tombstone,
-            unfinished_from,
-            seal_due,
-        }))
+        let mut state = Self { seal_due: fields[1] != 0, ..Self::default() };
+        for (index, number) in state.numbers().into_iter().enumerate() {
+            *number = u64::from_le_bytes(array(fields, 2 + 8 * index));
+        }
+        Ok(Some(state))
     }
 
-    pub fn write(&self, file: &File) -> io::Result<()> {
-        let Self {
-            last,
-            segment,
-            end,
-            content_bytes,
-            last_forget,
-            last_tombstone,
-            unfinished_from,
-            seal_due,
-        } = *self;
-        let mut bytes = vec![FORMAT, seal_due.into()];
-        for field in [last, segment, end, content_bytes, last_forget, last_tombstone, unfinished_from] {
-            bytes.extend(field.to_le_bytes());
-        }
+    /// In the order of the file.
+    fn numbers(&mut self) -> [&mut u64; 7] {
+        [
+            &mut self.last,
+            &mut self.segment,
+            &mut self.end,
+            &mut self.content_bytes,
+            &mut self.last_forget,
+            &mut self.last_tombstone,
+            &mut self.unfinished_from,
+        ]
+    }
+
+    pub fn write(mut self, file: &File) -> io::Result<()> {
+        let mut bytes = vec![FORMAT, self.seal_due.into()];
+        bytes.extend(self.numbers().iter().flat_map(|number| number.to_le_bytes()));
         bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
         write_at(file, &bytes, 0)
     }
