@@ -1,6 +1,7 @@
 //! The operations. The command line, the agent tools and the console all call these.
 
 mod background;
+pub mod browse;
 pub mod caller;
 pub mod capture;
 pub mod connect;

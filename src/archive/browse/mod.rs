@@ -1,0 +1,5 @@
+//! Lookups for someone who leafs through the archive, a page at a time.
+
+pub mod documents;
+pub mod records;
+pub mod savings;

@@ -1,0 +1,117 @@
+// Conveniences on top of pages that work as plain links and forms.
+{
+  const POLL_MS = 600;
+  const TOAST_MS = 4000;
+  const page = document.documentElement;
+  let toastTimer = 0;
+  let loadingTimer = 0;
+
+  /** Storage may be turned off. @param {(storage: Storage) => void} use */
+  const withStorage = (use) => {
+    try {
+      use(localStorage);
+    } catch {
+      // The theme then follows the system.
+    }
+  };
+
+  /** @param {string} text */
+  const toast = (text) => {
+    const box = document.getElementById("toast");
+    if (!box) return;
+    box.textContent = text;
+    box.hidden = false;
+    clearTimeout(toastTimer);
+    toastTimer = setTimeout(() => (box.hidden = true), TOAST_MS);
+  };
+
+  const switchTheme = () => {
+    const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
+    const next = (page.dataset.theme || system) === "dark" ? "light" : "dark";
+    page.dataset.theme = next;
+    withStorage((storage) => storage.setItem("theme", next === system ? "" : next));
+  };
+
+  /** @param {string} text */
+  const copy = (text) =>
+    navigator.clipboard.writeText(text).then(
+      () => toast(text.length < 80 ? `Copied “${text}”. Paste it to any connected agent.` : "Copied."),
+      () => prompt("Copy this:", text),
+    );
+
+  /** Says what the next page is waiting for, if it is indexing or reading the whole archive. */
+  const watchLoading = () => {
+    clearInterval(loadingTimer);
+    loadingTimer = setInterval(async () => {
+      try {
+        const progress = await (await fetch("progress")).json();
+        if (progress?.total) toast(`${progress.stage}: ${Math.floor((100 * progress.done) / progress.total)}%`);
+        else clearInterval(loadingTimer);
+      } catch {
+        clearInterval(loadingTimer);
+      }
+    }, 2 * POLL_MS);
+  };
+
+  /** Keeps the page of long work fresh, and leaves for its outcome. */
+  const watchWork = async () => {
+    try {
+      const response = await fetch(location.href, { redirect: "manual" });
+      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("work");
+      if (!fresh) return location.reload();
+      document.getElementById("work")?.replaceWith(fresh);
+      setTimeout(watchWork, POLL_MS);
+    } catch {
+      toast("The console has ended. Run summa console again.");
+    }
+  };
+
+  /** @param {EventTarget | null} inside */
+  const closeMenus = (inside) => {
+    for (const menu of document.querySelectorAll("details.menu[open]")) {
+      if (!(inside instanceof Node && menu.contains(inside))) menu.removeAttribute("open");
+    }
+  };
+
+  withStorage((storage) => {
+    page.dataset.theme = storage.getItem("theme") ?? "";
+    storage.setItem("root", new URL(".", location.href).pathname);
+  });
+
+  addEventListener("DOMContentLoaded", () => {
+    // An outcome is shown once, and not again on a reload.
+    const address = new URL(location.href);
+    if (address.searchParams.has("done")) {
+      address.searchParams.delete("done");
+      history.replaceState(null, "", address);
+      const [outcome, form] = [document.querySelector("main > .notice"), document.getElementById(address.hash.slice(1))];
+      if (outcome && form) form.querySelector("header")?.after(outcome);
+    }
+    if (!location.hash) document.querySelector(".record.chosen")?.scrollIntoView({ block: "center" });
+    if (document.getElementById("work")) watchWork();
+  });
+
+  addEventListener("beforeunload", watchLoading);
+
+  addEventListener("click", ({ target }) => {
+    closeMenus(target);
+    const button = target instanceof Element ? target.closest("button") : null;
+    if (button?.id === "theme") switchTheme();
+    if (button?.dataset.copy) copy(button.dataset.copy);
+  });
+
+  addEventListener("change", ({ target }) => {
+    const isControl = target instanceof HTMLSelectElement || target instanceof HTMLInputElement;
+    if (isControl && "applies" in target.dataset) target.form?.requestSubmit();
+  });
+
+  addEventListener("keydown", (event) => {
+    if (event.key === "Escape") closeMenus(null);
+    const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
+    if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    const box = document.querySelector("input[type=search]");
+    if (box instanceof HTMLInputElement) box.focus();
+    else location.assign("search");
+  });
+}

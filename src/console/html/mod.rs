@@ -1,0 +1,12 @@
+//! What the pages share: the frame, links, small parts, and safe ways to show stored text.
+
+mod frame;
+mod icons;
+mod link;
+pub mod markdown;
+pub mod parts;
+pub mod words;
+
+pub use frame::{Page, Section};
+pub use icons::Icon;
+pub use link::Link;

@@ -1,0 +1,67 @@
+//! Numbers, names and messages as the pages word them.
+
+use crate::archive::conversations::host_title;
+use crate::model::{Kind, Time};
+
+/// Such as `950`, `12.4K` or `3M`, never rounded up.
+pub fn short(number: impl Into<i128>) -> String {
+    let number: i128 = number.into();
+    let units = [(1_000_000_000, "B"), (1_000_000, "M"), (1_000, "K")];
+    let Some((unit, letter)) = units.into_iter().find(|(unit, _)| number.abs() >= *unit) else {
+        return number.to_string();
+    };
+    match (number / unit, (number * 10 / unit % 10).abs()) {
+        (whole, tenths) if tenths == 0 || whole.abs() >= 100 => format!("{whole}{letter}"),
+        (whole, tenths) => format!("{whole}.{tenths}{letter}"),
+    }
+}
+
+/// An operation's message, with a capital and a full stop.
+pub fn sentence(message: &str) -> String {
+    let mut letters = message.chars();
+    let stop = if message.ends_with(['.', '?', '!', ':']) { "" } else { "." };
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(stop.chars()).collect()
+}
+
+/// The last part of a project's path.
+pub fn project_name(project: &str) -> &str {
+    project.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(match project {
+        "" => "No project",
+        root => root,
+    })
+}
+
+pub fn host_name(host: &str) -> &str {
+    if host.is_empty() { "Terminal" } else { host_title(host) }
+}
+
+pub fn kind_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::User => "You",
+        Kind::Assistant => "Agent",
+        Kind::Thinking => "Thinking",
+        Kind::ToolCall => "Tool call",
+        Kind::ToolResult => "Tool result",
+        Kind::System => "System",
+        Kind::Summary => "Summary",
+        Kind::Document => "Document",
+    }
+}
+
+/// An age for the last two weeks, and before that a day.
+pub fn when(time: Time) -> String {
+    match Time::now().0.saturating_sub(time.0) < 14 * Time::DAY_MS {
+        true => time.age(),
+        false => time.local_day().strftime("%-d %b %Y").to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::short;
+
+    #[test]
+    fn a_short_number_never_overstates() {
+        assert_eq!([999, 1_000, 1_999, 999_999, -12_460].map(short), ["999", "1K", "1.9K", "999K", "-12.4K"]);
+    }
+}

@@ -1,0 +1,95 @@
+//! What can be done with a conversation: hand it on, rename it, export it.
+
+use anyhow::{Context, Result, ensure};
+use axum::response::Response;
+use maud::{Markup, html};
+
+use crate::archive::export::Format;
+use crate::archive::packets::HANDOFF_CHARS;
+use crate::console::html::{Icon, Link, Page, Section, parts};
+use crate::console::jobs::Outcome;
+use crate::console::reply;
+use crate::console::request::Request;
+use crate::projections::catalog::Conversation;
+use crate::text::chars::{self, counted};
+
+/// Each format's name, its file's extension, and its words in the menu.
+const FORMATS: [(Format, &str, &str, &str); 3] = [
+    (Format::Markdown, "markdown", "md", "Export as Markdown"),
+    (Format::Raw, "raw", "jsonl", "Export the raw rows"),
+    (Format::Bundle, "bundle", "summa", "Export as a bundle"),
+];
+
+fn handoff_line(conversation: &Conversation) -> String {
+    format!("Continue summa conversation {}", conversation.code)
+}
+
+fn copy_line(conversation: &Conversation) -> Markup {
+    let line = handoff_line(conversation);
+    html! { button.primary type="button" data-copy=(line) title=(line) { (Icon::COPY) "Copy handoff line" } }
+}
+
+pub(super) fn bar(conversation: &Conversation) -> Markup {
+    let to = |path| Link::about(path, &conversation.code);
+    html! {
+        .actions {
+            (copy_line(conversation))
+            a.button href=(to("packet")) { "Preview packet" }
+            details.menu {
+                summary.button { "More" (Icon::DOWN) }
+                .card {
+                    form method="post" action="rename" {
+                        (parts::hidden("code", &conversation.code))
+                        input name="title" value=[&conversation.chosen_title] maxlength="200" placeholder="A title of your own" aria-label="Title";
+                        button { "Rename" }
+                    }
+                    a href=(to("search")) { "Search this conversation" }
+                    a href=(to("summarize")) { "Catch up on summaries" }
+                    @for (_, name, _, words) in FORMATS { a href=(to("export").with("format", name)) { (words) } }
+                    a.danger href=(to("forget")) { "Forget…" }
+                }
+            }
+        }
+    }
+}
+
+pub fn packet(request: &Request) -> Result<Response> {
+    let archive = request.archive()?;
+    let snapshot = archive.lookup()?;
+    let conversation = request.conversation(&snapshot)?;
+    let packet = archive.handoff(&snapshot, &conversation, HANDOFF_CHARS)?.text;
+    let lede =
+        html! { "Tell any connected agent " code { (handoff_line(&conversation)) } ", and it gets this." };
+    let actions =
+        html! { (copy_line(&conversation)) button type="button" data-copy=(packet) { "Copy packet" } };
+    let body = html! {
+        (parts::back(Link::conversation(&conversation.code), conversation.title()))
+        (parts::heading("Handoff packet", lede, actions))
+        section.card.pane {
+            header { h2 { "Made without a model" } span { (counted(chars::count(&packet), "character")) } }
+            pre.text tabindex="0" { (packet) }
+        }
+    };
+    Ok(Page::new(Section::Conversations, "Handoff packet", body).respond(request))
+}
+
+pub fn rename(request: &Request) -> Result<Response> {
+    let archive = request.archive()?;
+    let conversation = request.conversation(&archive.lookup()?)?;
+    let title = request.text("title");
+    archive.rename(conversation.id, title.unwrap_or_default())?;
+    let headline = if title.is_some() { "Renamed." } else { "It has its own title again." };
+    Ok(request.finish(Link::conversation(&conversation.code), Outcome::good(headline, Vec::new())))
+}
+
+pub fn export(request: &Request) -> Result<Response> {
+    let archive = request.archive()?;
+    let conversation = request.conversation(&archive.lookup()?)?;
+    let chosen = FORMATS.into_iter().find(|(_, name, ..)| request.text("format") == Some(name));
+    let (format, _, extension, _) = chosen.context("`format` must be markdown, raw or bundle")?;
+    let mut content = Vec::new();
+    let damaged = archive.export(Some(conversation.id), format, &mut content)?.damaged;
+    // A download has no place to say that it is incomplete.
+    ensure!(damaged == 0, "it has {}; `summa export` writes the rest", counted(damaged, "damaged record"));
+    Ok(reply::download(&format!("summa-{}.{extension}", conversation.code.trim_start_matches('#')), content))
+}

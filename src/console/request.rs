@@ -1,0 +1,93 @@
+//! What a page is given: the fields of its query or form, and the way to the archive.
+
+use std::str::FromStr;
+
+use anyhow::{Context, Result, anyhow};
+use axum::response::Response;
+
+use super::html::Link;
+use super::jobs::{Jobs, Loading, Outcome};
+use super::{Console, reply};
+use crate::archive::caller::Caller;
+use crate::archive::{Archive, conversations};
+use crate::config::DataFolder;
+use crate::projections::Snapshot;
+use crate::projections::catalog::Conversation;
+
+/// Marks an error as being about something that is not there.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct Missing(pub anyhow::Error);
+
+pub struct Request<'a> {
+    console: &'a Console,
+    fields: Vec<(String, String)>,
+    loading: Loading,
+}
+
+impl<'a> Request<'a> {
+    pub(super) fn new(console: &'a Console, fields: Vec<(String, String)>) -> Self {
+        Self { console, fields, loading: console.jobs.loading() }
+    }
+
+    /// Of fields with one name the last counts, so a checkbox overrides the hidden field before it.
+    pub fn sent(&self, name: &str) -> Option<&str> {
+        self.fields.iter().rfind(|(field, _)| field == name).map(|(_, value)| value.as_str())
+    }
+
+    /// A field that is not blank.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.sent(name).filter(|value| !value.trim().is_empty())
+    }
+
+    pub fn required(&self, name: &str) -> Result<&str> {
+        self.text(name).with_context(|| format!("`{name}` is missing from the request"))
+    }
+
+    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let parse =
+            |typed: &str| typed.trim().parse().map_err(|_| anyhow!("`{name}` must be a whole number"));
+        self.text(name).map(parse).transpose()
+    }
+
+    /// A link to `path` that keeps these fields of the request.
+    pub fn link_keeping(&self, path: &'static str, names: &[&str]) -> Link {
+        names.iter().fold(Link::to(path), |link, name| link.with_some(name, self.text(name)))
+    }
+
+    pub fn folder(&self) -> &DataFolder {
+        &self.console.folder
+    }
+
+    pub fn jobs(&self) -> &Jobs {
+        &self.console.jobs
+    }
+
+    pub fn archive(&self) -> Result<Archive> {
+        Ok(Archive::open_at(self.folder().clone())?.reporting_to(self.loading.reporter()))
+    }
+
+    /// The conversation that the field `code` names.
+    pub fn conversation(&self, snapshot: &Snapshot) -> Result<Conversation> {
+        let found =
+            conversations::resolve(&snapshot.catalog, Some(self.required("code")?), &Caller::default());
+        let gone = |_| Missing(anyhow!("no single conversation has this code; it may have been forgotten"));
+        Ok(found.map_err(gone)?)
+    }
+
+    /// Starts long work, and sends the browser to watch it. Its outcome is shown at `back`.
+    pub fn start(
+        &self,
+        title: &'static str,
+        back: Link,
+        work: impl FnOnce(&Archive) -> Result<Outcome> + Send + 'static,
+    ) -> Result<Response> {
+        let id = self.console.jobs.start(title, back, Archive::open_at(self.folder().clone())?, work);
+        Ok(reply::redirect(&Link::to("work").with("id", id).to_string()))
+    }
+
+    /// Sends the browser to `back`, where the outcome is shown.
+    pub fn finish(&self, back: Link, outcome: Outcome) -> Response {
+        reply::redirect(&self.jobs().keep(back, outcome).to_string())
+    }
+}

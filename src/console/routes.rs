@@ -1,0 +1,91 @@
+//! Which page answers which path. All paths are one level deep, so that links can be relative to any root.
+
+use anyhow::{Result, anyhow};
+use axum::http::{Method, StatusCode};
+use axum::response::Response;
+use maud::html;
+
+use super::html::{Page, Section, parts, words};
+use super::pages::{
+    connect, connections, conversation, conversations, document, documents, forget, savings, search,
+    settings, work,
+};
+use super::reply;
+use super::request::{Missing, Request};
+
+type Handler = fn(&Request) -> Result<Response>;
+
+const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/controls.css"),
+    include_str!("assets/conversation.css"),
+    include_str!("assets/pages.css"),
+);
+
+fn reading(path: &str) -> Option<Handler> {
+    Some(match path {
+        "" => conversations::show,
+        "search" => search::show,
+        "conversation" => conversation::show,
+        "packet" => conversation::actions::packet,
+        "export" => conversation::actions::export,
+        "summarize" => conversation::summarize::estimate,
+        "documents" => documents::show,
+        "document" => document::show,
+        "savings" => savings::show,
+        "connections" => connections::show,
+        "connect" => connect::preview,
+        "settings" => settings::show,
+        "forget" => forget::preview,
+        "work" => work::show,
+        "progress" => work::load_progress,
+        "style.css" => |_| Ok(reply::asset("text/css; charset=utf-8", STYLE)),
+        "console.js" => {
+            |_| Ok(reply::asset("text/javascript; charset=utf-8", include_str!("assets/console.js")))
+        }
+        "icon.svg" => |_| Ok(reply::asset("image/svg+xml", include_str!("assets/icon.svg"))),
+        _ => return None,
+    })
+}
+
+fn changing(path: &str) -> Option<Handler> {
+    Some(match path {
+        "rename" => conversation::actions::rename,
+        "summarize" => conversation::summarize::start,
+        "import" => connections::import,
+        "writer" => connections::choose_writer,
+        "connect" => connect::apply,
+        "settings" => settings::save,
+        "compact" => settings::compact,
+        // It changes nothing, but the text may be a secret, which an address would leave in the browser's history.
+        "forget-text" => forget::preview_text,
+        "forget" => forget::start,
+        "purge" => settings::purge,
+        _ => return None,
+    })
+}
+
+pub fn respond(method: &Method, path: &str, request: &Request) -> Response {
+    let handler = match *method {
+        Method::GET | Method::HEAD => reading(path),
+        Method::POST => changing(path),
+        _ => None,
+    };
+    let answered = match handler {
+        Some(handler) => handler(request),
+        None if reading(path).or(changing(path)).is_some() => {
+            return reply::text(StatusCode::METHOD_NOT_ALLOWED, "This address does not take that method.");
+        }
+        None => Err(Missing(anyhow!("the console has no page at this address")).into()),
+    };
+    answered.unwrap_or_else(|error| {
+        let (status, title) = match error.is::<Missing>() {
+            true => (StatusCode::NOT_FOUND, "Not here"),
+            false => (StatusCode::BAD_REQUEST, "That did not work"),
+        };
+        let ways_on =
+            html! { a.button href="./" { "Conversations" } a.button href="settings" { "Settings" } };
+        let body = parts::empty(title, &words::sentence(&format!("{error:#}")), ways_on);
+        Page::new(Section::None, title, body).with_status(status).respond(request)
+    })
+}
