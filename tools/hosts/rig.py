@@ -107,7 +107,7 @@ class Driver(ABC):
         """Connects summa, with whatever else the host asks of its user."""
         self.machine.summa("connect", self.name, "--yes")
 
-    def stop(self) -> None:
+    def stop(self) -> None:  # noqa: B027 - only some hosts keep one
         """Ends the host's process, if it keeps one between turns."""
 
     def turn(self, prompt: str, *steps: Step) -> Request:
