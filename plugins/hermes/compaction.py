@@ -43,7 +43,7 @@ def window_tokens(session: str) -> int | None:
 
 
 def _watch_compressors() -> None:
-    """No hook tells of a compaction or of the model's window, so two of the compressor's methods are wrapped."""
+    """No hook tells of a compaction or of the model's window, so two compressor methods are wrapped."""
     compress, bind = ContextCompressor.compress, ContextCompressor.bind_session_state
 
     @functools.wraps(bind)

@@ -50,7 +50,7 @@ model:
   api_key: made-up
   context_length: 200000
 security: {{tirith_enabled: false, allow_lazy_installs: false}}
-approvals: {{destructive_slash_confirm: false}}
+approvals: {{mode: "off", destructive_slash_confirm: false}}
 # A background review of skills or memory would take steps from the script.
 skills: {{creation_nudge_interval: 0}}
 memory: {{nudge_interval: 0}}

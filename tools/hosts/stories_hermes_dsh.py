@@ -1,4 +1,4 @@
-"""What a user does in Hermes and in dsh alike. Each story is judged from the requests that the model received."""
+"""What a user does in Hermes and in dsh alike. Judged from the requests that the model received."""
 
 import sys
 from collections.abc import Callable
@@ -20,9 +20,10 @@ import json, sys
 for request in map(json.loads, sys.stdin):
     results = {
         "initialize": {
-            "protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "big", "version": "1"},
+            "protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
+            "serverInfo": {"name": "big", "version": "1"},
         },
-        "tools/list": {"tools": [{"name": "dump", "description": "Dumps", "inputSchema": {"type": "object"}}]},
+        "tools/list": {"tools": [{"name": "dump", "inputSchema": {"type": "object"}}]},
         "tools/call": {"content": [{"type": "text", "text": open(sys.argv[1]).read()}]},
     }
     if "id" in request:
@@ -102,27 +103,35 @@ def shorten_and_look_up(host: Host, read: Call, write: Call) -> None:
     assert said(host, "assistant", earlier) == ["All checked."]
 
 
-def restore(host: Host, work: list[Call], tokens: int) -> None:
-    """`work` makes `parser.py` and the task "Fix the parser", and `tokens` is past the host's threshold."""
+def restore(host: Host, work: list[Call]) -> None:
+    """`work` makes `parser.py` and the task "Fix the parser". The model's window is 200,000 tokens."""
     failure = host.shell("echo 'error: no such grammar'; exit 3")
-    early = logs(host, "early", 24)
-    filler = [Reply(calls=early[start : start + 6]) for start in range(0, 24, 6)]
-    last = host.turn(
-        "Mend it.",
-        *work,
-        failure,
-        *filler,
-        *logs(host, "late", 2),
-        Reply(calls=[host.shell("true")], tokens=tokens),
-    )
-    assert host.model.received("compaction") and HOST_SUMMARY in last.text
-    state = next(
-        entry.text for entry in reversed(last.entries) if entry.role == "user" and "[summa]" in entry.text
-    )
-    for expected in ("parser.py", "Fix the parser", "no such grammar", code(host)):
+    # More than either host keeps through a compaction.
+    filler = [host.tool("save_text", label=name, text=long_text(50_000, name=name)) for name in "abcde"]
+    host.turn("Mend it.", *work, failure, *filler, Reply(calls=[host.shell("true")], tokens=190_000))
+    state = state_after_compaction(host)
+    for expected in ("parser.py", "Fix the parser", "no such grammar"):
         assert expected in state, f"no {expected!r} in: {state}"
-    assert said(host, "user") == ["Mend it."]
-    assert len(said(host, "summary")) == 1 and len(said(host, "tool_result")) == len(work) + 28
+    assert said(host, "user") == ["Mend it."] and len(said(host, "tool_result")) == len(work) + 7
+
+
+def decline_a_takeover(host: Host, compact: str) -> None:
+    turn_takeover_on(host.machine)
+    host.machine.configure("summary.writer", "off")
+    host.connect()
+    host.turn("Read the logs.", *logs(host, "unsummarised", 8))
+    host.send(compact)
+    request = host.turn("And now?")
+    assert state_after_compaction(host) and PACKET not in request.text
+    assert "summaries lag" in host.machine.summa("doctor", status=None)
+    assert said(host, "user") == ["Read the logs.", "And now?"]
+
+
+def state_after_compaction(host: Host) -> str:
+    """What summa added to the very first request after the host's own compaction."""
+    request = next(request for request in host.model.received("turn") if HOST_SUMMARY in request.text)
+    own = code(host)
+    return next(entry.text for entry in request.entries if entry.role == "user" and own in entry.text)
 
 
 def write_summaries(host: Host) -> None:
@@ -153,8 +162,22 @@ def write_summaries(host: Host) -> None:
     assert len(host.machine.summa_json("list")["conversations"]) == 1, "the worker left a transcript"
 
 
+def let_the_agent_write(host: Host) -> None:
+    """With the default writer, a prompt carries a reminder, and the agent's summary joins the tree."""
+    host.turn("Read the logs.", *logs(host, "own", 3))
+
+    def submit(request: Request) -> Call:
+        batch = find(r"batch_id=([\w-]+)", request.news)
+        return host.tool("lcm_summary_submit", batch_id=batch, summary=WRITTEN)
+
+    host.turn("Carry on.", submit)
+    nodes = host.machine.summa_json("outline", code(host))["nodes"]
+    assert (nodes[0]["writer"], nodes[0]["text"]) == ("agent", WRITTEN), nodes
+    assert said(host, "user") == ["Read the logs.", "Carry on."]
+
+
 def take_over(host: Host, compact: str) -> None:
-    """`compact` is the host's command. Takeover comes at the threshold, on demand, and again after a restart."""
+    """`compact` is the host's command. Takeover comes at the threshold and on demand, then a restart."""
     host.model.answers["side"] = WRITTEN
 
     def work(prompt: str, name: str) -> None:
@@ -179,7 +202,8 @@ def take_over(host: Host, compact: str) -> None:
     host.send(compact)
     host.stop()
     lookup = host.tool("lcm_find", query="alpha 0 key")
-    check(host.turn("What was the first key?"), "beta")
+    check(request := host.turn("What was the first key?"), "beta")
+    assert f"[summa] This is conversation {code(host)}" in request.news, "a resume restores the state"
     assert find(r"alpha 0 key is (\w+)", host.use(lookup)) == "K07"
 
     prompts = [

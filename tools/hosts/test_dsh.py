@@ -8,11 +8,6 @@ from rig import SHORTENED, doc_id, eventually, long_text
 from scripted import Call
 from stories_hermes_dsh import code, said
 
-WORK = [
-    Call("write", {"file_path": "parser.py", "content": "pass\n"}),
-    Call("todo_write", {"todos": [{"content": "Fix the parser", "status": "in_progress"}]}),
-]
-
 
 def test_outputs_are_shortened_and_found_again(dsh: Dsh) -> None:
     command, *arguments = stories.mcp_server(dsh.machine)
@@ -46,7 +41,8 @@ def test_state_returns_after_its_compaction_and_history_is_kept_once(dsh: Dsh) -
     dsh.settings.write_text(dsh.settings.read_text().replace("model: large", "model: small"))
     dsh.connect()
     dsh.profile = "web"
-    stories.restore(dsh, WORK, 190_000)
+    todo = Call("todo_write", {"todos": [{"content": "Fix the parser", "status": "in_progress"}]})
+    stories.restore(dsh, [Call("write", {"file_path": "parser.py", "content": "pass\n"}), todo])
 
     parent = code(dsh)
     dsh.fork()
@@ -72,6 +68,17 @@ def test_the_host_writer_fills_the_tree(dsh: Dsh) -> None:
     stories.write_summaries(dsh)
 
 
+def test_a_headless_run_leaves_its_summaries_to_a_worker(dsh: Dsh) -> None:
+    dsh.connect()
+    stories.let_the_agent_write(dsh)
+    dsh.machine.configure("summary.writer", "host")
+    dsh.turn("Read more.", *stories.logs(dsh, "more", 2))
+    eventually(
+        "a summary is asked for",
+        lambda: any("more 00001" in side.text for side in dsh.model.received("side")),
+    )
+
+
 def test_takeover(dsh: Dsh) -> None:
     dsh.connect()
     stories.turn_takeover_on(dsh.machine)
@@ -80,11 +87,8 @@ def test_takeover(dsh: Dsh) -> None:
 
 
 def test_dsh_compacts_as_usual_when_summaries_lag(dsh: Dsh) -> None:
-    dsh.settings.write_text(dsh.settings.read_text().replace("model: large", "model: small"))
-    stories.turn_takeover_on(dsh.machine)
-    dsh.machine.configure("summary.writer", "off")
-    dsh.connect()
-    stories.restore(dsh, WORK, 190_000)
+    dsh.profile = "web"
+    stories.decline_a_takeover(dsh, "/compact")
 
 
 def test_a_broken_program_leaves_every_turn_whole(dsh: Dsh) -> None:

@@ -29,7 +29,7 @@ def test_outputs_are_shortened_and_found_again(hermes: Hermes) -> None:
 def test_state_returns_after_its_compaction_and_history_is_kept_once(hermes: Hermes) -> None:
     hermes.connect()
     todo = Call("todo", {"todos": [{"id": "1", "content": "Fix the parser", "status": "in_progress"}]})
-    stories.restore(hermes, [Call("write_file", {"path": "parser.py", "content": "pass\n"}), todo], 190_000)
+    stories.restore(hermes, [Call("write_file", {"path": "parser.py", "content": "pass\n"}), todo])
 
     parent = code(hermes)
     hermes.turn("Mend it.")
@@ -53,6 +53,26 @@ def test_the_host_writer_fills_the_tree(hermes: Hermes) -> None:
     stories.write_summaries(hermes)
 
 
+def test_the_agent_writes_and_scripts_and_subagents_work(hermes: Hermes) -> None:
+    hermes.connect()
+    stories.let_the_agent_write(hermes)
+    hermes.machine.write("build.log", long_text(20_000, "The gate code is 4417."))
+    script = "from hermes_tools import read_file\nprint(read_file('build.log')['content'].count('4417.'))"
+    assert json.loads(hermes.use(Call("execute_code", {"code": script})))["output"].strip() == "1"
+    hermes.send("/summa")
+    assert "out of context" in hermes.screen.lower()
+
+    parent = code(hermes)
+    hermes.turn("Ask for help.", Call("delegate_task", {"goal": "Count the files."}))
+
+    def helpers() -> list[str]:
+        listed = hermes.machine.summa_json("list", "--subagents")["conversations"]
+        return [child["code"] for child in listed if child["parent"] == parent]
+
+    eventually("the subagent is archived", lambda: helpers() and said(hermes, "assistant", helpers()[0]))
+    assert code(hermes) == parent and not said(hermes, "user", helpers()[0])
+
+
 def test_takeover(hermes: Hermes) -> None:
     hermes.connect()
     stories.turn_takeover_on(hermes.machine)
@@ -60,11 +80,7 @@ def test_takeover(hermes: Hermes) -> None:
 
 
 def test_hermes_compacts_as_usual_when_summaries_lag(hermes: Hermes) -> None:
-    stories.turn_takeover_on(hermes.machine)
-    hermes.machine.configure("summary.writer", "off")
-    hermes.connect()
-    todo = Call("todo", {"todos": [{"id": "1", "content": "Fix the parser", "status": "pending"}]})
-    stories.restore(hermes, [Call("write_file", {"path": "parser.py", "content": "pass\n"}), todo], 120_000)
+    stories.decline_a_takeover(hermes, "/compress")
 
 
 def test_a_broken_program_leaves_every_turn_whole(hermes: Hermes) -> None:

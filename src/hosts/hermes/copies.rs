@@ -4,8 +4,6 @@
 //! messages. Neither marks them. Equal text is no proof, since people repeat themselves, so a copy must also
 //! lie in a batch of that kind and keep the order of its originals. In doubt, a message counts as new.
 
-use std::collections::HashSet;
-
 use anyhow::Result;
 use serde_json::{Value, json};
 
@@ -105,7 +103,7 @@ fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Ve
         let started = (session.started() * 1e6).round() as i64;
         let mut inherited = traced(database, &parent, ancestors - 1)?;
         inherited.retain(|entry| !entry.undone && entry.micros <= started);
-        let batch = Batch::at_start_of(&entries, &inherited, i64::MIN, true);
+        let batch = Batch::at_start_of(&entries, &inherited, Write::at_start_of(&entries, i64::MIN), true);
         next = batch.mark(&mut entries, &inherited, descent == Descent::Compaction);
     }
     mark_compactions(&mut entries, next);
@@ -113,28 +111,23 @@ fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Ve
 }
 
 fn mark_compactions(entries: &mut [Entry], mut next: usize) {
-    let (mut earlier, mut seen, mut latest, mut taken) = (Vec::<Entry>::new(), HashSet::new(), i64::MIN, 0);
+    let (mut earlier, mut latest, mut taken) = (Vec::<Entry>::new(), i64::MIN, 0);
     while next < entries.len() {
+        let follows_batch = entries[taken..next].iter().any(|entry| entry.compaction);
         for entry in entries[taken..next].iter().filter(|entry| !entry.undone) {
-            seen.insert(entry.likeness);
             latest = latest.max(entry.micros);
             earlier.push(entry.clone());
         }
         taken = next;
         let rest = &mut entries[next..];
         // The flags show only the last compaction. An undone row stays unflagged, whichever side it is on.
-        let flagged =
-            earlier.last().is_some_and(|last| last.compacted) && !rest[0].compacted && !rest[0].undone;
-        let possible = flagged
-            || rest[0].summary
-            || seen.contains(&rest[0].likeness)
-            || rest
-                .get(1)
-                .is_some_and(|second| second.micros <= rest[0].micros.saturating_add(BATCH_STEP_MICROS));
+        let flagged = earlier.last().is_some_and(|last| last.compacted) && rest[0].is_live();
+        let write = Write::at_start_of(rest, latest);
+        let possible = flagged || rest[0].summary || write.is_batch || follows_batch;
         let batch =
-            (possible && !earlier.is_empty()).then(|| Batch::at_start_of(rest, &earlier, latest, flagged));
+            (possible && !earlier.is_empty()).then(|| Batch::at_start_of(rest, &earlier, write, flagged));
         next += match batch {
-            Some(batch) if flagged || batch.new_summary || batch.in_one_write && batch.has_copies() => {
+            Some(batch) if flagged || batch.new_summary || write.is_tight && batch.has_copies() => {
                 batch.mark(rest, &earlier, true)
             }
             // Branching straight after a compaction writes its batch to the parent a second time.
@@ -144,43 +137,69 @@ fn mark_compactions(entries: &mut [Entry], mut next: usize) {
     }
 }
 
-/// Consecutive rows that may have been written together.
+/// The rows that one transaction may have written, going by their times.
+#[derive(Clone, Copy, Default)]
+struct Write {
+    rows: usize,
+    /// Two of them got their times in one go.
+    is_tight: bool,
+    /// It is tight, or holds a row that kept an old time. Then it shows where a batch ends.
+    is_batch: bool,
+}
+
+impl Write {
+    /// `latest` is the newest time before `rows`.
+    fn at_start_of(rows: &[Entry], latest: i64) -> Self {
+        let (mut write, mut written) = (Self::default(), None::<i64>);
+        for (index, row) in rows.iter().enumerate() {
+            let is_later =
+                |written: i64| row.micros > written.saturating_add(BATCH_STEP_MICROS * index as i64);
+            if written.is_some_and(is_later) || crosses_compaction(rows, index) {
+                break;
+            }
+            write.rows += 1;
+            write.is_tight |= written.is_some_and(|written| row.micros > written);
+            write.is_batch |= write.is_tight || row.micros < latest;
+            written = written.or((row.micros >= latest).then_some(row.micros));
+        }
+        write
+    }
+}
+
+fn crosses_compaction(rows: &[Entry], index: usize) -> bool {
+    index > 0 && rows[index - 1].compacted && rows[index].is_live()
+}
+
+/// Consecutive rows that may have been copied together.
 #[derive(Default)]
 struct Batch {
     /// For each row, the earlier message that it repeats.
     originals: Vec<Option<usize>>,
     new_summary: bool,
-    /// Two of its rows have the times of a single write.
-    in_one_write: bool,
 }
 
 impl Batch {
-    /// `latest` is the newest time before `rows`. A copy either keeps its old time or gets the batch's.
-    fn at_start_of(rows: &[Entry], earlier: &[Entry], latest: i64, certain: bool) -> Self {
-        let (mut batch, mut cursor, mut written) = (Self::default(), 0, None::<i64>);
+    /// Where times do not show its end, as in a branch, it goes on while its rows follow the earlier ones.
+    fn at_start_of(rows: &[Entry], earlier: &[Entry], write: Write, certain: bool) -> Self {
+        let rows = if write.is_batch { &rows[..write.rows] } else { rows };
+        let (mut batch, mut cursor, mut left_in_run) = (Self::default(), 0, 0);
         for (index, row) in rows.iter().enumerate() {
-            if index > 0 && rows[index - 1].compacted && !row.compacted {
-                break;
-            }
-            let window = BATCH_STEP_MICROS * index as i64;
-            let same_write = written.is_none_or(|written| row.micros <= written.saturating_add(window));
-            let run = longest_run(&rows[index..], earlier, cursor);
+            let run = match left_in_run {
+                0 => longest_run(&rows[index..], earlier, cursor),
+                length => Some((cursor, length)),
+            };
             let follows_copy = batch.originals.last().is_some_and(Option::is_some);
-            let continues = run.is_some_and(|(_, length)| follows_copy || length > 1);
             // Hermes may have altered one copy beyond recognition.
             let resumes =
                 || longest_run(&rows[index + 1..], earlier, cursor).is_some_and(|(_, length)| length > 1);
-            if !(same_write
-                || continues
-                || certain && follows_copy && resumes()
-                || certain && row.summary && !batch.new_summary)
-            {
+            let belongs = index < write.rows
+                || run.is_some_and(|(_, length)| follows_copy || length > 1)
+                || certain && (row.summary && !batch.new_summary || follows_copy && resumes());
+            if !belongs || crosses_compaction(rows, index) {
                 break;
             }
-            batch.in_one_write |= same_write && written.is_some_and(|written| row.micros > written);
             batch.new_summary |= row.summary && run.is_none();
-            written = written.or((row.micros > latest).then_some(row.micros));
-            cursor = run.map_or(cursor, |(start, _)| start + 1);
+            (cursor, left_in_run) = run.map_or((cursor, 0), |(start, length)| (start + 1, length - 1));
             batch.originals.push(run.map(|(start, _)| start));
         }
         batch

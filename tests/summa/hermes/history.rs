@@ -51,6 +51,34 @@ fn compactions_repeat_nothing_and_hide_nothing_new() {
 }
 
 #[test]
+fn a_provider_that_reuses_one_call_id_loses_nothing() {
+    let hermes = Hermes::new();
+    let step = [("call", "make", "call_0"), ("tool", "ok", "call_0")];
+    hermes.say("main", &[&[user("Loop.")], &step.repeat(200)[..]].concat());
+    hermes.compact(&[&[user(SUMMARY)], &step.repeat(2)[..]].concat());
+    hermes.say("main", &step.repeat(10));
+    assert_eq!(hermes.imported("main").len(), 1 + 400 + 1 + 20);
+}
+
+#[test]
+fn copies_that_keep_their_times_are_found_and_late_mail_is_none() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("yes"), reply("One."), user("yes"), reply("Two.")]);
+    // A gateway dates a message by when it was sent, which may be before the last reply.
+    hermes.sql("UPDATE messages SET timestamp = timestamp - 1.5 WHERE id = 3");
+    for _ in 0..2 {
+        hermes.compact(&[user("yes"), reply(SUMMARY), reply("Two.")]);
+    }
+    for (copies, original) in [("5, 8", 1), ("7, 10", 4)] {
+        let time = format!("SELECT timestamp FROM messages WHERE id = {original}");
+        hermes.sql(&format!("UPDATE messages SET timestamp = ({time}) WHERE id IN ({copies})"));
+    }
+    hermes.say("main", &[user("yes")]);
+    let summary = format!("summary: {SUMMARY}");
+    assert_eq!(hermes.imported("main")[2..], ["user: yes", "assistant: Two.", &summary, "user: yes"]);
+}
+
+#[test]
 fn a_summary_folded_into_a_kept_message_shows_alone() {
     let hermes = Hermes::new();
     hermes.say("main", &[user("One."), reply("Two."), user("Three."), reply("Four.")]);
