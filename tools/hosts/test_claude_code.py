@@ -3,10 +3,11 @@
 import json
 import re
 import sys
+import urllib.request
 from pathlib import Path
 
 from host_claude_code import TOOL_PREFIX, ClaudeCode
-from rig import REPOSITORY, SHORTENED, doc_id, find, long_text
+from rig import REPOSITORY, SHORTENED, doc_id, eventually, find, long_text
 from scripted import Call, Json, Request
 
 USER_SETTINGS = '{\n    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch stopped"}]}]}\n}'
@@ -222,6 +223,23 @@ def test_the_marketplace_plugin_works_and_doubles_nothing(claude: ClaudeCode) ->
     claude.stop()
     claude.allowed = []
     assert "kept out" in claude.turn("/summa:stats").news.lower()
+
+
+def test_the_console_opens_without_showing_the_agent_its_credential(claude: ClaudeCode) -> None:
+    machine = claude.machine
+    opened = machine.home / "opened"
+    browser = machine.write(machine.home / "bin/xdg-open", f'#!/bin/sh\necho "$1" > {opened}\n')
+    browser.chmod(0o700)
+    machine.add_to_path(browser.parent)
+    claude.allowed = []
+    claude.connect()
+    request = claude.turn("/summa:console")
+    eventually("the browser has the address", lambda: opened.exists() and opened.read_text())
+    address = opened.read_text().strip()
+    assert "browser" in request.news and find(r"token=(\w+)", address) not in request.text, request.news
+    assert address.startswith("http://127.0.0.1:")
+    with urllib.request.build_opener(urllib.request.HTTPCookieProcessor()).open(address, timeout=30) as page:
+        assert "Conversations" in page.read().decode()
 
 
 def test_a_broken_binary_costs_only_the_shortening(claude: ClaudeCode) -> None:
