@@ -67,7 +67,7 @@ def read_conversation(path: Path) -> Conversation:
         kind, message, item = row.get("type"), row.get("message"), row.get("payload")
         if kind == "response_item" and isinstance(item, dict):
             found.host = "codex"
-            if item.get("type") == "function_call" and item["arguments"].startswith("{"):
+            if item.get("type") == "function_call" and str(item.get("arguments")).startswith("{"):
                 call(item["call_id"], item["name"], json.loads(item["arguments"]))
             elif item.get("type") == "custom_tool_call":
                 call(item["call_id"], item["name"], {"command": item["input"]})

@@ -6,6 +6,7 @@ mod endpoint;
 mod failing_open;
 mod handoff;
 mod import;
+mod manual;
 mod mcp;
 mod settings;
 mod shortening;

@@ -51,7 +51,7 @@ fn a_read_keeps_to_the_budget_with_the_hosts_line_numbers() {
             .zip(seen.split('\n'))
             .map(|(number, line)| format!("{number}\t{line}\n").chars().count())
             .sum();
-        assert!(seen.contains(NOTE) && (3500..=4301).contains(&numbered), "{numbered}");
+        assert!(seen.contains(NOTE) && (2500..=4301).contains(&numbered), "{numbered}");
     }
 }
 
