@@ -18,6 +18,7 @@ use crate::projections::Snapshot;
 
 /// A transcript may open with many rows that any format could hold.
 const ROWS_TO_RECOGNISE: [usize; 2] = [3, 300];
+const BYTES_WORTH_A_COMMIT: u64 = 2 << 20;
 const ROWS_TO_DATE: usize = 30;
 
 #[derive(Clone, Default)]
@@ -82,12 +83,23 @@ impl Archive {
         let mut importer = Importer { archive: self, request, snapshot: None, stale, grown, imported };
         let files = importer.candidates(chosen);
         let mut progress = self.progress("Importing");
-        for (done, file) in (1..).zip(&files) {
-            if let Err(error) = importer.import_file(file) {
-                importer.fail(&file.path, &error);
+        self.indexing_meanwhile(|index_now| {
+            let mut unindexed_bytes = 0;
+            for (done, file) in (1..).zip(&files) {
+                let before = importer.imported.records;
+                if let Err(error) = importer.import_file(file) {
+                    importer.fail(&file.path, &error);
+                }
+                if importer.imported.records > before {
+                    unindexed_bytes += file.path.metadata().map_or(0, |file| file.len());
+                }
+                if unindexed_bytes >= BYTES_WORTH_A_COMMIT {
+                    unindexed_bytes = 0;
+                    index_now();
+                }
+                progress(done, files.len() as u64);
             }
-            progress(done, files.len() as u64);
-        }
+        })?;
         self.log.sync()?;
         let mut imported = importer.imported;
         imported.conversations += importer.grown.len() as u64;

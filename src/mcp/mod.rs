@@ -104,7 +104,9 @@ async fn run(request: Arc<Request>, confirmed: Option<Question>) -> Result<Reply
         let caller = archive.mcp_caller(&request.client, &request.meta);
         request.tool.call(&archive, &caller, &request.arguments, confirmed.as_ref())
     };
-    tokio::task::spawn_blocking(call).await?
+    let reply = tokio::task::spawn_blocking(call).await;
+    tokio::task::spawn_blocking(crate::platform::release_free_memory);
+    reply?
 }
 
 fn describe(tool: &Tool) -> Value {

@@ -31,9 +31,8 @@ impl Key {
         for field in fields {
             hasher.update(&(field.len() as u64).to_le_bytes()).update(field);
         }
-        let mut first = [0; 8];
-        hasher.finalize_xof().fill(&mut first);
-        Self(u64::from_be_bytes(first))
+        let hash = hasher.finalize();
+        Self(u64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
     }
 
     /// What a message is called in every conversation of its host that holds a copy of it.

@@ -137,3 +137,12 @@ pub fn limit_own_memory(bytes: u64) {
         }
     }
 }
+
+/// Gives freed memory back to the system, which glibc otherwise keeps for as long as a server lives.
+pub fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

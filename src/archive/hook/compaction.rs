@@ -71,17 +71,6 @@ impl Hook<'_> {
         let snapshot = self.archive.snapshot()?;
         let conversation =
             snapshot.catalog.conversation(state.id())?.context("the conversation is not archived")?;
-        let passed_over = |entry: &crate::projections::catalog::Entry| {
-            entry.state == crate::projections::catalog::RowState::Skipped
-        };
-        ensure!(
-            !snapshot
-                .catalog
-                .entries(conversation.id, conversation.compacted_at, conversation.records)?
-                .iter()
-                .any(passed_over),
-            "some of its messages were not archived, because of `archive` or `exclude_projects`"
-        );
         let (takeover, first_kept) = plan_takeover(&snapshot, &conversation, request, settings, limit)?;
         (state.taken_over, state.kept_from) = (true, Some(first_kept));
         Ok(takeover)

@@ -60,6 +60,8 @@ pub fn run(
     if let Some(output) = host.encode(&input, &reply) {
         print(&output).context("cannot answer the host")?;
     }
+    // The process is about to end, and freeing a large input piece by piece would keep the host waiting.
+    std::mem::forget((input, event));
     match outcome? {
         ((_, Some(saving)), archive) => archive.count_usage(saving),
         _ => Ok(()),

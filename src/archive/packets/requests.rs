@@ -87,15 +87,20 @@ impl<'a> Requests<'a> {
             .filter(|(place, ..)| *place < before && !self.is_quoted(*place))
             .copied()
             .collect();
-        wanted
-            .get_mut(1..)
-            .unwrap_or_default()
-            .sort_by_key(|(place, _, is_short)| std::cmp::Reverse((*is_short, *place)));
+        let later = wanted.get_mut(1..).unwrap_or_default();
+        later.reverse();
+        later.sort_by_key(|(_, _, is_short)| !is_short);
         let mut left = most;
         let mut too_long = Vec::new();
         for (index, (place, start, whole)) in wanted.into_iter().enumerate() {
             let tree = &self.history.stretches[place.0].tree;
-            let length = tree.entries_in(place.1, place.1).first().map_or(0, |entry| entry.chars as usize);
+            let row_chars =
+                || tree.entries_in(place.1, place.1).first().map_or(0, |entry| entry.chars as usize);
+            let length = if whole { chars::count(start) } else { row_chars() };
+            if index > 0 && length + HEADING_CHARS / 4 > left {
+                too_long.push(place);
+                continue;
+            }
             let heading = format!("{}:", self.heading(place));
             let quoted = match whole {
                 true => Some(block(&heading, start)),

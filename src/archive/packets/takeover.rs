@@ -1,6 +1,6 @@
 //! Compacting with no model call: older messages give way to the summaries that cover them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 
@@ -40,6 +40,11 @@ pub fn plan_takeover(
     let room = limit.saturating_sub(tail).min(MOST_PACKET_TOKENS).min(replaced + FRAME_TOKENS);
 
     let history = History::load(&snapshot.catalog, conversation, settings.into())?;
+    let in_context = history.own().tree.entries_in(conversation.compacted_at, conversation.records);
+    ensure!(
+        in_context.iter().all(|entry| entry.state != RowState::Skipped),
+        "some of its messages were not archived, because of `archive` or `exclude_projects`"
+    );
     let first_kept = first_kept_record(&history.own().tree, &request.messages, keep_from)?;
     let topics = topics(snapshot, &history, first_kept)?;
     // The shares are in characters, which are several tokens each in some scripts.
@@ -90,20 +95,22 @@ pub fn cut(messages: &[ContextMessage], keep: u64) -> Option<usize> {
 
 /// Matches the context to the archive from its end, since a host's ids may repeat.
 fn first_kept_record(tree: &Tree, messages: &[ContextMessage], keep_from: usize) -> Result<RecordNo> {
+    let ids: Vec<Option<Key>> = messages.iter().map(|message| message.id.as_ref().map(Key::of)).collect();
     let mut rows: HashMap<Key, Vec<RecordNo>> = HashMap::new();
+    let named: HashSet<Key> = ids.iter().flatten().copied().collect();
     for entry in &tree.entries {
         let record = match entry.state {
             RowState::Copy(Some((owner, original))) if owner == tree.conversation.id => original,
             RowState::Copy(None) => continue,
             _ => entry.record,
         };
-        if let Some(id) = entry.id {
+        if let Some(id) = entry.id.filter(|id| named.contains(id)) {
             rows.entry(id).or_default().push(record);
         }
     }
     let mut first_kept = tree.conversation.records + 1;
-    for (index, message) in messages.iter().enumerate().rev() {
-        let records = message.id.as_ref().and_then(|id| rows.get(&Key::of(id))).into_iter().flatten();
+    for (index, id) in ids.iter().enumerate().rev() {
+        let records = id.and_then(|id| rows.get(&id)).into_iter().flatten();
         match records.filter(|record| **record < first_kept).max() {
             Some(_) if index < keep_from => return Ok(first_kept),
             Some(record) => first_kept = *record,

@@ -21,7 +21,9 @@ use crate::model::DocId;
 use crate::platform::{self, Lock};
 use crate::projections::replay::{Progress, replay};
 
-const CACHE_BYTES: usize = 32 << 20;
+const WRITE_CACHE_BYTES: usize = 32 << 20;
+/// A reader seldom needs a page twice, and fresh memory costs more than reading one again.
+const READ_CACHE_BYTES: usize = 1 << 20;
 
 pub struct CatalogFile<'a> {
     folder: &'a DataFolder,
@@ -134,7 +136,7 @@ impl<'a> CatalogFile<'a> {
     }
 
     fn read(&self) -> Result<Catalog> {
-        let database = builder().open_read_only(&self.path)?;
+        let database = builder().set_cache_size(READ_CACHE_BYTES).open_read_only(&self.path)?;
         let table = Reading::new(database, self.stamp_path())?;
         let version: Option<u32> = table.get(&Name::of(Section::Status))?;
         ensure!(version == Some(VERSION), "the catalog is from another version");
@@ -181,6 +183,6 @@ fn size_and_time(path: &Path) -> io::Result<String> {
 
 fn builder() -> Builder {
     let mut builder = Builder::new();
-    builder.set_concurrency_mode(ConcurrencyMode::SingleWriter).set_cache_size(CACHE_BYTES);
+    builder.set_concurrency_mode(ConcurrencyMode::SingleWriter).set_cache_size(WRITE_CACHE_BYTES);
     builder
 }

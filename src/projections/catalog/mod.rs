@@ -84,10 +84,11 @@ impl Catalog {
     pub fn gists(&self, id: ConversationId, from: RecordNo, to: RecordNo) -> Result<Vec<(RecordNo, Gist)>> {
         let name = |record| Name::of(Section::Gist).id(id).record(record);
         let rows: Vec<(RecordNo, Vec<Gist>)> = self.table.between(&name(from), &name(to))?;
-        Ok(rows
-            .into_iter()
-            .flat_map(|(record, gists)| gists.into_iter().map(move |gist| (record, gist)))
-            .collect())
+        let mut all = Vec::with_capacity(rows.len());
+        for (record, gists) in rows {
+            all.extend(gists.into_iter().map(|gist| (record, gist)));
+        }
+        Ok(all)
     }
 
     /// In the order in which they were written.

@@ -102,15 +102,14 @@ impl Reader {
             filter.host.as_deref().map(Tag::Host),
             filter.conversation.map(Tag::Conversation),
         ];
-        for tag in tags.into_iter().flatten() {
-            let mut passed = vec![false; total];
-            self.tagged(tag, |slot| passed[slot as usize] = allowed[slot as usize])?;
-            allowed = passed;
-        }
+        let tags: Vec<_> = tags.into_iter().flatten().map(Tag::bytes).collect();
         let stored = |time: Time| time.0.max(0) as u64;
         let times = filter.since.map_or(0, stored)..=filter.until.map_or(u64::MAX, stored);
         for segment in &self.segments {
             let allowed = &mut allowed[segment.first as usize..][..segment.reader.max_doc() as usize];
+            for tag in &tags {
+                self.keep_tagged(segment, tag, allowed)?;
+            }
             let mut keep = |test: &dyn Fn(u32) -> bool| {
                 (0..)
                     .zip(allowed.iter_mut())
@@ -133,10 +132,29 @@ impl Reader {
         Ok(Scope { count: allowed.iter().filter(|allowed| **allowed).count(), allowed })
     }
 
+    fn keep_tagged(&self, segment: &Segment, tag: &[u8], allowed: &mut [bool]) -> Result<()> {
+        let mut next = 0;
+        match self.read(segment.tags.terms().get(tag))? {
+            Some(info) if info.doc_freq == segment.reader.max_doc() => return Ok(()),
+            Some(info) => self.walk(&segment.tags, &info, IndexRecordOption::Basic, |passages, _| {
+                for passage in passages.iter().map(|passage| *passage as usize) {
+                    if passage > next {
+                        allowed[next..passage].fill(false);
+                    }
+                    next = passage + 1;
+                }
+            })?,
+            None => {}
+        }
+        allowed[next..].fill(false);
+        Ok(())
+    }
+
     pub(super) fn postings(&self, term: &str, scope: &Scope) -> Result<Postings> {
         let mut found = Vec::new();
         for segment in &self.segments {
             let Some(info) = self.read(segment.terms.terms().get(term))? else { continue };
+            found.reserve(info.doc_freq as usize);
             self.walk(&segment.terms, &info, IndexRecordOption::WithFreqs, |passages, counts| {
                 let slots = passages.iter().map(|passage| segment.first + passage);
                 found.extend(
@@ -173,6 +191,18 @@ impl Reader {
     pub(super) fn length(&self, slot: Slot) -> f32 {
         let segment = self.segment_of(slot);
         segment.lengths.fieldnorm(slot - segment.first) as f32
+    }
+
+    /// Visits each posting with its passage's length.
+    pub(super) fn with_lengths(&self, mut postings: &[(Slot, u32)], mut visit: impl FnMut(Slot, u32, f32)) {
+        for segment in &self.segments {
+            let end = segment.first + segment.reader.max_doc();
+            let own;
+            (own, postings) = postings.split_at(postings.partition_point(|(slot, _)| *slot < end));
+            for &(slot, count) in own {
+                visit(slot, count, segment.lengths.fieldnorm(slot - segment.first) as f32);
+            }
+        }
     }
 
     fn segment_of(&self, slot: Slot) -> &Segment {

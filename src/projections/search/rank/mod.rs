@@ -4,7 +4,7 @@ mod lookup;
 mod neighbours;
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::HashSet;
+use std::collections::{BinaryHeap, HashSet};
 
 use super::reader::{Reader, Scope, Slot};
 use super::schema::Column;
@@ -24,6 +24,8 @@ const FEWEST_TERMS: f32 = 60.0;
 const TYPICAL_TERMS: f32 = 160.0;
 /// How many passages are scored again with their neighbours, at least.
 const SHORTLIST: usize = 100;
+/// The greatest weight that a kind has.
+const SPOKEN_WEIGHT: f32 = 1.3;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Ranked {
@@ -60,7 +62,7 @@ impl Reader {
         let (evidence, corrections) = lookup::gather(self, query, &scope, analyser)?;
         let dated = query.period.map(|period| lookup::dated(self, period, &scope));
         let clues = Clues { words: &evidence, dated: dated.as_ref(), scope: &scope };
-        let shortlist = self.best_distinct(self.score_all(&clues), most.max(SHORTLIST));
+        let shortlist = self.shortlist(&clues, most.max(SHORTLIST));
         let rescored = neighbours::rescore(self, &shortlist, &clues, query.is_sentence)?;
         let passages = self.best_distinct(rescored, most).into_iter().map(|(slot, score)| Ranked {
             doc_id: DocId(self.value(slot, Column::DocId)),
@@ -71,15 +73,27 @@ impl Reader {
         Ok(Ranking { passages: passages.collect(), sought: sought.collect(), corrections })
     }
 
-    fn score_all(&self, clues: &Clues) -> Vec<(Slot, f32)> {
+    /// The best passages by their own words, date and kind.
+    fn shortlist(&self, clues: &Clues, most: usize) -> Vec<(Slot, f32)> {
         let mut scores = vec![0.0; clues.scope.allowed.len()];
         for found in clues.words {
-            for &(slot, count) in &found.postings {
-                scores[slot as usize] += found.weight * saturated(count as f32, self.length(slot));
-            }
+            self.with_lengths(&found.postings, |slot, count, length| {
+                scores[slot as usize] += found.weight * saturated(count as f32, length);
+            });
         }
-        let matched = (0..).zip(scores).filter(|(_, score)| *score > 0.0);
-        matched.map(|(slot, score)| (slot, self.adjusted(slot, score, clues))).collect()
+        let best_above = |floor: f32| {
+            let matched = (0..).zip(&scores).filter(|(_, score)| **score > floor);
+            self.best_distinct(
+                matched.map(|(slot, score)| (slot, self.adjusted(slot, *score, clues))).collect(),
+                most,
+            )
+        };
+        // Looking up every match's kind is the dearest step, and most are too far behind for it to matter.
+        let floor = if clues.dated.is_some() { 0.0 } else { nth_best(&scores, most.saturating_mul(4)) / 1.5 };
+        let best = best_above(floor);
+        let is_certain =
+            best.len() == most && best.last().is_some_and(|(_, score)| *score > floor * SPOKEN_WEIGHT);
+        if floor == 0.0 || is_certain { best } else { best_above(0.0) }
     }
 
     /// The score of a passage's words, with its date and its kind taken into account.
@@ -90,8 +104,12 @@ impl Reader {
 
     /// What people and agents said counts for more than what tools printed.
     fn kind_weight(&self, slot: Slot) -> f32 {
-        const WEIGHTS: [(Kind, f32); 4] =
-            [(Kind::User, 1.3), (Kind::Assistant, 1.3), (Kind::Summary, 1.15), (Kind::ToolCall, 0.9)];
+        const WEIGHTS: [(Kind, f32); 4] = [
+            (Kind::User, SPOKEN_WEIGHT),
+            (Kind::Assistant, SPOKEN_WEIGHT),
+            (Kind::Summary, 1.15),
+            (Kind::ToolCall, 0.9),
+        ];
         let kinds = self.kinds(slot);
         WEIGHTS.iter().find(|(kind, _)| kinds.has(*kind)).map_or(1.0, |(_, weight)| *weight)
     }
@@ -115,6 +133,22 @@ impl Reader {
         best.truncate(most);
         best
     }
+}
+
+/// 0 if fewer than `rank` scores are above it.
+fn nth_best(scores: &[f32], rank: usize) -> f32 {
+    // Floats that are not negative sort as their bits do.
+    let mut best = BinaryHeap::new();
+    let mut least = 0;
+    for bits in scores.iter().map(|score| score.to_bits()) {
+        if bits > least {
+            best.push(Reverse(bits));
+            if best.len() > rank {
+                least = best.pop().map_or(0, |Reverse(bits)| bits);
+            }
+        }
+    }
+    f32::from_bits(least)
 }
 
 /// BM25's weight for a term that occurs `count` times among `length`.
