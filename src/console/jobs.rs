@@ -28,7 +28,7 @@ impl Outcome {
     }
 }
 
-#[derive(Clone, Default, serde::Serialize)]
+#[derive(Clone, serde::Serialize)]
 pub struct Progress {
     pub stage: String,
     pub done: u64,
@@ -38,7 +38,8 @@ pub struct Progress {
 #[derive(Clone)]
 pub struct Job {
     pub title: &'static str,
-    pub progress: Progress,
+    /// The unfinished ones, the latest last. One stage runs inside another, as when each summary updates the catalog.
+    pub stages: Vec<Progress>,
     pub outcome: Option<Outcome>,
     /// The page that shows its outcome.
     pub back: Link,
@@ -64,7 +65,9 @@ impl Jobs {
         let id = self.add(title, back, None);
         let (jobs, watched) = (self.clone(), self.clone());
         let archive = archive.reporting_to(Arc::new(move |stage, done, total| {
-            locked(&watched.jobs)[id].progress = Progress { stage: stage.to_owned(), done, total };
+            let stages = &mut locked(&watched.jobs)[id].stages;
+            stages.retain(|earlier| earlier.stage != stage);
+            stages.extend((done < total).then(|| Progress { stage: stage.to_owned(), done, total }));
         }));
         std::thread::spawn(move || {
             let ended = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&archive)));
@@ -88,7 +91,7 @@ impl Jobs {
     fn add(&self, title: &'static str, back: Link, outcome: Option<Outcome>) -> usize {
         let mut jobs = locked(&self.jobs);
         let id = jobs.len();
-        jobs.push(Job { title, progress: Progress::default(), outcome, back: back.with("done", id) });
+        jobs.push(Job { title, stages: Vec::new(), outcome, back: back.with("done", id) });
         id
     }
 

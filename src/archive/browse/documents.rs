@@ -11,7 +11,7 @@ pub fn list(catalog: &Catalog, words: &str) -> Result<Vec<DocumentEntry>> {
     let words = words.to_lowercase();
     let mut documents = catalog.documents()?;
     documents.retain(|entry| entry.dropped.is_none() && entry.document.label.to_lowercase().contains(&words));
-    documents.reverse();
+    documents.sort_by_key(|entry| std::cmp::Reverse((entry.time, entry.doc_id)));
     Ok(documents)
 }
 

@@ -11,7 +11,7 @@
     try {
       use(localStorage);
     } catch {
-      // The theme then follows the system.
+      // Nothing depends on it.
     }
   };
 
@@ -22,7 +22,7 @@
     box.textContent = text;
     box.hidden = false;
     clearTimeout(toastTimer);
-    toastTimer = setTimeout(() => (box.hidden = true), TOAST_MS);
+    toastTimer = window.setTimeout(() => (box.hidden = true), TOAST_MS);
   };
 
   const switchTheme = () => {
@@ -42,7 +42,7 @@
   /** Says what the next page is waiting for, if it is indexing or reading the whole archive. */
   const watchLoading = () => {
     clearInterval(loadingTimer);
-    loadingTimer = setInterval(async () => {
+    loadingTimer = window.setInterval(async () => {
       try {
         const progress = await (await fetch("progress")).json();
         if (progress?.total) toast(`${progress.stage}: ${Math.floor((100 * progress.done) / progress.total)}%`);
@@ -87,8 +87,14 @@
       const [outcome, form] = [document.querySelector("main > .notice"), document.getElementById(address.hash.slice(1))];
       if (outcome && form) form.querySelector("header")?.after(outcome);
     }
-    if (!location.hash) document.querySelector(".record.chosen")?.scrollIntoView({ block: "center" });
+    if (!location.hash) document.querySelector(".record.chosen")?.scrollIntoView();
     if (document.getElementById("work")) watchWork();
+    // A filter that was changed by keyboard keeps the focus on the page that it loads.
+    withStorage((storage) => {
+      const filter = document.querySelector(`[data-applies][name="${CSS.escape(storage.getItem("focus") ?? "")}"]`);
+      if (filter instanceof HTMLElement) filter.focus();
+      storage.removeItem("focus");
+    });
   });
 
   addEventListener("beforeunload", watchLoading);
@@ -102,11 +108,16 @@
 
   addEventListener("change", ({ target }) => {
     const isControl = target instanceof HTMLSelectElement || target instanceof HTMLInputElement;
-    if (isControl && "applies" in target.dataset) target.form?.requestSubmit();
+    if (!isControl || !("applies" in target.dataset)) return;
+    withStorage((storage) => storage.setItem("focus", target.name));
+    target.form?.requestSubmit();
   });
 
   addEventListener("keydown", (event) => {
-    if (event.key === "Escape") closeMenus(null);
+    if (event.key === "Escape") {
+      document.querySelector("details.menu[open]")?.querySelector("summary")?.focus();
+      closeMenus(null);
+    }
     const isTyping = event.target instanceof Element && event.target.matches("input, textarea, select");
     if (event.key !== "/" || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();

@@ -20,13 +20,12 @@ pub fn show(request: &Request) -> Result<Response> {
     if job.outcome.is_some() {
         return Ok(reply::redirect(&job.back.to_string()));
     }
-    let progress = &job.progress;
     let body = html! {
         section.empty #work {
             h1 { (job.title) "…" }
-            @if let Some(percent) = (progress.done * 100).checked_div(progress.total) {
+            @if let Some(progress) = job.stages.last() {
                 progress value=(progress.done) max=(progress.total) aria-label=(progress.stage) {}
-                p { (progress.stage) ": " (percent.min(100)) "%" }
+                p { (progress.stage) ": " (progress.done * 100 / progress.total) "%" }
             } @else {
                 progress aria-label=(job.title) {}
                 p { "Working" }

@@ -66,7 +66,7 @@ pub fn packet(request: &Request) -> Result<Response> {
         (parts::back(Link::conversation(&conversation.code), conversation.title()))
         (parts::heading("Handoff packet", lede, actions))
         section.card.pane {
-            header { h2 { "Made without a model" } span { (counted(chars::count(&packet), "character")) } }
+            header { h2 { "What the next agent reads" } span { (counted(chars::count(&packet), "character")) } }
             pre.text tabindex="0" { (packet) }
         }
     };

@@ -16,6 +16,8 @@ use crate::text::chars::{counted, grouped, one_line};
 /// More blocks side by side would be too narrow to pick.
 const MOST_BLOCKS: usize = 96;
 const MOST_BARS: usize = 180;
+/// A bar takes a speaker's colour if one in so many of its records is theirs.
+const SPEAKER_ONE_IN: usize = 8;
 const AXIS_MARKS: usize = 4;
 /// In percent. A narrower block has no room for its summary's opening, so that is not read.
 const LEAST_WIDTH_FOR_WORDS: f64 = 10.0;
@@ -151,9 +153,10 @@ impl Chart<'_> {
     }
 
     fn bar(&self, run: &[&Entry], left: f64, step: f64) -> Markup {
-        let spoken = [Kind::User, Kind::Assistant]
-            .into_iter()
-            .find_map(|kind| Some((kind, run.iter().find(|entry| entry.state == RowState::Shown(kind))?)));
+        let spoken = [Kind::User, Kind::Assistant].into_iter().find_map(|kind| {
+            let mut said = run.iter().filter(|entry| entry.state == RowState::Shown(kind));
+            (said.clone().count() * SPEAKER_ONE_IN >= run.len()).then_some(kind).zip(said.next())
+        });
         let record = spoken.map_or(run[0].record, |(_, entry)| entry.record);
         let mean_chars = run.iter().map(|entry| f64::from(entry.chars)).sum::<f64>() / run.len() as f64;
         let height = (10.0 + mean_chars.sqrt() / 3.0).min(BAR_HEIGHT).round();
@@ -168,7 +171,9 @@ impl Chart<'_> {
     }
 
     fn axis(&self) -> Markup {
-        let marked = self.leaves.iter().step_by(self.leaves.len().div_ceil(AXIS_MARKS));
+        let mut marked: Vec<_> =
+            (0..AXIS_MARKS).map(|mark| &self.leaves[mark * self.leaves.len() / AXIS_MARKS]).collect();
+        marked.dedup_by_key(|leaf| leaf.from);
         html! {
             svg.axis height="16" aria-hidden="true" {
                 @for leaf in marked { text x=(percent(self.place(leaf.from, leaf.to).0)) dx="2" y="11" { (grouped(leaf.from)) } }

@@ -34,6 +34,9 @@ pub fn column(snapshot: &Snapshot, focus: &Focus, from: Option<RecordNo>) -> Mar
                     input type="number" name="record" min="1" max=(focus.tree.conversation.records) required placeholder="Go to record" aria-label="Go to record";
                 }
             }
+            @if let Some(record) = focus.record.filter(|record| page.records.iter().all(|(entry, _)| entry.record != *record)) {
+                p.remark id={ "r" (record) } { "Record " (record) " has no text to show: it is bookkeeping, a copy, or forgotten." }
+            }
             .card.transcript {
                 @if page.records.is_empty() { p.remark { "These records are the host's bookkeeping, copies of earlier ones, or forgotten." } }
                 @for (entry, message) in &page.records { (record(focus, entry, message.as_ref())) }
@@ -86,10 +89,10 @@ fn part(folder: &str, part: &Part, row: DocId, output: Option<DocId>, is_open: b
     html! {
         details.folded.failed[matches!(part, Part::Result(result) if result.failed)] data-kind=(kind.name()) open[is_open] {
             summary {
-                (Icon::RIGHT) b { (name) } span.gist.mono[!is_prose] { (chars::one_line(gist, GIST_CHARS)) }
+                (Icon::RIGHT) b { (name) } span.gist.mono[!is_prose] { @if body.is_empty() { "(empty)" } @else { (chars::one_line(gist, GIST_CHARS)) } }
                 @if output.is_some() { span.tag.accent { "stored in full" } }
             }
-            @if is_prose { (markdown::render(body, None)) } @else { pre { (if body.is_empty() { "(empty)" } else { body }) } }
+            @if is_prose { (markdown::render(body, None)) } @else { pre { (body) } }
             (rest)
         }
     }
