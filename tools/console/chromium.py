@@ -1,0 +1,170 @@
+"""One tab of headless Chromium, driven over its DevTools pipe. It can reach only 127.0.0.1."""
+
+import base64
+import json
+import os
+import select
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import Any
+
+PATIENCE = 90
+FLAGS = [
+    "--headless",
+    "--remote-debugging-pipe",
+    # CI runs as root, where the sandbox cannot start. The pages are the tests' own.
+    "--no-sandbox",
+    "--no-first-run",
+    "--no-proxy-server",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--hide-scrollbars",
+    "--font-render-hinting=none",
+    "--disable-lcd-text",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+]
+KEY_CODES = {"Enter": 13, "Tab": 9, "/": 191}
+
+
+class Browser:
+    def __init__(self, program: str, folder: Path) -> None:
+        # Chromium reads commands from descriptor 3 and answers on 4.
+        shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh"]
+        self.process = subprocess.Popen(
+            [*shell, program, *FLAGS, f"--user-data-dir={folder}", "about:blank"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={"HOME": str(folder), "PATH": os.environ["PATH"], "LANG": "C.UTF-8"},
+            start_new_session=True,
+        )
+        self.unread, self.sent, self.session = b"", 0, ""
+        self.events: list[dict[str, Any]] = []
+        target = self.send("Target.createTarget", url="about:blank")["targetId"]
+        self.session = self.send("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
+        for domain in ("Page", "Runtime", "Log"):
+            self.send(f"{domain}.enable")
+        self.send("Emulation.setFocusEmulationEnabled", enabled=True)
+        self.window(1280, 860)
+
+    def close(self) -> None:
+        os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.wait()
+
+    def receive(self) -> dict[str, Any]:
+        assert self.process.stdout
+        while b"\0" not in self.unread:
+            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium does not answer"
+            chunk = os.read(self.process.stdout.fileno(), 1 << 20)
+            assert chunk, "Chromium has ended"
+            self.unread += chunk
+        line, self.unread = self.unread.split(b"\0", 1)
+        message: dict[str, Any] = json.loads(line)
+        if "method" in message:
+            self.events.append(message)
+        return message
+
+    def send(self, method: str, **params: Any) -> Any:
+        assert self.process.stdin
+        self.sent += 1
+        session = {"sessionId": self.session} if self.session else {}
+        command = {"id": self.sent, "method": method, "params": params, **session}
+        self.process.stdin.write(json.dumps(command).encode() + b"\0")
+        self.process.stdin.flush()
+        while (message := self.receive()).get("id") != self.sent:
+            pass
+        if "error" in message:
+            raise RuntimeError(f"{method}: {message['error']}")
+        return message["result"]
+
+    def evaluate(self, script: str) -> Any:
+        answer = self.send("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
+        assert "exceptionDetails" not in answer, f"{script}: {answer['result'].get('description')}"
+        return answer["result"].get("value")
+
+    def wait_until(self, condition: str) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline:
+            try:
+                if self.evaluate(f"document.readyState === 'complete' && Boolean({condition})"):
+                    return
+            except RuntimeError:
+                pass  # The page was replaced meanwhile.
+            time.sleep(0.05)
+        raise AssertionError(f"never true: {condition}\n{self.text()[:2000]}")
+
+    def wait_for(self, text: str) -> None:
+        self.wait_until(f"document.body?.innerText.includes({json.dumps(text)})")
+
+    def open(self, address: str) -> None:
+        self.evaluate("window.left = true")
+        self.send("Page.navigate", url=address)
+        self.wait_until("!window.left")
+
+    def text(self, selector: str = "body") -> str:
+        return str(self.evaluate(f"{element(selector)}.innerText"))
+
+    def count(self, selector: str) -> int:
+        return int(self.evaluate(f"document.querySelectorAll({json.dumps(selector)}).length"))
+
+    def click(self, selector: str, text: str = "") -> None:
+        """With the mouse, so that what is hidden or covered cannot be clicked."""
+        script = "e.scrollIntoView({block: 'center'}); const r = e.getBoundingClientRect()"
+        middle = "{x: r.x + r.width / 2, y: r.y + r.height / 2}"
+        point = self.evaluate(f"(e => {{ {script}; return {middle} }})({element(selector, text)})")
+        for kind in ("mousePressed", "mouseReleased"):
+            self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
+
+    def follow(self, selector: str, text: str = "") -> None:
+        """Clicks, and waits for the next page."""
+        self.evaluate("window.left = true")
+        self.click(selector, text)
+        self.wait_until("!window.left")
+
+    def fill(self, selector: str, text: str) -> None:
+        self.click(selector)
+        self.evaluate("document.activeElement.select()")
+        self.send("Input.insertText", text=text)
+
+    def press(self, key: str) -> None:
+        typed = {"Enter": "\r", "Tab": ""}.get(key, key)
+        self.send(
+            "Input.dispatchKeyEvent",
+            type="keyDown",
+            key=key,
+            windowsVirtualKeyCode=KEY_CODES[key],
+            text=typed,
+        )
+        self.send("Input.dispatchKeyEvent", type="keyUp", key=key)
+
+    def window(self, width: int, height: int, theme: str = "light") -> None:
+        self.send(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": theme}])
+
+    def screenshot(self, path: Path) -> None:
+        path.write_bytes(base64.b64decode(self.send("Page.captureScreenshot")["data"]))
+
+    def complaints(self) -> list[str]:
+        """The script errors and breaches of the content security policy since the last call."""
+        events, self.events = self.events, []
+        return [
+            json.dumps(event["params"])
+            for event in events
+            if event["method"] == "Runtime.exceptionThrown"
+            or event["params"].get("entry", {}).get("source") == "security"
+        ]
+
+
+def element(selector: str, text: str = "") -> str:
+    """A script for the first match that holds the text."""
+    matches = f"[...document.querySelectorAll({json.dumps(selector)})]"
+    return f"{matches}.find(e => e.textContent.includes({json.dumps(text)}))"
