@@ -13,7 +13,7 @@ STEPS = [
     ("Some customers were charged twice last week. Find out why.", "checkout",
      "A gateway timeout makes `submit_order` retry a charge that had gone through."),
     ("How often has that happened?", "ledger", "The ledger shows 37 doubled charges."),
-    ("Write a test that reproduces it first.", "gateway", "A fake gateway that drops its reply reproduces it."),
+    ("Write a test that reproduces it first.", "gateway", "A gateway that drops its reply reproduces it."),
     ("What would the fix be? No schema change if we can avoid it.", "orders",
      "Chose an idempotency key from the order id and attempt, with no new column."),
     ("Go ahead. Send the key with every charge.", "gateway",

@@ -81,14 +81,18 @@ impl Page {
                 a.brand href="./" { img src="icon.svg" alt="" width="26" height="26"; "summa" }
                 nav aria-label="Console" {
                     @for (section, path, name, icon) in NAVIGATION {
-                        a href=(path) aria-current=[(section == self.section).then_some("page")] { (icon) span { (name) } }
+                        a href=(path) aria-current=[(section == self.section).then_some("page")] {
+                            (icon) span { (name) }
+                        }
                     }
                 }
                 .sidebar-foot {
                     @for (id, title) in request.jobs().running() {
                         a.running href=(Link::to("work").with("id", id)) { span.dot {} (title) "…" }
                     }
-                    button.quiet #theme type="button" aria-label="Switch between light and dark" { (Icon::THEME) span { "Theme" } }
+                    button.quiet #theme type="button" aria-label="Switch between light and dark" {
+                        (Icon::THEME) span { "Theme" }
+                    }
                     small { "Version " (env!("CARGO_PKG_VERSION")) }
                 }
             }

@@ -37,7 +37,11 @@ pub fn empty(title: &str, advice: &str, actions: Markup) -> Markup {
 
 /// One of summa's own messages, in which backticks enclose code.
 pub fn message(text: &str) -> Markup {
-    html! { @for (index, piece) in text.split('`').enumerate() { @if index % 2 == 1 { code { (piece) } } @else { (piece) } } }
+    html! {
+        @for (index, piece) in text.split('`').enumerate() {
+            @if index % 2 == 1 { code { (piece) } } @else { (piece) }
+        }
+    }
 }
 
 pub fn outcome(outcome: &Outcome) -> Markup {
@@ -66,7 +70,11 @@ pub fn hidden(name: &str, value: impl Display) -> Markup {
 }
 
 pub fn search_box(name: &str, label: &str, value: Option<&str>) -> Markup {
-    html! { label.search-box { (Icon::SEARCH) input type="search" name=(name) value=[value] placeholder=(label) aria-label=(label); } }
+    html! {
+        label.search-box {
+            (Icon::SEARCH) input type="search" name=(name) value=[value] placeholder=(label) aria-label=(label);
+        }
+    }
 }
 
 /// A filter, which applies as soon as it is changed. Each option is a value and its name.
@@ -78,7 +86,9 @@ pub fn filter<'a>(
 ) -> Markup {
     html! {
         select name=(name) aria-label=(label) data-applies {
-            @for (value, shown) in options { option value=(value) selected[request.text(name) == Some(value)] { (shown) } }
+            @for (value, shown) in options {
+                option value=(value) selected[request.text(name) == Some(value)] { (shown) }
+            }
         }
     }
 }
@@ -115,9 +125,15 @@ pub fn pager(before: (&str, Option<Link>), place: &str, after: (&str, Option<Lin
     html! {
         @if before.1.is_some() || after.1.is_some() {
             nav.pager aria-label="Pages" {
-                div { @if let Some(link) = before.1 { a.button href=(link) rel="prev" { (Icon::LEFT) (before.0) } } }
+                div {
+                    @if let Some(link) = before.1 {
+                        a.button href=(link) rel="prev" { (Icon::LEFT) (before.0) }
+                    }
+                }
                 span { (place) }
-                div { @if let Some(link) = after.1 { a.button href=(link) rel="next" { (after.0) (Icon::RIGHT) } } }
+                div {
+                    @if let Some(link) = after.1 { a.button href=(link) rel="next" { (after.0) (Icon::RIGHT) } }
+                }
             }
         }
     }

@@ -79,7 +79,9 @@ fn page(change: &Change, choices: &Choices, warning: Markup) -> Page {
             }
         }
         @if !change.is_empty() {
-            pre.card.text.plan tabindex="0" { @for line in change.to_string().lines() { span class=(line_class(line)) { (line) "\n" } } }
+            pre.card.text.plan tabindex="0" {
+                @for line in change.to_string().lines() { span class=(line_class(line)) { (line) "\n" } }
+            }
         }
         @for note in change.notes() { p.remark { (parts::message(note)) } }
         @if !change.is_empty() {
@@ -87,7 +89,11 @@ fn page(change: &Change, choices: &Choices, warning: Markup) -> Page {
                 (parts::hidden("host", host.name()))
                 (parts::hidden("shown", fingerprint(change)))
                 @for (name, taken) in choices { (parts::hidden(name, taken)) }
-                @if change.connects() { button.primary { (title) } } @else { (parts::hidden("remove", 1)) button.danger.solid { (title) } }
+                @if change.connects() {
+                    button.primary { (title) }
+                } @else {
+                    (parts::hidden("remove", 1)) button.danger.solid { (title) }
+                }
                 a.button href="connections" { "Cancel" }
             }
         }

@@ -34,8 +34,12 @@ pub fn show(request: &Request) -> Result<Response> {
             @for host in &report.hosts { (card(host, &setting)) }
             form.card.connection method="post" action="import" {
                 header { h2 { "Import from a path" } }
-                p.faint { "Transcripts, a folder of them, a Hermes state.db, or a bundle from another machine. What is already archived is not added again." }
-                label.stacked { "File or folder" input name="path" required placeholder="~/exports/laptop.summa" spellcheck="false"; }
+                p.faint {
+                    "Transcripts, a folder of them, a Hermes state.db, or a bundle from another machine. What is already archived is not added again."
+                }
+                label.stacked {
+                    "File or folder" input name="path" required placeholder="~/exports/laptop.summa" spellcheck="false";
+                }
                 footer { button { "Import" } }
             }
         }
@@ -44,7 +48,12 @@ pub fn show(request: &Request) -> Result<Response> {
 }
 
 fn problem(problem: &Problem) -> Markup {
-    html! { .notice.warn { strong { (parts::message(&words::sentence(&problem.what))) } p { (parts::message(&words::sentence(&problem.fix))) } } }
+    html! {
+        .notice.warn {
+            strong { (parts::message(&words::sentence(&problem.what))) }
+            p { (parts::message(&words::sentence(&problem.fix))) }
+        }
+    }
 }
 
 fn failed(failure: &Failure) -> Markup {
@@ -65,11 +74,16 @@ fn card(host: &HostReport, setting: &dyn Fn(&str) -> String) -> Markup {
             @for found in &host.problems { (problem(found)) }
             @if host.connected || host.last_error.is_some() {
                 dl {
-                    @if let Some(works) = host.round_trip { dt { "Round trip" } dd { @if works { "Works" } @else { "Failed" } } }
-                    dt { "Last capture" } dd { @if let Some(time) = host.last_capture { (parts::time(time)) } @else { "None yet" } }
+                    @if let Some(works) = host.round_trip {
+                        dt { "Round trip" } dd { @if works { "Works" } @else { "Failed" } }
+                    }
+                    dt { "Last capture" }
+                    dd { @if let Some(time) = host.last_capture { (parts::time(time)) } @else { "None yet" } }
                     @if host.backlog_bytes > 0 { dt { "Not captured yet" } dd { (size(host.backlog_bytes)) } }
                     @if let Some(failure) = &host.last_error { dt { "Last error" } dd { (failed(failure)) } }
-                    @if let Some(failure) = &host.last_declined_takeover { dt { "Takeover declined" } dd { (failed(failure)) } }
+                    @if let Some(failure) = &host.last_declined_takeover {
+                        dt { "Takeover declined" } dd { (failed(failure)) }
+                    }
                 }
             } @else if host.installed {
                 p.faint { "Connect it, and its large outputs are shortened and its turns archived." }
@@ -81,9 +95,13 @@ fn card(host: &HostReport, setting: &dyn Fn(&str) -> String) -> Markup {
                 @if !host.connected {
                     a.button.primary[host.installed] href=(link) { "Connect" }
                 } @else {
-                    a.button.primary[!host.problems.is_empty()] href=(link) { @if host.problems.is_empty() { "Review" } @else { "Repair" } }
+                    a.button.primary[!host.problems.is_empty()] href=(link) {
+                        @if host.problems.is_empty() { "Review" } @else { "Repair" }
+                    }
                 }
-                form method="post" action="import" { (parts::hidden("host", host.host)) button { "Import history" } }
+                form method="post" action="import" {
+                    (parts::hidden("host", host.host)) button { "Import history" }
+                }
                 @if host.connected { a.button.danger href=(link.clone().with("remove", 1)) { "Disconnect" } }
             }
         }
@@ -103,7 +121,9 @@ fn writer_form(host: &str, setting: &dyn Fn(&str) -> String) -> Markup {
                     @for (value, name) in WRITERS { option value=(value) selected[value == writer] { (name) } }
                 }
             }
-            label.stacked { "Model" input name="model" value=(model) placeholder=(general_model.as_deref().unwrap_or("Default")) spellcheck="false"; }
+            label.stacked {
+                "Model" input name="model" value=(model) placeholder=(general_model.as_deref().unwrap_or("Default")) spellcheck="false";
+            }
             button { "Save" }
         }
     }

@@ -48,7 +48,9 @@ pub fn show(request: &Request) -> Result<Response> {
             .toolbar {
                 form.grow action="search" role="search" {
                     (parts::search_box("q", "Search messages, outputs and files", None))
-                    @for name in ["project", "host"] { @if let Some(value) = request.text(name) { (parts::hidden(name, value)) } }
+                    @for name in ["project", "host"] {
+                        @if let Some(value) = request.text(name) { (parts::hidden(name, value)) }
+                    }
                 }
                 form action="./" {
                     (parts::project_filter(request, all.iter().map(|conversation| &conversation.project)))
@@ -82,7 +84,10 @@ fn project_group(group: &[&Conversation]) -> Markup {
     let project = &group[0].project;
     html! {
         section.group {
-            h2 { a href=(Link::to("./").with("project", project)) { (words::project_name(project)) } small { (project) } }
+            h2 {
+                a href=(Link::to("./").with("project", project)) { (words::project_name(project)) }
+                small { (project) }
+            }
             .card.rows {
                 @for conversation in group {
                     a.row href=(Link::conversation(&conversation.code)) {
@@ -97,7 +102,10 @@ fn project_group(group: &[&Conversation]) -> Markup {
                                 @if !conversation.continued_by.is_empty() { span.tag { "handed on" } }
                             }
                         }
-                        .row-figures { span { (counted(conversation.shown_records, "record")) } (parts::time(conversation.updated)) }
+                        .row-figures {
+                            span { (counted(conversation.shown_records, "record")) }
+                            (parts::time(conversation.updated))
+                        }
                     }
                 }
             }

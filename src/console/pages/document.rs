@@ -46,7 +46,11 @@ pub fn show(request: &Request) -> Result<Response> {
         @if let Some(found) = found {
             (search::caveats(found))
             @if found.hits.is_empty() { p.remark { "Nothing in this text matches." } } @else {
-                .card.rows.within { @for hit in &found.hits { a.row href=(search::link_into(request, hit)) { (search::passage(hit)) } } }
+                .card.rows.within {
+                    @for hit in &found.hits {
+                        a.row href=(search::link_into(request, hit)) { (search::passage(hit)) }
+                    }
+                }
             }
         }
         .panes.two[is_shortened] {
@@ -79,7 +83,9 @@ fn heading(view: &View) -> Markup {
                     @if let Some(host) = &view.host { (parts::host(host)) }
                     span title=(view.project) { (words::project_name(&view.project)) }
                     code { "doc_id " (view.doc_id) }
-                    span.tag { (view.origin.as_ref().map_or(words::kind_name(view.kind), documents::origin_name)) }
+                    span.tag {
+                        (view.origin.as_ref().map_or(words::kind_name(view.kind), documents::origin_name))
+                    }
                     (parts::time(view.time))
                 }
             }
@@ -94,15 +100,22 @@ fn heading(view: &View) -> Markup {
 fn preview(seen: Option<&str>) -> Markup {
     html! {
         section.card.pane {
-            header { h2 { "What the agent saw" } @if let Some(seen) = seen { span { (counted(chars::count(seen), "character")) } } }
+            header {
+                h2 { "What the agent saw" }
+                @if let Some(seen) = seen { span { (counted(chars::count(seen), "character")) } }
+            }
             @if let Some(seen) = seen {
                 pre.text tabindex="0" {
                     @for line in quote::for_terminal(&chars::clip_middle(seen, PAGE_CHARS)).lines() {
-                        span.own[line.contains(markers::GAP) || line.contains(markers::SHORTENED)] { (line) "\n" }
+                        span.own[line.contains(markers::GAP) || line.contains(markers::SHORTENED)] {
+                            (line) "\n"
+                        }
                     }
                 }
             } @else {
-                p.remark { "The agent got a preview. It shows here only while the transcript row that holds it is archived." }
+                p.remark {
+                    "The agent got a preview. It shows here only while the transcript row that holds it is archived."
+                }
             }
         }
     }

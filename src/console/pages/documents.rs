@@ -62,13 +62,20 @@ pub fn show(request: &Request) -> Result<Response> {
                             .row-main {
                                 strong.mono { (document.label) }
                                 .facts {
-                                    @if let Origin::Output { host: Some(host), .. } = &document.origin { (parts::host(host)) }
+                                    @if let Origin::Output { host: Some(host), .. }
+                                    = &document.origin { (parts::host(host)) }
                                     span { (words::project_name(&document.project)) }
                                     code { "doc_id " (entry.doc_id) }
-                                    span.tag { @if let Origin::Output { shortened: true, .. } = document.origin { "shortened " } (origin_name(&document.origin)) }
+                                    span.tag {
+                                        @if let Origin::Output { shortened: true, .. }
+                                        = document.origin { "shortened " }
+                                        (origin_name(&document.origin))
+                                    }
                                 }
                             }
-                            .row-figures { span { (words::short(document.chars)) " characters" } (parts::time(entry.time)) }
+                            .row-figures {
+                                span { (words::short(document.chars)) " characters" } (parts::time(entry.time))
+                            }
                         }
                     }
                 }

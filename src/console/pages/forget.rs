@@ -61,7 +61,11 @@ fn ask(request: &Request, choice: &Choice) -> Result<Response> {
         form.card.dialog method="post" action="forget" {
             h1 { (choice.question) }
             @for (index, line) in described.lines().enumerate() {
-                @if line.starts_with(' ') { p.item { (line) } } @else { p.faint[index > 0] { (parts::message(line)) } }
+                @if line.starts_with(' ') {
+                    p.item { (line) }
+                } @else {
+                    p.faint[index > 0] { (parts::message(line)) }
+                }
             }
             (parts::hidden(choice.field, request.required(choice.field)?))
             .actions { a.button href=(choice.cancel) { "Keep it" } button.danger.solid { "Forget for good" } }

@@ -48,7 +48,11 @@ pub fn show(request: &Request) -> Result<Response> {
     let body = html! {
         (parts::heading("Search", lede, html! {}))
         form.toolbar action="search" role="search" {
-            .whole { (parts::search_box("q", "Words, an error message, a file name", request.text("q"))) button.primary { "Search" } }
+            .whole {
+                (parts::search_box("q", "Words, an error message, a file name", request.text("q"))) button.primary {
+                    "Search"
+                }
+            }
             (mode_filter(request))
             (parts::filter(request, "kind", "Kind", [("", "All kinds")].into_iter().chain(kinds)))
             @if let Some(code) = request.text("code") { (parts::hidden("code", code)) } @else {
@@ -58,7 +62,9 @@ pub fn show(request: &Request) -> Result<Response> {
         }
         @match &answer {
             None => (parts::empty("What are you looking for?", "Plain words work best. No character is an operator, so paths and code can be pasted as they are.", html! {})),
-            Some(Err(error)) => .notice.bad role="alert" { p { (parts::message(&words::sentence(&format!("{error:#}")))) } },
+            Some(Err(error)) => .notice.bad role="alert" {
+                p { (parts::message(&words::sentence(&format!("{error:#}")))) }
+            },
             Some(Ok(answer)) => {
                 (caveats(answer))
                 @if answer.hits.is_empty() {
@@ -145,7 +151,10 @@ fn hit(request: &Request, catalog: &Catalog, hit: &Hit) -> Markup {
     html! {
         a.row.hit href=(link) {
             .row-main {
-                strong { span.tag data-kind=(hit.kind.name()) { (words::kind_name(hit.kind)) } (title.unwrap_or_default()) }
+                strong {
+                    span.tag data-kind=(hit.kind.name()) { (words::kind_name(hit.kind)) }
+                    (title.unwrap_or_default())
+                }
                 (passage(hit))
                 .facts {
                     @if let Some(host) = &hit.host { (parts::host(host)) }

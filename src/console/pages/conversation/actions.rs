@@ -45,7 +45,9 @@ pub(super) fn bar(conversation: &Conversation) -> Markup {
                     }
                     a href=(to("search")) { "Search this conversation" }
                     a href=(to("summarize")) { "Catch up on summaries" }
-                    @for (_, name, _, words) in FORMATS { a href=(to("export").with("format", name)) { (words) } }
+                    @for (_, name, _, words) in FORMATS {
+                        a href=(to("export").with("format", name)) { (words) }
+                    }
                     a.danger href=(to("forget")) { "Forget…" }
                 }
             }

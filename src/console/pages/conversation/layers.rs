@@ -57,7 +57,11 @@ pub fn chart(snapshot: &Snapshot, focus: &Focus) -> Markup {
                 }
                 .actions {
                     @if leaves.len() < all.len() { a.button href=(focus.link(None)) { "Zoom out" } }
-                    @if pending > 0 { a.button href=(Link::about("summarize", focus.code())) { "Write " (counted(pending, "summary")) } }
+                    @if pending > 0 {
+                        a.button href=(Link::about("summarize", focus.code())) {
+                            "Write " (counted(pending, "summary"))
+                        }
+                    }
                 }
             }
             .levels {
@@ -70,7 +74,9 @@ pub fn chart(snapshot: &Snapshot, focus: &Focus) -> Markup {
             ul.legend {
                 li { span.swatch.written {} "Written summary" }
                 li { span.swatch.digest {} "Digest, made without a model" }
-                @for kind in [Kind::User, Kind::Assistant] { li { span.swatch.tick data-kind=(kind.name()) {} (words::kind_name(kind)) } }
+                @for kind in [Kind::User, Kind::Assistant] {
+                    li { span.swatch.tick data-kind=(kind.name()) {} (words::kind_name(kind)) }
+                }
                 li { span.swatch.tick {} "Tools and the rest" }
             }
         }
@@ -102,7 +108,9 @@ impl Chart<'_> {
                 @let written = nodes.iter().filter(|node| node.summary().is_some()).count();
                 svg.crowded height="24" {
                     rect width=(percent(self.place(first.from, last.to).1)) height="24" rx="6" {}
-                    text x="50%" y="16" { (counted(nodes.len(), "block")) ", " (grouped(written)) " written · open one above" }
+                    text x="50%" y="16" {
+                        (counted(nodes.len(), "block")) ", " (grouped(written)) " written · open one above"
+                    }
                 }
             }
         }
@@ -125,7 +133,9 @@ impl Chart<'_> {
                 // The keyboard reaches every node through the list of summaries.
                 a.block.written[is_written].opened[is_opened].aside[node.to < from || node.from > to]
                     href=(self.focus.link(Some(node))) tabindex="-1" title={ "Records " (name) ": " (state) } {
-                    span { @if let Some(opening) = opening { span.opening { (opening) } } span.range { (name) } }
+                    span {
+                        @if let Some(opening) = opening { span.opening { (opening) } } span.range { (name) }
+                    }
                 }
             }
         }
@@ -145,7 +155,9 @@ impl Chart<'_> {
                     @let runs = shown.chunks(shown.len().div_ceil(bars_each).max(1));
                     @let step = width / runs.len() as f64;
                     g.aside[last < from || first > to] {
-                        @for (index, run) in runs.enumerate() { (self.bar(run, left + step * index as f64, step)) }
+                        @for (index, run) in runs.enumerate() {
+                            (self.bar(run, left + step * index as f64, step))
+                        }
                     }
                 }
             }
@@ -176,7 +188,9 @@ impl Chart<'_> {
         marked.dedup_by_key(|leaf| leaf.from);
         html! {
             svg.axis height="16" aria-hidden="true" {
-                @for leaf in marked { text x=(percent(self.place(leaf.from, leaf.to).0)) dx="2" y="11" { (grouped(leaf.from)) } }
+                @for leaf in marked {
+                    text x=(percent(self.place(leaf.from, leaf.to).0)) dx="2" y="11" { (grouped(leaf.from)) }
+                }
                 text x="100%" y="11" text-anchor="end" { (grouped(self.last)) }
             }
         }

@@ -85,7 +85,9 @@ pub fn show(request: &Request) -> Result<Response> {
                 .facts {
                     (parts::host(&conversation.host))
                     code { (conversation.code) }
-                    a href=(Link::to("./").with("project", &conversation.project)) title=(conversation.folder) { (words::project_name(&conversation.project)) }
+                    a href=(Link::to("./").with("project", &conversation.project)) title=(conversation.folder) {
+                        (words::project_name(&conversation.project))
+                    }
                     @if let Some(branch) = &conversation.branch { span { (branch) } }
                     span { (counted(conversation.shown_records, "record")) }
                     (parts::time(conversation.updated))
@@ -125,7 +127,9 @@ fn relatives(catalog: &Catalog, conversation: &Conversation) -> Result<Markup> {
     let links = |others: &[Conversation]| {
         html! {
             @for other in others {
-                a.relative href=(Link::conversation(&other.code)) { (parts::host(&other.host)) code { (other.code) } span { (one_line(other.title(), 60)) } }
+                a.relative href=(Link::conversation(&other.code)) {
+                    (parts::host(&other.host)) code { (other.code) } span { (one_line(other.title(), 60)) }
+                }
             }
         }
     };

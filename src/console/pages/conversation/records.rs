@@ -35,10 +35,16 @@ pub fn column(snapshot: &Snapshot, focus: &Focus, from: Option<RecordNo>) -> Mar
                 }
             }
             @if let Some(record) = focus.record.filter(|record| page.records.iter().all(|(entry, _)| entry.record != *record)) {
-                p.remark id={ "r" (record) } { "Record " (record) " has no text to show: it is bookkeeping, a copy, or forgotten." }
+                p.remark id={ "r" (record) } {
+                    "Record " (record) " has no text to show: it is bookkeeping, a copy, or forgotten."
+                }
             }
             .card.transcript {
-                @if page.records.is_empty() { p.remark { "These records are the host's bookkeeping, copies of earlier ones, or forgotten." } }
+                @if page.records.is_empty() {
+                    p.remark {
+                        "These records are the host's bookkeeping, copies of earlier ones, or forgotten."
+                    }
+                }
                 @for (entry, message) in &page.records { (record(focus, entry, message.as_ref())) }
             }
             (parts::pager(("Earlier", page.earlier.map(to)), &place, ("Later", page.later.map(to))))
@@ -51,7 +57,9 @@ fn record(focus: &Focus, entry: &Entry, message: Option<&Message>) -> Markup {
     let time = message.and_then(|message| message.time).map(|time| time.local()).unwrap_or_default();
     html! {
         article.record.chosen[is_chosen].abandoned[is_abandoned] id={ "r" (entry.record) } {
-            a.number href=(Link::document(entry.doc_id)) title={ (time) " · open the exact text" } { (entry.record) }
+            a.number href=(Link::document(entry.doc_id)) title={ (time) " · open the exact text" } {
+                (entry.record)
+            }
             .parts {
                 @if is_abandoned { span.tag { "abandoned by a rewind" } }
                 @if message.is_none() { (parts::warning("This record is damaged; `summa verify` tells more.")) }
@@ -71,7 +79,9 @@ fn part(folder: &str, part: &Part, row: DocId, output: Option<DocId>, is_open: b
     let text = quote::for_terminal(&clipped);
     let rest = html! {
         @if let Some(doc_id) = output { a.more href=(Link::document(doc_id)) { "Open the full output" } }
-        @else if clipped != whole { a.more href=(Link::document(row)) { "Read all " (chars::counted(chars::count(whole), "character")) } }
+        @else if clipped != whole {
+            a.more href=(Link::document(row)) { "Read all " (chars::counted(chars::count(whole), "character")) }
+        }
     };
     let (name, gist, body) = match part {
         Part::Call(call) => (
@@ -82,14 +92,21 @@ fn part(folder: &str, part: &Part, row: DocId, output: Option<DocId>, is_open: b
         Part::Result(result) => (if result.failed { "Failed" } else { "Result" }, &*text, &*text),
         _ if whole.trim().is_empty() => return html! {},
         Part::User(_) | Part::Assistant(_) => {
-            return html! { .said data-kind=(kind.name()) { .speaker { (words::kind_name(kind)) } (markdown::render(&text, None)) (rest) } };
+            return html! {
+                .said data-kind=(kind.name()) {
+                    .speaker { (words::kind_name(kind)) } (markdown::render(&text, None)) (rest)
+                }
+            };
         }
         _ => (words::kind_name(kind), &*text, &*text),
     };
     html! {
         details.folded.failed[matches!(part, Part::Result(result) if result.failed)] data-kind=(kind.name()) open[is_open] {
             summary {
-                (Icon::RIGHT) b { (name) } span.gist.mono[!is_prose] { @if body.is_empty() { "(empty)" } @else { (chars::one_line(gist, GIST_CHARS)) } }
+                (Icon::RIGHT) b { (name) }
+                span.gist.mono[!is_prose] {
+                    @if body.is_empty() { "(empty)" } @else { (chars::one_line(gist, GIST_CHARS)) }
+                }
                 @if output.is_some() { span.tag.accent { "stored in full" } }
             }
             @if is_prose { (markdown::render(body, None)) } @else { pre { (body) } }

@@ -34,7 +34,11 @@ fn card(snapshot: &Snapshot, focus: &Focus, node: &Node, is_opened: bool) -> Res
     Ok(html! {
         article.card.summary.opened[is_opened] {
             header {
-                @if is_opened { h3 { (name) } } @else { h3 { a.cover href=(focus.link(Some(node))) { (name) } } }
+                @if is_opened {
+                    h3 { (name) }
+                } @else {
+                    h3 { a.cover href=(focus.link(Some(node))) { (name) } }
+                }
                 span { "Level " (node.level) }
                 @if outline.abandoned { span.tag { "abandoned" } }
                 @if let Some(summary) = written {
@@ -47,7 +51,11 @@ fn card(snapshot: &Snapshot, focus: &Focus, node: &Node, is_opened: bool) -> Res
             }
             .summary-text {
                 @if written.is_some() { (markdown::render(&outline.text, Some(focus.code()))) } @else {
-                    .prose { @for line in outline.text.lines() { p { (markdown::with_citations(line, focus.code())) } } }
+                    .prose {
+                        @for line in outline.text.lines() {
+                            p { (markdown::with_citations(line, focus.code())) }
+                        }
+                    }
                 }
             }
         }

@@ -33,8 +33,12 @@ pub fn estimate(request: &Request) -> Result<Response> {
     let body = html! {
         form.card.dialog method="post" action="summarize" {
             h1 { "Catch up on summaries" }
-            @if estimate.pending == 0 { p { "No summary is due. The newest records get theirs once there are enough of them." } } @else {
-                p { (counted(estimate.pending, "summary")) " to write in " (counted(estimate.conversations, "conversation")) ", one request each." }
+            @if estimate.pending == 0 {
+                p { "No summary is due. The newest records get theirs once there are enough of them." }
+            } @else {
+                p {
+                    (counted(estimate.pending, "summary")) " to write in " (counted(estimate.conversations, "conversation")) ", one request each."
+                }
                 dl {
                     dt { "Input" } dd { "about " (grouped(estimate.input_tokens)) " tokens" }
                     dt { "Output" } dd { "about " (grouped(estimate.output_tokens)) " tokens" }
@@ -53,7 +57,9 @@ pub fn estimate(request: &Request) -> Result<Response> {
             @for name in FIELDS { @if let Some(value) = request.text(name) { (parts::hidden(name, value)) } }
             .actions {
                 a.button href=(back) { "Back" }
-                @if estimate.without_writer > 0 { a.button.primary[writable == 0] href="settings#summaries" { "Choose a writer" } }
+                @if estimate.without_writer > 0 {
+                    a.button.primary[writable == 0] href="settings#summaries" { "Choose a writer" }
+                }
                 @if writable > 0 { button.primary { "Write " (counted(writable, "summary")) } }
             }
         }

@@ -49,7 +49,9 @@ pub fn by_day(title: &str, days: &[(Date, Totals)], series: &[Series], height: u
         section.card.chart {
             header {
                 h2 { (title) @if days_each > 1 { ", " (days_each) " days to a bar" } }
-                ul.legend { @for series in series { li { span class={ "swatch " (series.class) } {} (series.name) } } }
+                ul.legend {
+                    @for series in series { li { span class={ "swatch " (series.class) } {} (series.name) } }
+                }
             }
             svg.plot height=(height + 24) role="img" aria-label=(title) {
                 @for value in [0, top / 2, top] {
@@ -73,7 +75,9 @@ pub fn by_day(title: &str, days: &[(Date, Totals)], series: &[Series], height: u
                     }
                 }
                 @for (index, (day, ..)) in bars.iter().enumerate().rev().step_by(bars.len().div_ceil(DAY_LABELS).max(1)) {
-                    text x=(format!("{:.3}%", middle(index))) y=(height + 19) text-anchor="middle" { (day_name(*day)) }
+                    text x=(format!("{:.3}%", middle(index))) y=(height + 19) text-anchor="middle" {
+                        (day_name(*day))
+                    }
                 }
             }
         }

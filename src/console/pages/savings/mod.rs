@@ -8,10 +8,11 @@ use maud::{Markup, html};
 
 use self::charts::Series;
 use crate::archive::browse::savings::savings;
+use crate::archive::stats::Stats;
 use crate::console::html::{Page, Section, parts, words};
 use crate::console::request::Request;
 use crate::projections::catalog::Totals;
-use crate::text::chars::{counted, grouped, size};
+use crate::text::chars::{counted, size};
 
 const PERIODS: [(&str, &str); 4] =
     [("", "Last 30 days"), ("7", "Last 7 days"), ("90", "Last 90 days"), ("all", "All time")];
@@ -39,17 +40,10 @@ pub fn show(request: &Request) -> Result<Response> {
             noscript { button { "Apply" } }
         }
     };
-    let characters = |count: i128| (words::short(count), format!("{} characters", grouped(count)));
-    let spent = (words::short(total.writer_tokens()), format!("{} tokens", grouped(total.writer_tokens())));
+    let lede = "Counted against what each host would really have sent. Net is kept out less read back.";
     let body = html! {
-        (parts::heading("Savings", "Counted against what each host would really have sent. Net is kept out less read back.", filters))
-        .tiles {
-            (tile("Net saving", characters(total.net_chars().into()), &format!("characters ≈ {} tokens", words::short(total.net_chars() / 4))))
-            (tile("Kept out", characters(total.saved_chars().into()), &format!("characters, from {}", counted(total.shortened, "output"))))
-            (tile("Read back", characters(total.read_back_chars.into()), "characters, by agents"))
-            (tile("Spent on summaries", spent, &format!("tokens, in {}", counted(total.writer_requests, "request"))))
-            (tile("Disk used", (size(stats.disk_bytes), format!("{} bytes", grouped(stats.disk_bytes))), &format!("all projects, {}", counted(stats.records, "record"))))
-        }
+        (parts::heading("Savings", lede, filters))
+        (tiles(total, &stats))
         @if total == Totals::default() {
             (parts::empty(
                 "No savings in this period",
@@ -62,14 +56,33 @@ pub fn show(request: &Request) -> Result<Response> {
                 (table("By tool", &savings.tools, |tool| html! { span.mono title=(tool) { (tool) } }, false))
                 (table("By host", &savings.hosts, parts::host, true))
             }
-            @if total.writer_tokens() > 0 { (charts::by_day("Spent on summaries by day", &savings.days, &[SPENT], 100)) }
+            @if total.writer_tokens() > 0 {
+                (charts::by_day("Spent on summaries by day", &savings.days, &[SPENT], 100))
+            }
         }
     };
     Ok(Page::new(Section::Savings, "Savings", body).respond(request))
 }
 
-fn tile(name: &str, (figure, exactly): (String, String), unit: &str) -> Markup {
-    html! { .card.tile { h2 { (name) } strong title=(exactly) { (figure) } span { (unit) } } }
+fn tiles(total: Totals, stats: &Stats) -> Markup {
+    let tile = |name: &str, figure: String, exactly: String, caption: String| {
+        html! { .card.tile { h2 { (name) } strong title=(exactly) { (figure) } span { (caption) } } }
+    };
+    let count = |name, count: i128, unit, rest: String| {
+        tile(name, words::short(count), counted(count, unit), format!("{unit}s{rest}"))
+    };
+    let (net, outputs) = (total.net_chars(), counted(total.shortened, "output"));
+    let (requests, records) = (counted(total.writer_requests, "request"), counted(stats.records, "record"));
+    let disk = stats.disk_bytes;
+    html! {
+        .tiles {
+            (count("Net saving", net.into(), "character", format!(" ≈ {} tokens", words::short(net / 4))))
+            (count("Kept out", total.saved_chars().into(), "character", format!(", from {outputs}")))
+            (count("Read back", total.read_back_chars.into(), "character", ", by agents".into()))
+            (count("Spent on summaries", total.writer_tokens().into(), "token", format!(", in {requests}")))
+            (tile("Disk used", size(disk), counted(disk, "byte"), format!("all projects, {records}")))
+        }
+    }
 }
 
 fn table(title: &str, groups: &[(String, Totals)], name: fn(&str) -> Markup, with_tokens: bool) -> Markup {
@@ -85,11 +98,19 @@ fn table(title: &str, groups: &[(String, Totals)], name: fn(&str) -> Markup, wit
         section.card.chart {
             header { h2 { (title) } span.faint { "characters" } }
             table.figures {
-                thead { tr { td {} th { "Kept out" } th { "Read back" } th { "Net" } @if with_tokens { th { "Summary tokens" } } } }
+                thead {
+                    tr {
+                        td {}
+                        @for column in ["Kept out", "Read back", "Net"] { th { (column) } }
+                        @if with_tokens { th { "Summary tokens" } }
+                    }
+                }
                 tbody {
                     @for (group, totals) in &rows {
                         tr {
-                            th scope="row" { (name(group)) (charts::share(totals, &[KEPT_OUT, READ_BACK], most)) }
+                            th scope="row" {
+                                (name(group)) (charts::share(totals, &[KEPT_OUT, READ_BACK], most))
+                            }
                             td { (words::short(totals.saved_chars())) }
                             td { (words::short(totals.read_back_chars)) }
                             td { b { (words::short(totals.net_chars())) } }

@@ -72,7 +72,9 @@ impl Field {
                 .control {
                     (self.control(&value, refusal.is_some()))
                     @if let Some(reason) = refusal {
-                        p.refusal id="refusal" role="alert" { (parts::message(&words::sentence(reason))) " Nothing was saved." }
+                        p.refusal id="refusal" role="alert" {
+                            (parts::message(&words::sentence(reason))) " Nothing was saved."
+                        }
                     }
                 }
             }
@@ -99,17 +101,25 @@ impl Field {
                 Control::Lines(example) => textarea id=(key) name=(key) rows="2" placeholder=(example) spellcheck="false"
                     aria-invalid=[invalid] aria-describedby=[described] autofocus[is_refused] { (value) },
                 Control::Choice(choices) => select id=(key) name=(key) {
-                    @for (choice, name) in choices { option value=(choice) selected[*choice == value] { (name) } }
+                    @for (choice, name) in choices {
+                        option value=(choice) selected[*choice == value] { (name) }
+                    }
                 },
                 Control::Presets(presets) => {
                     @let is_custom = presets.iter().all(|preset| preset.to_string() != value);
                     .segments {
                         @for preset in presets {
-                            label { input type="radio" name=(key) value=(preset) checked[preset.to_string() == value]; (words::short(*preset)) }
+                            label {
+                                input type="radio" name=(key) value=(preset) checked[preset.to_string() == value]; (words::short(*preset))
+                            }
                         }
                         label { input type="radio" name=(key) value=(CUSTOM) checked[is_custom]; "Custom" }
                     }
-                    .measure.custom { (input(&self.custom_name(), if value == CUSTOM { "" } else { value }, "")) span { "tokens" } }
+                    .measure.custom {
+                        (input(&self.custom_name(), if value == CUSTOM { "" } else { value }, "")) span {
+                            "tokens"
+                        }
+                    }
                 }
             }
         }

@@ -64,20 +64,47 @@ fn form(request: &Request, file: &SettingsFile, group: &Group, refused: Option<&
 fn erasing(refused: Option<&Refused>) -> Markup {
     html! {
         section.card #erase {
-            header { h2 { "Erase" } p { "What is erased is gone from every file of the archive, and cannot be brought back." } }
+            header {
+                h2 { "Erase" }
+                p { "What is erased is gone from every file of the archive, and cannot be brought back." }
+            }
             form.field method="post" action="compact" {
-                div { b { "Reclaim disk space" } p { "Compresses the archive, and drops the documents that are past their limits." } }
+                div {
+                    b { "Reclaim disk space" }
+                    p { "Compresses the archive, and drops the documents that are past their limits." }
+                }
                 .control { button { "Compact now" } }
             }
             form.field method="post" action="forget-text" {
-                div { label for="text" { "Forget a text" } p { "Every record that holds it exactly, in every project. You see how many first." } }
-                .control { .measure { input #text type="password" name="text" required autocomplete="off"; button.danger { "Find" } } }
+                div {
+                    label for="text" { "Forget a text" }
+                    p { "Every record that holds it exactly, in every project. You see how many first." }
+                }
+                .control {
+                    .measure {
+                        input #text type="password" name="text" required autocomplete="off"; button.danger {
+                            "Find"
+                        }
+                    }
+                }
             }
             form.field.refused[refused.is_some()] method="post" action=(PURGE) {
-                div { label for="word" { "Purge everything" } p { "Every conversation, document and summary. Settings stay. Type " code { (PURGE) } " to go ahead." } }
+                div {
+                    label for="word" { "Purge everything" }
+                    p {
+                        "Every conversation, document and summary. Settings stay. Type " code { (PURGE) }
+                        " to go ahead."
+                    }
+                }
                 .control {
-                    .measure { input #word name="word" required autocomplete="off" autofocus[refused.is_some()]; button.danger.solid { "Purge" } }
-                    @if let Some(refused) = refused { p.refusal role="alert" { (parts::message(&refused.reason)) } }
+                    .measure {
+                        input #word name="word" required autocomplete="off" autofocus[refused.is_some()]; button.danger.solid {
+                            "Purge"
+                        }
+                    }
+                    @if let Some(refused) = refused {
+                        p.refusal role="alert" { (parts::message(&refused.reason)) }
+                    }
                 }
             }
         }
