@@ -107,7 +107,7 @@ impl Archive {
         let text = decoded(&ran.output);
         let secrets = self.redactor.secrets(&text);
         let total = chars::count(&text);
-        let host_chars = caller.host.map(|host| host_would_send(host.name(), &text, ran.exit_code));
+        let host_chars = caller.host.map(|host| host.shell_output_chars(&text, ran.exit_code));
 
         let purpose = shell::purpose(&line);
         let stays_whole = total <= self.settings.max_chars
@@ -172,18 +172,4 @@ fn decoded(output: &[u8]) -> Cow<'_, str> {
         }
         text.into()
     })
-}
-
-/// The characters that the model would have got had the host run the command itself.
-fn host_would_send(host: &str, text: &str, exit_code: i32) -> usize {
-    let total = chars::count(text);
-    match host {
-        "claude-code" if exit_code == 0 && total > 30_000 => 2_250,
-        "claude-code" if exit_code == 0 => total,
-        "pi" => text.split_inclusive('\n').rev().take(2_000).map(chars::count).sum::<usize>().min(50_000),
-        "hermes" | "dsh" => total.min(50_000),
-        "claude-code" => total.min(10_000),
-        // Codex sends five times as much by default, but only this with the limit that `connect` offers.
-        _ => total.min(8_000),
-    }
 }

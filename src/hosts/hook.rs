@@ -21,6 +21,9 @@ pub trait Hooks {
     /// The variable that names the session in commands that the agent runs.
     fn session_variable(&self) -> &'static str;
 
+    /// How many characters of a command's output the host's own shell tool would give the model.
+    fn shell_output_chars(&self, output: &str, exit_code: i32) -> usize;
+
     /// Who makes an MCP call, if the client (by the name that it gave) is this host. `meta` is the call's `_meta`.
     fn mcp_caller(&self, _client: &str, _meta: &Value) -> Option<McpCaller> {
         None

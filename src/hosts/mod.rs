@@ -48,3 +48,20 @@ pub fn parse(format_name: &str, row: &[u8], memory: &mut store::Memory) -> Messa
 pub trait Host: store::Store + hook::Hooks + writer::Writer + connection::Connection {}
 
 impl<T: store::Store + hook::Hooks + writer::Writer + connection::Connection> Host for T {}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_shell_has_its_own_limit() {
+        let (lines, wide) = ("ab\n".repeat(30_000), "語".repeat(30_000));
+        for (name, output, chars) in [
+            ("pi", &lines, 6_000),
+            ("pi", &wide, 17_066),
+            ("hermes", &lines, 50_000),
+            ("hermes", &wide, 30_000),
+            ("dsh", &lines, 50_000),
+        ] {
+            assert_eq!(super::host(name).unwrap().shell_output_chars(output, 0), chars, "{name}");
+        }
+    }
+}

@@ -76,6 +76,10 @@ impl Hooks for ClaudeCode {
         "CLAUDE_CODE_SESSION_ID"
     }
 
+    fn shell_output_chars(&self, output: &str, exit_code: i32) -> usize {
+        outputs::shell_chars(output, exit_code)
+    }
+
     fn mcp_caller(&self, client: &str, meta: &Value) -> Option<McpCaller> {
         (client == "claude-code" || meta.get("claudecode/toolUseId").is_some()).then(|| McpCaller {
             session: variable(self.session_variable()),

@@ -13,9 +13,20 @@ use crate::model::Action;
 use crate::text::chars;
 
 // Above these sizes the host saves an output to a file, and sends a notice of about `HOST_PREVIEW_CHARS`.
+const SHELL_LIMIT_CHARS: usize = 30_000;
 const GREP_LIMIT_CHARS: usize = 20_000;
 const MCP_LIMIT_CHARS: usize = 50_000;
-const HOST_PREVIEW_CHARS: usize = 2_240;
+const HOST_PREVIEW_CHARS: usize = 2_250;
+/// A failed command's output is cut to this instead, and saved nowhere.
+const FAILURE_LIMIT_CHARS: usize = 10_000;
+
+pub fn shell_chars(output: &str, exit_code: i32) -> usize {
+    match chars::count(output) {
+        total if exit_code != 0 => total.min(FAILURE_LIMIT_CHARS),
+        total if total > SHELL_LIMIT_CHARS => HOST_PREVIEW_CHARS,
+        total => total,
+    }
+}
 
 fn call(input: &Value) -> ToolOutput {
     let tool = text(&input["tool_name"]);

@@ -67,6 +67,10 @@ impl Hooks for Codex {
         "CODEX_SESSION_ID"
     }
 
+    fn shell_output_chars(&self, output: &str, _exit_code: i32) -> usize {
+        output::shell_chars(output)
+    }
+
     fn mcp_caller(&self, client: &str, meta: &Value) -> Option<McpCaller> {
         let turn = &meta["x-codex-turn-metadata"];
         let thread = string(&meta["threadId"]).or_else(|| string(&turn["thread_id"]));

@@ -48,12 +48,10 @@ pub fn decode(input: &Value) -> Result<ToolOutput> {
         }
     } else {
         // An MCP result reaches the hook whole, and is cut afterwards.
-        let limit =
-            Config::current().and_then(|config| config.output_tokens()).unwrap_or(DEFAULT_OUTPUT_TOKENS);
-        let limit_bytes = usize::try_from(limit).unwrap_or(0).saturating_mul(BYTES_PER_TOKEN);
+        let limit_bytes = bytes(output_tokens());
         is_cut = text.len() > limit_bytes;
         if is_cut {
-            shown_chars = text.char_indices().take_while(|(at, _)| *at < limit_bytes).count();
+            shown_chars = chars_within(text, limit_bytes);
             output.host_chars = Some(shown_chars);
         }
     }
@@ -65,6 +63,23 @@ pub fn decode(input: &Value) -> Result<ToolOutput> {
         (true, true) => Delivery::FixedAndCut,
     };
     Ok(output)
+}
+
+/// A limit above the default is not counted on, so that no saving is overstated.
+pub fn shell_chars(output: &str) -> usize {
+    chars_within(output, bytes(output_tokens().min(DEFAULT_OUTPUT_TOKENS)))
+}
+
+fn output_tokens() -> i64 {
+    Config::current().and_then(|config| config.output_tokens()).unwrap_or(DEFAULT_OUTPUT_TOKENS)
+}
+
+fn bytes(tokens: i64) -> usize {
+    usize::try_from(tokens).unwrap_or(0).saturating_mul(BYTES_PER_TOKEN)
+}
+
+fn chars_within(text: &str, bytes: usize) -> usize {
+    text.char_indices().take_while(|(at, _)| *at < bytes).count()
 }
 
 /// Codex gives the model a result's structured content, where there is any, in place of its text.

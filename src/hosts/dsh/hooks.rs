@@ -10,6 +10,7 @@ use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, Se
 use crate::hosts::json::string;
 use crate::hosts::shim;
 use crate::model::Part;
+use crate::text::chars;
 
 impl Hooks for Dsh {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
@@ -37,6 +38,10 @@ impl Hooks for Dsh {
 
     fn session_variable(&self) -> &'static str {
         "DSH_SESSION_ID"
+    }
+
+    fn shell_output_chars(&self, output: &str, _exit_code: i32) -> usize {
+        chars::count(output).min(output::HOST_LIMIT)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::text::chars;
 const SHORTENED_TOOLS: [&str; 8] =
     ["bash", "pwsh", "read", "grep", "job_output", "terminal_read", "run_code", "web_fetch"];
 /// After the hook, dsh cuts every result but a read to about this.
-const HOST_LIMIT: usize = 50_000;
+pub const HOST_LIMIT: usize = 50_000;
 const MOST_SHOWN_MATCHES: usize = 250;
 
 pub fn decode(input: &Value) -> Result<ToolOutput> {

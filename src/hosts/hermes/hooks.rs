@@ -13,6 +13,8 @@ use crate::text::chars;
 const SHORTENED_TOOLS: [&str; 5] = ["terminal", "process", "execute_code", "read_file", "search_files"];
 /// What the model gets of a result that Hermes moves to a file: its start and a notice.
 const SPILLED_CHARS: usize = 1750;
+/// `terminal` drops the middle of a longer output.
+const TERMINAL_LIMIT_CHARS: usize = 50_000;
 
 impl Hooks for Hermes {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
@@ -41,6 +43,10 @@ impl Hooks for Hermes {
 
     fn session_variable(&self) -> &'static str {
         "HERMES_SESSION_ID"
+    }
+
+    fn shell_output_chars(&self, output: &str, _exit_code: i32) -> usize {
+        chars::count(output).min(TERMINAL_LIMIT_CHARS)
     }
 
     /// Hermes also answers chat messages from other people, in whatever folder its gateway was started.

@@ -12,6 +12,10 @@ use crate::hosts::shim;
 use crate::model::Action;
 use crate::text::{chars, tokens};
 
+// Pi keeps the end of a command's output, up to whichever of these comes first.
+const SHELL_LIMIT_LINES: usize = 2_000;
+const SHELL_LIMIT_BYTES: usize = 50 << 10;
+
 impl Hooks for Pi {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
         let session = shim::session(input)?;
@@ -37,6 +41,17 @@ impl Hooks for Pi {
 
     fn session_variable(&self) -> &'static str {
         "PI_SESSION_ID"
+    }
+
+    fn shell_output_chars(&self, output: &str, _exit_code: i32) -> usize {
+        let lines = output.split_inclusive('\n').rev().take(SHELL_LIMIT_LINES);
+        let end = lines.flat_map(|line| line.chars().rev());
+        let mut bytes = 0;
+        end.take_while(|c| {
+            bytes += c.len_utf8();
+            bytes <= SHELL_LIMIT_BYTES
+        })
+        .count()
     }
 }
 

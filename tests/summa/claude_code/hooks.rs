@@ -36,7 +36,7 @@ fn an_output_that_the_host_would_cut_is_stored_whole_and_previewed_tightly() {
     };
     let huge_mcp = replaced(&chat, "mcp__web__get", notice(&side_file));
     for preview in [&bash["stdout"], &grep["content"], &mcp[0]["text"], &huge_mcp] {
-        assert!(text(preview).chars().count() <= 2240);
+        assert!(text(preview).chars().count() <= 2250);
         assert_eq!(stored(&home, preview), whole);
     }
 

@@ -65,3 +65,19 @@ fn rollout(home: &Home, name: &str, first: Option<usize>, rows: &[Value]) -> Pat
     let path = home.root.join(format!(".codex/sessions/2026/01/05/rollout-2026-01-05T10-00-00-{name}.jsonl"));
     home.write(path, stamped.collect::<String>())
 }
+
+#[cfg(unix)]
+#[test]
+fn a_run_is_counted_against_the_configured_output_limit() {
+    use crate::harness::{Home, finish, lines};
+
+    for (settings, would_send) in [("", 40_000), ("tool_output_token_limit = 2000", 8_000)] {
+        let home = Home::new();
+        home.write("log", lines("row", 4000));
+        let config = home.write("codex/config.toml", settings);
+        let mut command = home.command(&["run", "--", "cat", "log"]);
+        command.env("CODEX_SESSION_ID", "s1").env("CODEX_HOME", config.parent().unwrap());
+        let shown = finish(&mut command, b"").stdout.chars().count();
+        assert_eq!(home.json(&["stats"])["saved_chars"], would_send - shown);
+    }
+}
