@@ -3,13 +3,14 @@
 //! A shim sends `{"event", "session", "cwd", "transcript"?, "model"?, ...}`. Tool results and takeover requests
 //! carry the host's own shapes, so each host decodes those two itself and leaves the rest to [`moment`].
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value, json};
 
+use super::connection::Setup;
 use super::hook::{HookReply, Moment, Session, StartReason};
-use super::json::string;
+use super::json::{self, string};
 use super::writer::Answer;
 
 pub fn session(input: &Value) -> Result<Session> {
@@ -55,6 +56,20 @@ pub fn answer(input: &Value) -> Answer {
         input_tokens: input["input_tokens"].as_u64(),
         output_tokens: input["output_tokens"].as_u64(),
     }
+}
+
+/// The answer that a worker printed last, among whatever else its host prints.
+pub fn printed_answer(stdout: &str) -> Option<Answer> {
+    let printed = stdout.lines().rev().find_map(|line| json::parse(line.as_bytes()).filter(Value::is_object));
+    printed.as_ref().map(answer)
+}
+
+/// The `summa.json` from which a plugin learns where summa is.
+pub fn plugin_settings(setup: &Setup) -> Value {
+    json!({
+        "program": setup.program.to_string_lossy(),
+        "data_folder": setup.custom_data_folder.as_deref().map(Path::to_string_lossy),
+    })
 }
 
 /// The fields of the reply that are set, under their own names; `None` if there are none.

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Dsh, WRITER, home, patch_file};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, read_settings};
+use crate::hosts::shim;
 use crate::platform;
 
 const ENTRY_POINT: &str = "plugin.mjs";
@@ -28,10 +29,7 @@ impl Connection for Dsh {
         for (name, content) in PLUGIN {
             plan.place(&setup.plugin_folder.join(name), content.to_owned());
         }
-        let settings = json!({
-            "program": setup.program.to_string_lossy(),
-            "data_folder": setup.custom_data_folder.as_deref().map(Path::to_string_lossy),
-        });
+        let settings = shim::plugin_settings(setup);
         plan.place(&setup.plugin_folder.join("summa.json"), format!("{settings:#}\n"));
 
         let (path, plugin) = (patch_path()?, setup.plugin_folder.join(ENTRY_POINT));

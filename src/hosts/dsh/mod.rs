@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::shim;
 use super::writer::{Answer, Job, Writer};
-use super::{json, shim};
 use crate::platform;
 
 const WRITER: &str = include_str!("../../../plugins/dsh/writer.mjs");
@@ -48,8 +48,6 @@ impl Writer for Dsh {
     }
 
     fn worker_answer(&self, _succeeded: bool, stdout: &str, stderr: &str) -> Answer {
-        let printed =
-            stdout.lines().rev().find_map(|line| json::parse(line.as_bytes()).filter(Value::is_object));
-        printed.map_or_else(|| Answer::failed(stderr), |printed| shim::answer(&printed))
+        shim::printed_answer(stdout).unwrap_or_else(|| Answer::failed(stderr))
     }
 }

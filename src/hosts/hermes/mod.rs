@@ -14,10 +14,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use serde_json::Value;
 
+use super::shim;
 use super::writer::{Answer, Job, Writer};
-use super::{json, shim};
 use crate::platform;
 
 pub struct Hermes;
@@ -39,8 +38,8 @@ impl Writer for Hermes {
     }
 
     fn worker_answer(&self, _succeeded: bool, stdout: &str, stderr: &str) -> Answer {
-        match stdout.lines().rev().find_map(|line| json::parse(line.as_bytes()).filter(Value::is_object)) {
-            Some(printed) => shim::answer(&printed),
+        match shim::printed_answer(stdout) {
+            Some(answer) => answer,
             None if stderr.contains("invalid choice") => {
                 Answer::failed("summa's plugin is not enabled in Hermes; run `summa connect hermes`")
             }
