@@ -1,28 +1,13 @@
 """What must hold in both Codex and Pi."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import SHORTENED, Driver, Machine, doc_id, eventually, long_text
-from scripted import SIDE_ANSWER, Call, Json, Request
+from rig import SHORTENED, Driver, Machine, code, doc_id, eventually, long_text, said, writers
+from scripted import SIDE_ANSWER, Call, Request
 
 FACT = "The heron nests at pier 4711."
 LOOKUPS = ["search", "read", "lcm_find", "lcm_outline", "lcm_read", "lcm_continue"]
-# An MCP server whose one tool returns a file.
-FILE_SERVER = """
-import json, sys
-tool = {"name": "fetch", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
-info = {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}}
-info["serverInfo"] = {"name": "files", "version": "1"}
-for request in map(json.loads, sys.stdin):
-    result = {"initialize": info, "tools/list": {"tools": [tool]}}.get(request["method"])
-    if request["method"] == "tools/call":
-        result = {"content": [{"type": "text", "text": open(request["params"]["arguments"]["path"]).read()}]}
-    answer = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
-    if "id" in request:
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
-"""
 BREAKAGES = {
     "missing": None,
     "crashing": "#!/bin/sh\nkill -SEGV $$\n",
@@ -31,20 +16,6 @@ BREAKAGES = {
     "printing wrong types": """#!/bin/sh\necho '{"replacement": 7, "reason": 7, "context": []}'\n""",
     "hanging": "#!/bin/sh\nexec sleep 600\n",
 }
-
-
-def file_server(machine: Machine) -> list[str]:
-    return [sys.executable, str(machine.write(machine.folder / "file_server.py", FILE_SERVER))]
-
-
-def code(host: Driver) -> str:
-    """That of the newest conversation."""
-    return str(host.machine.summa_json("list", "--host", host.name)["conversations"][0]["code"])
-
-
-def shown(host: Driver, kind: str) -> list[str]:
-    records: list[Json] = host.machine.summa_json("show", code(host))["records"]
-    return [record["text"] for record in records if record["kind"] == kind]
 
 
 def assert_preview(host: Driver, call: Call, original: str) -> str:
@@ -71,8 +42,8 @@ def check_shortening_and_lookup(host: Driver) -> None:
     assert FACT in host.use(host.tool("search", query="heron pier"))
     assert FACT in host.use(host.tool("read", doc_id=doc_id(preview), offset=8000))
     assert "Build the lighthouse." in host.use(host.tool("lcm_read", **{"from": 1}))
-    assert shown(host, "user") == ["Build the lighthouse.", *["Go on."] * 3]
-    assert sum(FACT in text for text in shown(host, "tool_result")[:2]) == 1
+    assert said(host, "user") == ["Build the lighthouse.", *["Go on."] * 3]
+    assert sum(FACT in text for text in said(host, "tool_result")[:2]) == 1
 
 
 def check_later_conversation(host: Driver) -> None:
@@ -90,10 +61,6 @@ def work(host: Driver, steps: int) -> list[Call]:
     for step in range(steps):
         host.machine.write(f"part{step}.txt", long_text(3000, f"Part {step} is sealed.", f"part{step}"))
     return [host.shell(f"cat part{step}.txt") for step in range(steps)]
-
-
-def writers(host: Driver) -> list[str]:
-    return [node["writer"] for node in host.machine.summa_json("outline", code(host))["nodes"]]
 
 
 def check_host_writer(host: Driver, model: str) -> Request:

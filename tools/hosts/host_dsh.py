@@ -10,8 +10,7 @@ from typing import Any, Literal
 from uuid import uuid4
 
 import installs
-from host_hermes import native_name
-from rig import PATIENCE_SECONDS, Driver, Machine, eventually, find
+from rig import PATIENCE_SECONDS, Driver, Machine, eventually, find, native_name
 from scripted import Call, Json, Kind, Request
 from wire_chat import ChatCompletions
 

@@ -11,16 +11,11 @@ import time
 from pathlib import Path
 
 import installs
-from rig import PATIENCE_SECONDS, Driver, Machine, eventually
+from rig import PATIENCE_SECONDS, Driver, Machine, eventually, native_name
 from scripted import Call, Kind, Request
 from wire_chat import ChatCompletions
 
 PROMPT = "❯"
-NATIVE_NAMES = {"save_file": "index_file", "save_text": "index_text"}
-
-
-def native_name(name: str) -> str:
-    return name if name.startswith("lcm_") else f"summa_{NATIVE_NAMES.get(name, name)}"
 
 
 class Hermes(Driver):

@@ -3,18 +3,16 @@
 import json
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import installs
 from line_process import LineProcess
-from rig import Driver, Machine
+from rig import Driver, Machine, native_name
 from scripted import Call, Json, Kind, Request
 from wire_chat import ChatCompletions
 
 NODE_VERSION = 24
 WINDOW_TOKENS = 100_000
-UNIQUE_NAMES = {"save_file": "summa_index_file", "save_text": "summa_index_text"}
 
 
 class Pi(Driver):
@@ -49,7 +47,7 @@ class Pi(Driver):
         return Call("bash", {"command": command})
 
     def tool(self, name: str, **arguments: object) -> Call:
-        return Call(name if name.startswith("lcm_") else UNIQUE_NAMES.get(name, f"summa_{name}"), arguments)
+        return Call(native_name(name), arguments)
 
     @property
     def process(self) -> LineProcess:
@@ -94,21 +92,4 @@ def _node() -> Path:
     node = shutil.which("node")
     if node and int(subprocess.check_output([node, "-v"], text=True)[1:].split(".")[0]) >= NODE_VERSION:
         return Path(node).parent
-    folder = installs.cache() / "hosts" / f"node-{NODE_VERSION}"
-    if not (folder / "bin/node").exists():
-        if not shutil.which("micromamba"):
-            sys.exit(
-                f"Pi needs Node {NODE_VERSION}: put it on PATH, or install micromamba to have it fetched"
-            )
-        command = [
-            "micromamba",
-            "create",
-            "-qy",
-            "-p",
-            str(folder),
-            "-c",
-            "conda-forge",
-            f"nodejs={NODE_VERSION}",
-        ]
-        subprocess.run(command, check=True, stdout=sys.stderr, timeout=installs.INSTALL_SECONDS)
-    return folder / "bin"
+    return installs.conda(f"nodejs={NODE_VERSION}")

@@ -36,6 +36,15 @@ def pypi(*packages: str) -> Path:
     return _once(packages, install) / "bin"
 
 
+def conda(*packages: str) -> Path:
+    """Returns the `bin` folder of an environment that holds these packages of conda-forge."""
+
+    def install(folder: Path) -> None:
+        _run("micromamba", "create", "-qy", "-p", folder / "env", "-c", "conda-forge", *packages)
+
+    return _once(packages, install) / "env/bin"
+
+
 def _once(packages: Sequence[str], install: Callable[[Path], None]) -> Path:
     folder = cache() / "hosts" / re.sub(r"[^\w.]+", "-", " ".join(packages)).strip("-")
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -51,4 +60,6 @@ def _once(packages: Sequence[str], install: Callable[[Path], None]) -> Path:
 
 
 def _run(*command: str | Path) -> None:
+    if not shutil.which(command[0]):
+        sys.exit(f"`{command[0]}` is needed to install the hosts and tools; put it on PATH")
     subprocess.run(command, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr, timeout=INSTALL_SECONDS)

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -15,6 +16,9 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 PATIENCE_SECONDS = 180
 SHORTENED = "[summa] Output shortened:"
+NATIVE_NAMES = {"save_file": "index_file", "save_text": "index_text"}
+# The command of someone else's MCP server.
+FILE_SERVER = [sys.executable, "-B", str(Path(__file__).with_name("stand_in_mcp_server.py"))]
 
 
 class Machine:
@@ -131,6 +135,25 @@ class Driver(ABC):
         """Plays a turn of one call, and returns its result."""
         self.turn("Go on.", call)
         return self.result(call)
+
+
+def native_name(name: str) -> str:
+    """What one of summa's tools is called in a host that has them natively."""
+    return name if name.startswith("lcm_") else f"summa_{NATIVE_NAMES.get(name, name)}"
+
+
+def code(host: Driver) -> str:
+    """That of the host's newest conversation."""
+    return str(host.machine.summa_json("list", "--host", host.name)["conversations"][0]["code"])
+
+
+def said(host: Driver, kind: str, conversation: str = "") -> list[str]:
+    records = host.machine.summa_json("show", conversation or code(host))["records"]
+    return [record["text"] for record in records if record["kind"] == kind]
+
+
+def writers(host: Driver) -> list[str]:
+    return [node["writer"] for node in host.machine.summa_json("outline", code(host))["nodes"]]
 
 
 def long_text(chars: int, middle: str = "", name: str = "row") -> str:

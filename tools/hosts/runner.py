@@ -1,7 +1,8 @@
 """Finds the tests, installs the hosts that they need, and runs them where only loopback exists.
 
 A test is a function `test_*` in a file `test_*.py`. Each parameter's type is a `Driver`, and
-all the drivers of one test share a fresh `Machine`. A failed test's folder is kept.
+all the drivers of one test share a fresh `Machine`. Each test has its own network and process
+namespaces, so several can run at once. A failed test's folder is kept.
 """
 
 import argparse
@@ -16,12 +17,16 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_type_hints
 
 from rig import REPOSITORY, SYSTEM_PATH, Driver, Machine
+
+# Each program that the tests run, and its Debian package.
+PROGRAMS = {"unshare": "util-linux", "ip": "iproute2", "git": "git", "bwrap": "bubblewrap"}
 
 
 @dataclass
@@ -38,8 +43,14 @@ def main() -> int:
     parser.add_argument("--summa", type=Path, default=REPOSITORY / "target/debug/summa", help="the binary")
     parser.add_argument("--list", action="store_true", help="only name the tests")
     parser.add_argument("--keep", action="store_true", help="keep the folders of tests that pass too")
+    parser.add_argument("--jobs", type=int, default=2, help="how many tests run at once (default: 2)")
     parser.add_argument("--isolated", type=json.loads, help=argparse.SUPPRESS)
     options = parser.parse_args()
+    if options.isolated:
+        if any(name.startswith(("e", "w")) for _, name in socket.if_nameindex()):
+            parser.error("a network interface is visible, so no host is started")
+        test = next(test for test in discover() if test.name == options.isolated["test"])
+        return int(not run(test, options.summa.resolve(), options.isolated["paths"], options.keep))
     tests = [
         test
         for test in discover()
@@ -53,13 +64,17 @@ def main() -> int:
         return 0
     if not options.summa.is_file():
         parser.error(f"{options.summa} does not exist; run `cargo build`, or give --summa")
-    if options.isolated is None:
-        drivers = {driver.name: driver for test in tests for driver in test.drivers}
-        return isolate({name: list(map(str, driver.install())) for name, driver in drivers.items()})
-    if any(name.startswith(("e", "w")) for _, name in socket.if_nameindex()):
-        parser.error("a network interface is visible, so no host is started")
-    passed = sum(run(test, options.summa.resolve(), options.isolated, options.keep) for test in tests)
-    print(f"{passed} passed, {len(tests) - passed} failed")
+    if options.jobs < 1:
+        parser.error("--jobs must be at least 1")
+    if missing := [package for name, package in PROGRAMS.items() if not shutil.which(name, path=SYSTEM_PATH)]:
+        parser.error(f"install these packages first: {' '.join(missing)}")
+    drivers = {driver.name: driver for test in tests for driver in test.drivers}
+    with ThreadPoolExecutor(options.jobs) as pool:
+        folders = pool.map(lambda driver: list(map(str, driver.install())), drivers.values())
+        paths = dict(zip(drivers, folders, strict=True))
+        started = time.monotonic()
+        passed = sum(pool.map(lambda test: isolate(test, paths), tests))
+    print(f"{passed} passed, {len(tests) - passed} failed in {time.monotonic() - started:.0f} s")
     return int(passed < len(tests))
 
 
@@ -70,20 +85,28 @@ def discover() -> list[Test]:
             if name.startswith("test_"):
                 drivers = [kind for key, kind in get_type_hints(function).items() if key != "return"]
                 tests.append(Test(f"{file.stem[5:]}::{name[5:]}", function, drivers))
-    return sorted(tests, key=lambda test: len(test.drivers))
+    # A test of many hosts is long, and would run alone if it came last.
+    return sorted(tests, key=lambda test: -len(test.drivers))
 
 
-def isolate(paths: dict[str, list[str]]) -> int:
-    """Runs this command again with no variables and no network. Whatever it starts ends with it."""
+def isolate(test: Test, paths: dict[str, list[str]]) -> bool:
+    """Runs one test with no variables and no network. Whatever it starts ends with it."""
     as_root = [] if os.geteuid() == 0 else ["--map-root-user"]
     unshare = ["unshare", *as_root, "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
     # The shell stays as process 1, to reap detached children.
     shell = ["sh", "-c", 'ip link set lo up && "$@"; exit $?', "sh"]
-    again = [sys.executable, "-u", *sys.argv, "--isolated", json.dumps(paths)]
+    again = [sys.executable, "-u", *sys.argv, "--isolated", json.dumps({"test": test.name, "paths": paths})]
     env = {"PATH": SYSTEM_PATH, "LANG": "C.UTF-8", "TMPDIR": tempfile.gettempdir()}
-    return subprocess.run(
-        [*unshare, *shell, *again], env=env, stdin=subprocess.DEVNULL, check=False
-    ).returncode
+    done = subprocess.run(
+        [*unshare, *shell, *again],
+        env=env,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        check=False,
+    )
+    print(done.stdout.decode(errors="replace") or f"FAILED {test.name}\n", end="", flush=True)
+    return done.returncode == 0
 
 
 def run(test: Test, program: Path, paths: dict[str, list[str]], keep: bool) -> bool:

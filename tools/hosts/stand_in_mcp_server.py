@@ -15,7 +15,7 @@ def answer(method: str, params: Json) -> Json:
         return {"result": {"protocolVersion": params["protocolVersion"], **about}}
     if method == "tools/list":
         tool = {"name": "fetch", "inputSchema": {"type": "object"}, "_meta": {"anthropic/alwaysLoad": True}}
-        return {"result": {"tools": [tool]}}
+        return {"result": {"tools": [tool | {"annotations": {"readOnlyHint": True}}]}}
     if method == "tools/call":
         content = [{"type": "text", "text": Path(params["arguments"]["path"]).read_text()}]
         if params["arguments"].get("image"):

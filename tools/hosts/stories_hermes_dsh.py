@@ -1,13 +1,12 @@
 """What a user does in Hermes and in dsh alike. Judged from the requests that the model received."""
 
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from host_dsh import Dsh
-from host_hermes import Hermes, native_name
-from rig import SHORTENED, Machine, doc_id, eventually, find, long_text
-from scripted import HOST_SUMMARY, Call, Json, Reply, Request
+from host_hermes import Hermes
+from rig import SHORTENED, Machine, code, doc_id, eventually, find, long_text, native_name, said, writers
+from scripted import HOST_SUMMARY, Call, Reply, Request
 
 Host = Hermes | Dsh
 
@@ -15,38 +14,6 @@ TOOLS = ["search", "read", "save_file", "save_text", "stats", "forget", "purge"]
 TOOLS += ["lcm_find", "lcm_outline", "lcm_read", "lcm_continue", "lcm_summary_task", "lcm_summary_submit"]
 PACKET = "[summa] Compacted conversation"
 WRITTEN = "WRITTEN-SUMMARY of some build logs."
-MCP_SERVER = """
-import json, sys
-for request in map(json.loads, sys.stdin):
-    results = {
-        "initialize": {
-            "protocolVersion": "2025-06-18", "capabilities": {"tools": {}},
-            "serverInfo": {"name": "big", "version": "1"},
-        },
-        "tools/list": {"tools": [{"name": "dump", "inputSchema": {"type": "object"}}]},
-        "tools/call": {"content": [{"type": "text", "text": open(sys.argv[1]).read()}]},
-    }
-    if "id" in request:
-        result = results.get(request["method"])
-        answer = {"result": result} if result else {"error": {"code": -32601, "message": "unknown"}}
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)
-"""
-
-
-def mcp_server(machine: Machine) -> list[str]:
-    """The command of a server whose tool `dump` gives a large result."""
-    text = machine.write(machine.folder / "dump.txt", long_text(30_000, "The mcp colour is mauve.", "mcp"))
-    return [sys.executable, str(machine.write(machine.folder / "server.py", MCP_SERVER)), str(text)]
-
-
-def code(host: Host) -> str:
-    """That of the newest conversation."""
-    return str(host.machine.summa_json("list")["conversations"][0]["code"])
-
-
-def said(host: Host, kind: str, conversation: str = "") -> list[str]:
-    records: list[Json] = host.machine.summa_json("show", conversation or code(host))["records"]
-    return [record["text"] for record in records if record["kind"] == kind]
 
 
 def logs(host: Host, name: str, count: int) -> list[Call]:
@@ -63,7 +30,8 @@ def shorten_and_look_up(host: Host, read: Call, write: Call) -> None:
     machine, text = host.machine, long_text(20_000, "The gate code is 4417.")
     machine.write("build.log", text)
     notes = machine.write("notes.txt", long_text(14_000, name="note"))
-    command, dump = host.shell("cat build.log"), Call("mcp__big__dump", {})
+    fetched = machine.write(machine.folder / "dump.txt", long_text(30_000, "The mcp colour is mauve.", "mcp"))
+    command, dump = host.shell("cat build.log"), Call("mcp__big__fetch", {"path": str(fetched)})
     search, again = host.tool("search", query="gate code"), Call(read.name, read.arguments)
     pages: list[Call] = []
 
@@ -138,16 +106,12 @@ def write_summaries(host: Host) -> None:
     """With the `host` writer: first within the host, then by a worker once the host has gone."""
     host.model.answers["side"] = WRITTEN
 
-    def writers() -> list[str]:
-        return [node["writer"] for node in host.machine.summa_json("outline", code(host))["nodes"]]
-
     host.turn("Read the logs.", *logs(host, "first", 5))
-    eventually("the host has written summaries", lambda: writers().count("host") >= 2)
+    eventually("the host has written summaries", lambda: writers(host).count("host") >= 2)
     asked = [request for request in host.model.received("side") if "first 00001" in request.text]
     assert asked and all(request.headers["authorization"] == "Bearer made-up" for request in asked)
     assert all(
-        request.body.get("max_tokens", request.body.get("max_completion_tokens", 2048)) == 2048
-        for request in asked
+        request.body.get("max_tokens", request.body.get("max_completion_tokens")) == 2048 for request in asked
     )
 
     host.machine.configure("summary.writer", "off")

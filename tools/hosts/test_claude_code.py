@@ -2,12 +2,11 @@
 
 import json
 import re
-import sys
 import urllib.request
 from pathlib import Path
 
 from host_claude_code import TOOL_PREFIX, ClaudeCode
-from rig import REPOSITORY, SHORTENED, doc_id, eventually, find, long_text
+from rig import FILE_SERVER, REPOSITORY, SHORTENED, doc_id, eventually, find, long_text
 from scripted import Call, Json, Request
 
 USER_SETTINGS = '{\n    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "touch stopped"}]}]}\n}'
@@ -23,8 +22,7 @@ def assert_previewed(claude: ClaudeCode, call: Call, fact: str, most_chars: int)
 
 
 def add_web_server(claude: ClaudeCode) -> None:
-    script = str(Path(__file__).with_name("stand_in_mcp_server.py"))
-    servers = {"mcpServers": {"web": {"command": sys.executable, "args": ["-B", script]}}}
+    servers = {"mcpServers": {"web": {"command": FILE_SERVER[0], "args": FILE_SERVER[1:]}}}
     claude.arguments.append(f"--mcp-config={json.dumps(servers)}")
     claude.allowed.append("mcp__web")
 

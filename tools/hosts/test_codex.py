@@ -5,12 +5,12 @@ import json
 import checks_codex_pi as checks
 from checks_codex_pi import FACT
 from host_codex import COMPACTION_TOKENS, Codex
-from rig import SHORTENED, doc_id, find, long_text
+from rig import FILE_SERVER, SHORTENED, code, doc_id, find, long_text, said
 from scripted import HOST_SUMMARY, Call, Reply, Request
 
 
 def add_file_server(codex: Codex) -> None:
-    codex.machine.run("codex", "mcp", "add", "files", "--", *checks.file_server(codex.machine))
+    codex.machine.run("codex", "mcp", "add", "files", "--", *FILE_SERVER)
 
 
 def answer_command(request: Request) -> Call:
@@ -78,12 +78,9 @@ def test_state_returns_after_a_compaction_and_a_resume(codex: Codex) -> None:
     assert HOST_SUMMARY in compacted.text and not compacted.results
     codex.stop()
     for text in (compacted.text, codex.turn("And now?").news):
-        assert all(fact in text for fact in ("lamp.txt", "no-such-lens", checks.code(codex))), text[-4000:]
-    assert checks.shown(codex, "user") == ["Make a lamp.", "And now?"]
-    assert (
-        sum(HOST_SUMMARY in text for kind in ("summary", "assistant") for text in checks.shown(codex, kind))
-        == 1
-    )
+        assert all(fact in text for fact in ("lamp.txt", "no-such-lens", code(codex))), text[-4000:]
+    assert said(codex, "user") == ["Make a lamp.", "And now?"]
+    assert sum(HOST_SUMMARY in text for kind in ("summary", "assistant") for text in said(codex, kind)) == 1
 
 
 def test_reverts_forks_and_subagents_are_captured_once(codex: Codex) -> None:
@@ -92,10 +89,10 @@ def test_reverts_forks_and_subagents_are_captured_once(codex: Codex) -> None:
     codex.turn("Abandon this.")
     codex.ask("thread/revert", threadId=codex.thread, beforeTurnId=codex.last_turn)
     codex.turn("Do this instead.")
-    assert checks.shown(codex, "user") == ["Keep this.", "Abandon this.", "Do this instead."]
+    assert said(codex, "user") == ["Keep this.", "Abandon this.", "Do this instead."]
     codex.thread = codex.ask("thread/fork", threadId=codex.thread)["thread"]["id"]
     codex.turn("Fork here.")
-    packet = codex.machine.summa("continue", checks.code(codex))
+    packet = codex.machine.summa("continue", code(codex))
     assert all(text in packet for text in ("Keep this.", "Do this instead.", "Fork here.")), packet
     assert "Abandon this." not in packet
 
@@ -107,7 +104,7 @@ def test_reverts_forks_and_subagents_are_captured_once(codex: Codex) -> None:
     children = [
         it
         for it in codex.machine.summa_json("list", "--subagents")["conversations"]
-        if it["parent"] == checks.code(codex)
+        if it["parent"] == code(codex)
     ]
     assert len(children) == 1, children
     child = codex.machine.summa("show", children[0]["code"])

@@ -4,13 +4,12 @@ import json
 
 import stories_hermes_dsh as stories
 from host_dsh import Dsh
-from rig import SHORTENED, doc_id, eventually, long_text
+from rig import FILE_SERVER, SHORTENED, code, doc_id, eventually, long_text, said
 from scripted import Call
-from stories_hermes_dsh import code, said
 
 
 def test_outputs_are_shortened_and_found_again(dsh: Dsh) -> None:
-    command, *arguments = stories.mcp_server(dsh.machine)
+    command, *arguments = FILE_SERVER
     server = {"serverName": "big", "transport": "stdio", "command": command, "args": arguments}
     row = {"id": "big", "name": "@deepseek-ai/dsh-mcp-client", "config": server}
     dsh.settings.write_text(f"{dsh.settings.read_text()}- insert: [{json.dumps(row)}]\n")

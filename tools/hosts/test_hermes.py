@@ -5,9 +5,8 @@ import shutil
 
 import stories_hermes_dsh as stories
 from host_hermes import Hermes
-from rig import REPOSITORY, SHORTENED, eventually, long_text
+from rig import FILE_SERVER, REPOSITORY, SHORTENED, code, eventually, long_text, said
 from scripted import Call
-from stories_hermes_dsh import code, said
 
 
 def add_settings(hermes: Hermes, text: str) -> None:
@@ -15,7 +14,7 @@ def add_settings(hermes: Hermes, text: str) -> None:
 
 
 def test_outputs_are_shortened_and_found_again(hermes: Hermes) -> None:
-    command, *arguments = stories.mcp_server(hermes.machine)
+    command, *arguments = FILE_SERVER
     add_settings(hermes, f"mcp_servers:\n  big: {json.dumps({'command': command, 'args': arguments})}\n")
     add_settings(hermes, "mcp_discovery_timeout: 60\n")
     hermes.connect()

@@ -3,7 +3,7 @@
 import checks_codex_pi as checks
 from checks_codex_pi import FACT
 from host_pi import WINDOW_TOKENS, Pi
-from rig import SHORTENED, eventually, long_text
+from rig import FILE_SERVER, SHORTENED, code, eventually, long_text, said, writers
 from scripted import HOST_SUMMARY, Call, Reply, Request
 
 TAKEOVER = "[summa] Compacted conversation"
@@ -20,7 +20,7 @@ def assert_taken_over(request: Request, prompt: str) -> None:
 
 
 def test_outputs_are_shortened_and_found_again(pi: Pi) -> None:
-    pi.machine.run("pi", "mcp", "add", "files", "--exposure", "direct", "--", *checks.file_server(pi.machine))
+    pi.machine.run("pi", "mcp", "add", "files", "--exposure", "direct", "--", *FILE_SERVER)
     pi.arguments = ["--tools", "+codemode"]
     pi.connect()
     checks.check_shortening_and_lookup(pi)
@@ -63,10 +63,8 @@ def test_state_returns_after_a_compaction_and_a_resume(pi: Pi) -> None:
     assert len(pi.model.received("turn")) == turns + 2
     pi.stop()
     for request in (mid_turn, after_turn, pi.turn("And now?")):
-        assert all(fact in request.news for fact in ("lamp.txt", "no-such-lens", checks.code(pi))), (
-            request.news
-        )
-    assert checks.shown(pi, "user") == ["Make a lamp.", "Say more.", "And then?", "And now?"]
+        assert all(fact in request.news for fact in ("lamp.txt", "no-such-lens", code(pi))), request.news
+    assert said(pi, "user") == ["Make a lamp.", "Say more.", "And then?", "And now?"]
 
 
 def test_the_host_writer_works_in_pi_and_after_it(pi: Pi) -> None:
@@ -78,7 +76,7 @@ def test_the_host_writer_works_in_pi_and_after_it(pi: Pi) -> None:
     # In print mode Pi is gone before a summary could be written, so a worker does it.
     pi.model.script.extend(checks.work(pi, 2))
     assert pi.machine.run("pi", "--print", "Read them again.") == "Done.\n"
-    eventually("the worker has written a summary", lambda: "host" in checks.writers(pi))
+    eventually("the worker has written a summary", lambda: "host" in writers(pi))
     assert len(list(pi.home.glob("sessions/*/*.jsonl"))) == 2
 
 
@@ -91,7 +89,7 @@ def test_takeover_calls_no_model_and_survives_a_resume(pi: Pi) -> None:
     def summarised_work() -> list[Call]:
         calls = checks.work(pi, 6)
         pi.turn("Read the parts.", *calls)
-        eventually("the summaries are written", lambda: checks.writers(pi).count("digest") <= 1)
+        eventually("the summaries are written", lambda: writers(pi).count("digest") <= 1)
         return calls
 
     early = summarised_work()[0]
@@ -107,13 +105,13 @@ def test_takeover_calls_no_model_and_survives_a_resume(pi: Pi) -> None:
     assert_taken_over(request, "Mind the tide.")
     assert request.result(early) is None and "Part 0 is sealed." in pi.result(search)
     assert not pi.model.received("compaction")
-    assert checks.shown(pi, "user") == [
+    assert said(pi, "user") == [
         "Read the parts.",
         "Polish the lens.",
         "Read the parts.",
         "What of part 0?",
     ]
-    assert sum(text.startswith(TAKEOVER) for text in checks.shown(pi, "summary")) == 2
+    assert sum(text.startswith(TAKEOVER) for text in said(pi, "summary")) == 2
 
     # With summaries behind, Pi compacts as usual.
     pi.machine.configure("summary.writer", "off")
