@@ -76,7 +76,9 @@ impl Log {
             let classes = || frames.iter().map(|(_, header)| header.class);
             if classes().next_back() == Some(Class::End) {
                 file.sync_data()?;
-            } else if segment.last() < state.last || classes().any(|class| class == Class::Block) {
+            } else if segment.last() < state.last
+                || classes().any(|class| !matches!(class, Class::Record | Class::Mark))
+            {
                 // The next segment's name keeps lost numbers from being used again, whatever befalls the head.
                 close_segment(&file, state.end)?;
             } else {

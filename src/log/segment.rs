@@ -116,9 +116,10 @@ impl Segment {
             return Ok(None);
         };
         let header = Header::read(&self.file, end.number)?;
-        let Some(header) =
-            header.filter(|header| header.class == Class::Index && header.number == self.first)
-        else {
+        let Some(header) = header.filter(|header| {
+            let is_before_end = end.number + header.frame_bytes() + HEADER_BYTES as u64 == self.length;
+            header.class == Class::Index && header.number == self.first && is_before_end
+        }) else {
             return Ok(None);
         };
         let index =

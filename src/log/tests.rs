@@ -184,6 +184,20 @@ fn a_missing_segment_is_one_run_of_damage_that_can_be_forgotten() {
 }
 
 #[test]
+fn a_segment_with_an_index_takes_no_appends() {
+    let (_folder, log) = new_log();
+    append_rows(&log, 1);
+    let mut index = Vec::new();
+    seal::write(&mut index, 1, 1, Vec::new()).unwrap();
+    index.pop();
+    fs::write(&segments(&log)[0], index).unwrap();
+    fs::remove_file(head::path(&log.folder)).unwrap();
+    append_rows(&log, 1);
+    maintenance(&log).compact(&mut |_, _| true).unwrap();
+    assert_rows(&log.reader().unwrap(), [2]);
+}
+
+#[test]
 fn writers_at_once_get_each_number_once() {
     let (_folder, log) = new_log();
     let log = log.with_segment_bytes(500);

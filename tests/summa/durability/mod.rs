@@ -1,5 +1,7 @@
 //! Damage, compaction, and archives that earlier versions wrote.
 
+mod released;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -87,8 +89,7 @@ fn damage_to_a_segment_is_reported_and_can_be_given_up() {
         |home, expected, path| {
             for (question, expected) in QUESTIONS.iter().zip(expected) {
                 let Outcome { code, stdout, stderr } = home.run(question);
-                let says_so = format!("{stdout}{stderr}").contains("summa verify")
-                    || home.data.join("log/damaged").exists();
+                let says_so = format!("{stdout}{stderr}").contains("summa verify");
                 assert!(
                     matches!(code, Some(0 | 1)) && (stdout == *expected || says_so),
                     "{question:?}: {stdout}{stderr}"
