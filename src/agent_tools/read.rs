@@ -31,7 +31,7 @@ pub fn read(call: &Call) -> Result<Reply> {
     let (start, end, label) = (page.offset, page.offset + length, chars::one_line(label, 80));
     let note = format!("doc_id={doc_id} ({label}), characters {start}-{end} of {}. {rest}", page.total_chars);
     let answer = format!("{}\n{} {}", quote::for_agent(&page.text), markers::TAG, quote::for_agent(&note));
-    call.archive.count_read_back(call.caller, &snapshot, doc_id, length);
+    call.archive.count_reading(call.caller, &snapshot, doc_id, length, page.next_offset.is_none());
     Ok(answer.into())
 }
 

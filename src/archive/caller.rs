@@ -9,8 +9,10 @@ use super::Archive;
 use crate::config::project;
 use crate::hosts::hook::McpCaller;
 use crate::hosts::{HOSTS, Host};
-use crate::model::{ConversationId, DocId, Origin, Time, Usage, UsageKind};
+use crate::model::{ConversationId, DocId, Meta, Origin, Time, Usage, UsageKind};
 use crate::platform;
+use crate::projections::Snapshot;
+use crate::projections::catalog::DocumentEntry;
 
 #[derive(Clone, Default)]
 pub struct Caller {
@@ -141,16 +143,22 @@ impl Archive {
         }
     }
 
-    /// Counts what an agent was given of a stored document against the saving, if it was a shortened output.
-    pub fn count_read_back(
+    /// Counts what an agent was given of a record against the saving, if it is or holds a shortened output.
+    pub fn count_read_back(&self, caller: &Caller, snapshot: &Snapshot, doc_id: DocId, chars: usize) {
+        self.count_reading(caller, snapshot, doc_id, chars, false);
+    }
+
+    /// The same for a page of text, which may show the agent the rest of a file that it saw as a preview.
+    pub fn count_reading(
         &self,
         caller: &Caller,
-        snapshot: &crate::projections::Snapshot,
+        snapshot: &Snapshot,
         doc_id: DocId,
         chars: usize,
+        reaches_end: bool,
     ) {
         let count = || -> Result<()> {
-            let Some(entry) = snapshot.catalog.document(doc_id)? else { return Ok(()) };
+            let Some(entry) = stored_output(snapshot, doc_id)? else { return Ok(()) };
             let Origin::Output { host, tool, conversation, shortened: true, .. } = entry.document.origin
             else {
                 return Ok(());
@@ -159,15 +167,27 @@ impl Archive {
             self.count_usage(Usage { project: entry.document.project, conversation, host, tool, kind })?;
             let Some(id) = caller.conversation else { return Ok(()) };
             let mut session = self.session(id, super::HOOK_PATIENCE)?;
-            let Some(file) = session.state.previewed.iter_mut().find(|file| file.doc_id == doc_id) else {
-                return Ok(());
-            };
-            file.unseen_chars = file.unseen_chars.saturating_sub(chars as u64);
+            let mut previewed = session.state.previewed.iter_mut();
+            let Some(file) = previewed.find(|file| file.doc_id == entry.doc_id) else { return Ok(()) };
+            file.note_reading(chars as u64, reaches_end);
             session.save()
         };
         // A full disk must not keep the agent from reading.
         let _ = count();
     }
+}
+
+/// The document with this number, or the one whose text stands in the row with this number.
+fn stored_output(snapshot: &Snapshot, doc_id: DocId) -> Result<Option<DocumentEntry>> {
+    let catalog = &snapshot.catalog;
+    if let Some(document) = catalog.document(doc_id)? {
+        return Ok(Some(document));
+    }
+    let Some(Meta::Row(row)) = snapshot.log.get(doc_id)?.map(|record| record.meta) else { return Ok(None) };
+    let output = catalog
+        .entry(row.place.conversation, row.place.record)?
+        .and_then(|entry| entry.outputs.first().copied());
+    output.map_or(Ok(None), |(_, doc_id)| catalog.document(doc_id))
 }
 
 /// Servers are also started in the home folder, the root or a plugin cache, which say nothing of the project.

@@ -243,6 +243,29 @@ impl Importer<'_> {
         self.snapshot.as_ref().ok_or_else(|| anyhow!("there is no snapshot"))
     }
 
+    /// A file with no session id is a known conversation only if one of the two begins with all of the other.
+    fn conversation_by_content(
+        &mut self,
+        format: &'static dyn Store,
+        state: &SessionState,
+    ) -> Result<ConversationId> {
+        let (mut id, blank) = (state.id(), source_key(format, b"").0);
+        loop {
+            let entries = self.snapshot_for(id)?.catalog.all_entries(id)?;
+            let mut stored = entries.iter().map(|entry| entry.source_key).filter(|key| *key != blank);
+            let mut rows = format.rows(&state.source, None)?;
+            id = loop {
+                let Some(row) = rows.next_row()? else { return Ok(id) };
+                let key = source_key(format, &row.bytes).0;
+                match (key != blank).then(|| stored.next()) {
+                    Some(None) => return Ok(id),
+                    Some(Some(known)) if known != key => break id.variant(key),
+                    _ => {}
+                }
+            };
+        }
+    }
+
     /// A file that has a known session's id but none of its messages is a conversation of its own.
     fn conversation_of(
         &mut self,
@@ -250,6 +273,9 @@ impl Importer<'_> {
         state: &SessionState,
     ) -> Result<ConversationId> {
         let id = state.id();
+        if hosts::host(format.name()).is_err() {
+            return self.conversation_by_content(format, state);
+        }
         let is_live =
             self.archive.session_state(id).is_some_and(|live| live.source.path == state.source.path);
         if state.source.continues || is_live {

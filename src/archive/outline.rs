@@ -8,6 +8,7 @@ use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
 use crate::projections::catalog::RowState;
 use crate::projections::digest::digest;
+use crate::projections::session_events::Gist;
 use crate::projections::summary_tree::{Node, Shape, Tree};
 use crate::summarizer::summary_text;
 use crate::text::{chars, quote};
@@ -42,7 +43,7 @@ impl OutlineNode {
         let (writer, doc_id, text) = match written {
             Some((entry, text)) => (entry.summary.writer.clone(), Some(entry.doc_id), text),
             None => {
-                let mut gists = snapshot.catalog.gists(tree.conversation.id, node.from, node.to)?;
+                let mut gists = sampled_gists(snapshot, tree, node)?;
                 gists.retain(|(record, _)| abandoned || tree.is_live(*record));
                 let text = digest(&gists, &tree.conversation.folder, DIGEST_CHARS, &|_| false);
                 (
@@ -66,6 +67,20 @@ impl OutlineNode {
         let abandoned = if self.abandoned { ", abandoned" } else { "" };
         format!("node={} records {}-{}, level {} ({by}{abandoned})", self.id, self.from, self.to, self.level)
     }
+}
+
+/// A digest quotes a handful of lines, so of a long span it reads only stretches from all over it.
+fn sampled_gists(snapshot: &Snapshot, tree: &Tree, node: &Node) -> Result<Vec<(RecordNo, Gist)>> {
+    const STRETCHES: u64 = 12;
+    const STRETCH_RECORDS: RecordNo = 60;
+    let read = |from, to| snapshot.catalog.gists(tree.conversation.id, from, to);
+    let Some(spread) = (node.to - node.from).checked_sub(STRETCH_RECORDS).filter(|spread| *spread > 2000)
+    else {
+        return read(node.from, node.to);
+    };
+    let starts =
+        (0..STRETCHES).map(|step| node.from + (u64::from(spread) * step / (STRETCHES - 1)) as RecordNo);
+    Ok(starts.map(|from| read(from, from + STRETCH_RECORDS)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// What to say of a span in which nobody spoke and nothing changed.

@@ -75,6 +75,20 @@ pub struct Previewed {
     pub doc_id: DocId,
     /// While above 0, overwriting the file is refused once.
     pub unseen_chars: u64,
+    /// [`Previewed::ending_of`] the file.
+    pub ending: Key,
+}
+
+impl Previewed {
+    pub fn ending_of(text: &str) -> Key {
+        Key::of(text.trim_end().rsplit('\n').next().unwrap_or_default())
+    }
+
+    /// Lengths alone prove nothing, since a part may be read twice. So a reading must also reach the file's end.
+    pub fn note_reading(&mut self, chars: u64, reaches_end: bool) {
+        let least = self.unseen_chars.min(u64::from(!reaches_end));
+        self.unseen_chars = self.unseen_chars.saturating_sub(chars).max(least);
+    }
 }
 
 impl SessionState {

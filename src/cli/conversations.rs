@@ -63,9 +63,14 @@ impl Command {
                 })
             }
             Self::Show { code, from, to, output } => {
-                let conversation =
-                    conversations::resolve(catalog, Some(&code), &archive.terminal_caller(None)?)?;
+                let caller = archive.terminal_caller(None)?;
+                let conversation = conversations::resolve(catalog, Some(&code), &caller)?;
                 let records = read::records(&snapshot, &conversation, from, to.unwrap_or(RecordNo::MAX))?;
+                let records = records.inspect(|record| {
+                    if let (Some(_), Some(output)) = (caller.host, record.outputs.first()) {
+                        archive.count_read_back(&caller, &snapshot, *output, chars::count(&record.text));
+                    }
+                });
                 if output.json {
                     let records: Vec<_> = records.collect();
                     return output.show(

@@ -56,7 +56,13 @@ impl Command {
                 let page = read::page(&read::open(&snapshot, DocId(doc_id))?, window)?;
                 let caller = archive.terminal_caller(None)?;
                 if caller.host.is_some() {
-                    archive.count_read_back(&caller, &snapshot, page.doc_id, chars::count(&page.text));
+                    archive.count_reading(
+                        &caller,
+                        &snapshot,
+                        page.doc_id,
+                        chars::count(&page.text),
+                        page.next_offset.is_none(),
+                    );
                 }
                 if output.json {
                     return output.show(&page, String::new);

@@ -4,13 +4,14 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use serde_json::{Value, json};
 
 use super::terminal::{print, print_exactly};
 use crate::agent_tools::{self, Reply};
 use crate::archive::Archive;
 use crate::hosts::{self, json};
+use crate::text::quote;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -61,7 +62,8 @@ impl Command {
             (None, None) => archive.terminal_caller(None)?,
             _ => archive.plugin_caller(host, session.as_deref(), cwd.as_deref())?,
         };
-        match tool.call(&archive, &caller, &arguments, None)? {
+        let reply = tool.call(&archive, &caller, &arguments, None);
+        match reply.map_err(|error| anyhow!("{}", quote::for_agent(&format!("{error:#}"))))? {
             Reply::Text(text) if std::io::IsTerminal::is_terminal(&std::io::stdout()) => print(text),
             Reply::Text(text) => print_exactly(text + "\n"),
             Reply::Question(question) => bail!("{}", question.without_dialog()),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use toml_edit::Value;
 
 use super::keys::amount;
-use super::project::{expand_home, resolved};
+use super::project::{expand_home, of_folder, resolved};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -136,7 +136,11 @@ impl Settings {
     pub fn excludes(&self, path: impl AsRef<Path>) -> bool {
         !self.exclude_projects.is_empty() && {
             let path = resolved(path.as_ref());
-            self.exclude_projects.iter().any(|excluded| path.starts_with(excluded))
+            // A worktree belongs to its repository, wherever it lies.
+            let project = PathBuf::from(of_folder(&path));
+            self.exclude_projects
+                .iter()
+                .any(|excluded| path.starts_with(excluded) || project.starts_with(excluded))
         }
     }
 }

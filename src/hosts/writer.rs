@@ -29,6 +29,8 @@ pub trait Writer {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Job {
     pub batch_id: String,
+    /// The host's own id of the conversation.
+    pub session: String,
     pub system: String,
     pub prompt: String,
     /// `None` for the session's own.

@@ -84,14 +84,14 @@ fn spread(quotes: Vec<(RecordNo, String)>, most: usize) -> Vec<(RecordNo, String
         .collect()
 }
 
-/// As many of the items as fit in about `most` characters, and a count of the rest.
+/// As many of the items as fit in about `most` characters, and whether there are more.
 pub fn listed(heading: &str, items: &[impl AsRef<str>], separator: &str, most: usize) -> Option<String> {
     let (first, rest) = items.split_first()?;
     let mut line = format!("{heading}: {}", chars::one_line(first.as_ref(), most.max(40)));
-    for (index, item) in rest.iter().enumerate() {
+    for item in rest {
         let item = chars::one_line(item.as_ref(), 300);
         if chars::count(&line) + chars::count(&item) + 12 > most {
-            return Some(format!("{line} (+{} more)", rest.len() - index));
+            return Some(format!("{line} (and more)"));
         }
         line = line + separator + &item;
     }

@@ -140,14 +140,28 @@ pub fn is_own(action: &Action) -> bool {
     }
 }
 
+/// A command's first line, less what it writes into a file. Later lines may be a here-document.
+fn without_content(command: &str) -> String {
+    let line = command.trim_start().lines().next().unwrap_or_default();
+    let start =
+        ["echo ", "printf "].iter().filter_map(|program| Some(line.find(program)? + program.len())).min();
+    match start.map(|start| line.split_at(start)) {
+        Some((before, rest))
+            if rest.contains('>') || rest.contains("tee ") || command.trim().contains('\n') =>
+        {
+            format!("{before}…")
+        }
+        _ => line.to_owned(),
+    }
+}
+
 fn condensed(action: &Action) -> Action {
     let short = |task: &Task| Task { subject: chars::one_line(&task.subject, LINE_CHARS), ..task.clone() };
     match action {
         _ if is_own(action) => Action::Summa(String::new()),
-        // Later lines may be a whole file, in a here-document.
-        Action::Shell { command } => Action::Shell {
-            command: chars::one_line(command.trim_start().lines().next().unwrap_or_default(), LINE_CHARS),
-        },
+        Action::Shell { command } => {
+            Action::Shell { command: chars::one_line(&without_content(command), LINE_CHARS) }
+        }
         Action::SetTasks(tasks) => Action::SetTasks(tasks.iter().map(short).collect()),
         Action::UpdateTasks(tasks) => Action::UpdateTasks(tasks.iter().map(short).collect()),
         Action::SetTask(task) => Action::SetTask(short(task)),

@@ -10,7 +10,7 @@ use crate::model::RecordNo;
 use crate::text::chars;
 
 static CITATION: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r" ?\[(?:r|records? )([0-9]+)(?:-r?([0-9]+))?\]").expect("the pattern is valid")
+    Regex::new(r"(?:^| )\[(?:r|records? )([0-9]+)(?:-r?([0-9]+))?\]").expect("the pattern is valid")
 });
 
 /// The text to store: any complete answer that is shorter than its input, less citations of records outside its span.
@@ -57,8 +57,8 @@ mod tests {
     #[test]
     fn only_citations_inside_the_span_stay() {
         assert_eq!(
-            checked("Fixed [r12], tested [r12-21], kept a[r].").unwrap(),
-            "Fixed [r12], tested, kept a[r]."
+            checked("Fixed [r12], tested [r12-21], kept a[r99].").unwrap(),
+            "Fixed [r12], tested, kept a[r99]."
         );
     }
 

@@ -29,9 +29,10 @@ impl Setback {
 
     pub fn is_usage_limit(&self) -> bool {
         let reason = self.reason.to_lowercase().replace(['_', '-'], " ");
-        ["429", "rate limit", "usage limit", "limit reached", "hit your", "quota", "credit balance"]
-            .iter()
-            .any(|sign| reason.contains(sign))
+        reason.split([' ', ':', '"', '{', '}']).any(|word| word == "429") && !reason.contains("characters")
+            || ["rate limit", "usage limit", "limit reached", "hit your", "quota", "credit balance"]
+                .iter()
+                .any(|sign| reason.contains(sign))
     }
 }
 

@@ -5,13 +5,14 @@ use std::collections::{HashMap, VecDeque};
 
 use anyhow::Result;
 
-use crate::archive::session::{Cursor, SessionState, remember};
+use super::exclusion::{names_excluded, reaches_excluded};
+use crate::archive::session::{Cursor, Previewed, SessionState, remember};
 use crate::archive::{Archive, erase};
 use crate::hosts::{self, store::Memory, store::RawRow, store::Store};
 use crate::log::Prepared;
 use crate::model::{
     Action, ConversationId, DocId, Fact, Key, Message, Meta, Part, RecordNo, Row, RowPlace, Standing, Stub,
-    Time,
+    Time, ToolCall, ToolResult, markers,
 };
 use crate::projections::catalog::{Catalog, RowState};
 use crate::projections::session_events::{Calls, Gist};
@@ -87,6 +88,8 @@ pub struct Intake<'a> {
     wanted: Wanted,
     last_forget: DocId,
     calls: Calls,
+    /// The whole-file reads that await their results, as call and file.
+    reads: HashMap<Key, Key>,
     batch: Vec<Prepared>,
     batch_bytes: usize,
     taken: Taken,
@@ -110,13 +113,26 @@ impl<'a> Intake<'a> {
         wanted: Wanted,
         last_forget: DocId,
     ) -> Self {
-        let (calls, batch, taken) = Default::default();
-        Self { archive, format, id, state, known, wanted, last_forget, calls, batch, batch_bytes: 0, taken }
+        let (calls, reads, batch, taken) = Default::default();
+        Self {
+            archive,
+            format,
+            id,
+            state,
+            known,
+            wanted,
+            last_forget,
+            calls,
+            reads,
+            batch,
+            batch_bytes: 0,
+            taken,
+        }
     }
 
     pub fn take(&mut self, row: RawRow) -> Result<()> {
         let (source_key, message, masked) = source_key(self.format, &row.bytes);
-        let excluded = self.touches_excluded_folder(&message);
+        let excluded = self.touches_excluded_folder(&message, &row.bytes);
         let earlier = self.known.stored.get_mut(&source_key).and_then(VecDeque::pop_front);
         let record = match earlier {
             Some((record, RowState::Skipped)) if self.wanted >= Wanted::Skipped && !excluded => record,
@@ -132,7 +148,7 @@ impl<'a> Intake<'a> {
             self.known.has_erasures = true;
             return self.push(&Meta::Stub(Stub::ErasedRow(place)), &[]);
         }
-        if excluded {
+        if excluded || (self.wanted == Wanted::New && self.repeats_skipped(&message, source_key)?) {
             return self.push(&Meta::Stub(Stub::SkippedRow(place)), &[]);
         }
 
@@ -172,11 +188,10 @@ impl<'a> Intake<'a> {
     fn follow(&mut self, message: &Message) {
         for part in &message.parts {
             self.state.open_leaf_chars = self.state.open_leaf_chars.saturating_add(part.text().len() as u64);
-            if let Part::Call(call) = part {
-                for path in changed_files(&call.action) {
-                    let file = self.state.file_key(None, path);
-                    remember(&mut self.state.edited, file);
-                }
+            match part {
+                Part::Call(call) => self.follow_call(call),
+                Part::Result(result) => self.follow_result(result),
+                _ => {}
             }
         }
         if message
@@ -185,6 +200,33 @@ impl<'a> Intake<'a> {
             .is_some_and(|rewind| !matches!(rewind, crate::model::Rewind::AfterIfPromptLost(_)))
         {
             self.state.open_leaf_chars = u64::MAX;
+        }
+    }
+
+    fn follow_call(&mut self, call: &ToolCall) {
+        for path in changed_files(&call.action) {
+            let file = self.state.file_key(None, path);
+            remember(&mut self.state.edited, file);
+        }
+        if let Action::Read { path, ranged: false } = &call.action {
+            self.reads.insert(Key::of(&call.id), self.state.file_key(None, path));
+        }
+    }
+
+    /// A fork has its parent's previews in its context, and only its rows tell of them.
+    fn follow_result(&mut self, result: &ToolResult) {
+        let Some(file) = self.reads.remove(&Key::of(&result.call_id)).filter(|_| !result.failed) else {
+            return;
+        };
+        let is_preview = result.text.contains(markers::SHORTENED) && result.text.contains(markers::GAP);
+        match self.state.previewed.iter_mut().find(|seen| seen.file == file) {
+            Some(seen) if !is_preview => seen.unseen_chars = 0,
+            None if is_preview => {
+                let inherited =
+                    Previewed { file, doc_id: DocId(0), unseen_chars: u64::MAX, ending: Key::default() };
+                remember(&mut self.state.previewed, inherited);
+            }
+            _ => {}
         }
     }
 
@@ -201,21 +243,27 @@ impl<'a> Intake<'a> {
         self.push(&Meta::Stub(Stub::SkippedRow(place)), &[])
     }
 
+    /// A fork repeats its parent's rows, also those that were passed over there.
+    fn repeats_skipped(&self, message: &Message, source_key: Key) -> Result<bool> {
+        let catalog =
+            self.known.catalog.filter(|_| message.identity.is_some() && self.archive.settings.archive);
+        catalog.map_or(Ok(false), |catalog| catalog.was_skipped(source_key))
+    }
+
     fn repeats_erased(&self, message: &Message) -> Result<bool> {
         let Known { catalog: Some(catalog), has_erasures, .. } = self.known else { return Ok(false) };
         erase::repeats_erased(catalog, self.format.name(), self.id, message, has_erasures)
     }
 
-    fn touches_excluded_folder(&mut self, message: &Message) -> bool {
+    /// The row's own bytes count too, since some hosts record there in which folder the agent was.
+    fn touches_excluded_folder(&mut self, message: &Message, row: &[u8]) -> bool {
         let settings = &self.archive.settings;
         if settings.exclude_projects.is_empty() {
             return false;
         }
         for part in &message.parts {
             if let Part::Call(call) = part
-                && touched_files(&call.action)
-                    .iter()
-                    .any(|path| settings.excludes(self.state.absolute(None, path)))
+                && (names_excluded(settings, row) || reaches_excluded(settings, self.state, None, &call.text))
             {
                 remember(&mut self.state.excluded_calls, Key::of(&call.id));
             }

@@ -3,12 +3,14 @@
 //! The saved cursor never passes a row that is not durable in the log, and is cleared before any append.
 //! So a crash costs a comparison with the catalog, never a record.
 
+mod exclusion;
 mod intake;
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
+pub(super) use self::exclusion::{names_excluded, reaches_excluded};
 pub(super) use self::intake::{Intake, Known, Wanted, changed_files, source_key, touched_files};
 use super::Archive;
 use super::failures::{self, FailureKind};
@@ -18,6 +20,8 @@ use crate::model::{ConversationId, Fact, Time};
 
 /// A lookup checks this many of the most recently active conversations.
 const RECENT_SESSIONS: usize = 32;
+/// Less than a hook waits for the conversation's lock.
+const LOOKUP_TIME: Duration = Duration::from_secs(2);
 /// By then the hosts have deleted or long left the transcript.
 const SESSION_LIFETIME_MS: i64 = 30 * Time::DAY_MS;
 /// The background child is started each time that the log grows by this many records.
@@ -131,14 +135,14 @@ impl Archive {
     /// Collects the last rows of recently active conversations. One that is busy has a hook at work on it.
     pub(super) fn collect_recent(&self) {
         for (_, id) in self.live_sessions().into_iter().take(RECENT_SESSIONS) {
-            let _ = self.collect(id, Duration::from_millis(500));
+            let _ = self.collect(id, Duration::from_millis(500), Some(Instant::now() + LOOKUP_TIME));
         }
     }
 
     /// Collects the last rows of every live conversation, and lets go of those that are long over.
     pub fn collect_all(&self) {
         for (changed, id) in self.live_sessions() {
-            let collected = self.collect(id, super::APPEND_PATIENCE);
+            let collected = self.collect(id, super::APPEND_PATIENCE, None);
             if let (Err(error), Some(state)) = (&collected, self.session_state(id)) {
                 failures::record(&self.folder, &state.host, FailureKind::Hook, &format!("{error:#}"));
             }
@@ -149,7 +153,7 @@ impl Archive {
         self.forget_old_processes();
     }
 
-    fn collect(&self, id: ConversationId, patience: Duration) -> Result<()> {
+    fn collect(&self, id: ConversationId, patience: Duration, deadline: Option<Instant>) -> Result<()> {
         let Some(state) = self.session_state(id) else { return Ok(()) };
         let Ok(transcript) = state.source.path.metadata() else { return Ok(()) };
         let unchanged = state.cursor.is_some() && state.transcript_bytes == transcript.len();
@@ -163,7 +167,7 @@ impl Archive {
         }
         let mut session = self.session(id, patience)?;
         if !session.is_new() && !self.settings.excludes(&state.project) {
-            self.capture(&mut session, None)?;
+            self.capture(&mut session, deadline)?;
             session.save()?;
         }
         Ok(())

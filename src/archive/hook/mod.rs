@@ -152,10 +152,11 @@ impl Hook<'_> {
             }
             Moment::Start(reason) => {
                 self.capture();
-                let prepared = self.archive.await_transcript(&mut self.session);
-                self.tolerate(prepared);
                 match reason {
-                    StartReason::New => {}
+                    StartReason::New => {
+                        let prepared = self.archive.await_transcript(&mut self.session);
+                        self.tolerate(prepared);
+                    }
                     StartReason::Resumed => self.session.state.restore_due = true,
                     StartReason::Compacted => self.note_compaction(),
                 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Hook;
 use crate::archive::caller::lookup_tools;
-use crate::archive::capture::{changed_files, touched_files};
+use crate::archive::capture::{changed_files, names_excluded, reaches_excluded, touched_files};
 use crate::archive::session::{Previewed, remember};
 use crate::hosts::hook::{Delivery, ToolOutput};
 use crate::model::{Action, DocId, Key, Origin, Usage, UsageKind, markers};
@@ -23,6 +23,10 @@ impl Hook<'_> {
         let settings = &self.archive.settings;
         self.reply.strip_images = output.has_images && settings.strip_images;
         self.note_changes(&output.action);
+        if self.is_excluded(output) {
+            remember(&mut self.session.state.excluded_calls, Key::of(&output.call_id));
+            return Ok(());
+        }
         let purpose = match &output.action {
             Action::Shell { command } => shell::purpose(command),
             _ => shell::Purpose::default(),
@@ -45,10 +49,6 @@ impl Hook<'_> {
         {
             return Ok(());
         }
-        let files: Vec<_> = touched_files(&output.action).iter().map(|path| self.absolute(path)).collect();
-        if files.iter().chain(&self.event.session.working_folder).any(|path| settings.excludes(path)) {
-            return Ok(());
-        }
 
         let ranged = purpose.ranged || matches!(output.action, Action::Read { ranged: true, .. });
         let stays_whole = ranged || is_reread || self.must_stay_whole(output);
@@ -68,7 +68,7 @@ impl Hook<'_> {
         let doc_id = self.store(output, &redact::mask(&text, &secrets), preview.is_some())?;
 
         if let Some(preview) = preview {
-            self.replace(output, preview.render(doc_id), doc_id, total, host_chars);
+            self.replace(output, preview.render(doc_id), doc_id, &text, host_chars);
         } else if output.delivery == Delivery::FixedAndCut {
             let (search, read) = lookup_tools(Some(self.host));
             self.reply.context = Some(format!(
@@ -95,6 +95,22 @@ impl Hook<'_> {
         ));
     }
 
+    fn is_excluded(&self, output: &ToolOutput) -> bool {
+        let (settings, state) = (&self.archive.settings, &self.session.state);
+        let folder = self.event.session.working_folder.as_deref();
+        let reaches = |arguments: &str| reaches_excluded(settings, state, folder, arguments);
+        !settings.exclude_projects.is_empty()
+            && (state.excluded_calls.contains(&Key::of(&output.call_id))
+                || folder.is_some_and(|folder| settings.excludes(folder))
+                || match &output.action {
+                    Action::Shell { command } => reaches(command),
+                    Action::Search { .. } => {
+                        names_excluded(settings, output.text.as_deref().unwrap_or_default().as_bytes())
+                    }
+                    action => touched_files(action).iter().any(|path| settings.excludes(self.absolute(path))),
+                })
+    }
+
     fn note_changes(&mut self, action: &Action) {
         for path in changed_files(action) {
             let file = self.file_key(path);
@@ -117,7 +133,10 @@ impl Hook<'_> {
         };
         let chars = output.host_chars.unwrap_or_else(|| chars::count(given)) as u64;
         let is_whole = matches!(output.action, Action::Read { ranged: false, .. });
-        seen.unseen_chars = if is_whole { 0 } else { seen.unseen_chars.saturating_sub(chars) };
+        seen.note_reading(
+            if is_whole { u64::MAX } else { chars },
+            is_whole || Previewed::ending_of(given) == seen.ending,
+        );
         self.archive.count_usage(self.usage(output, UsageKind::ReadBack { chars }))?;
         Ok(true)
     }
@@ -199,13 +218,17 @@ impl Hook<'_> {
         output: &ToolOutput,
         preview: String,
         doc_id: DocId,
-        total: usize,
+        text: &str,
         host_chars: usize,
     ) {
         let shown_chars = chars::count(&preview) as u64;
         if let Action::Read { path, .. } = &output.action {
-            let (file, unseen_chars) = (self.file_key(path), (total as u64).saturating_sub(shown_chars));
-            remember(&mut self.session.state.previewed, Previewed { file, doc_id, unseen_chars });
+            let (file, unseen_chars) =
+                (self.file_key(path), (chars::count(text) as u64).saturating_sub(shown_chars));
+            remember(
+                &mut self.session.state.previewed,
+                Previewed { file, doc_id, unseen_chars, ending: Previewed::ending_of(text) },
+            );
         }
         self.saving =
             Some(self.usage(output, UsageKind::Shortened { host_chars: host_chars as u64, shown_chars }));

@@ -92,13 +92,14 @@ fn header(history: &History) -> String {
         "",
     );
     text += &block(&format!("Folder {}{branch}.", chars::one_line(&conversation.folder, 300)), "");
-    text += &block(
-        &format!(
+    let more = match history.stretches.iter().any(|stretch| stretch.tree.conversation.shown_records > 0) {
+        true => format!(
             "More: lcm_read(conversation=\"{code}\", from, to) gives records 1-{} word for word, lcm_outline opens a node, lcm_find searches.",
             conversation.records
         ),
-        "",
-    );
+        false => "Its messages were not archived, so this is all there is.".into(),
+    };
+    text += &block(&more, "");
     let earlier: Vec<_> = (history.stretches.iter().rev().skip(1))
         .map(|stretch| {
             format!("{} ({})", stretch.tree.conversation.code, host_title(&stretch.tree.conversation.host))

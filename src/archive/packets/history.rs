@@ -53,8 +53,12 @@ impl History {
                     self.add(catalog, &earlier, true, shape, seen)?;
                 }
             }
-            let tree = Tree::load_until(catalog, &conversation, end, shape)?;
-            let mut gists = catalog.gists(conversation.id, 1, end)?;
+            // In a long conversation these two readings are most of what a packet costs.
+            let (tree, gists) = std::thread::scope(|scope| {
+                let gists = scope.spawn(|| catalog.gists(conversation.id, 1, end));
+                (Tree::load_until(catalog, &conversation, end, shape), gists.join())
+            });
+            let (tree, mut gists) = (tree?, gists.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
             gists.retain(|(record, _)| tree.is_live(*record));
             self.stretches.push(Stretch { tree, end, gists, handed_over });
         }

@@ -9,7 +9,7 @@ use crate::config::Writer;
 use crate::hosts::writer::Answer;
 use crate::model::{Kind, RecordNo, Summary, UsageKind, markers};
 use crate::projections::Snapshot;
-use crate::projections::catalog::{Conversation, Entry};
+use crate::projections::catalog::{Conversation, Entry, RowState};
 use crate::projections::summary_tree::{Node, Tree};
 use crate::summarizer::{GUIDANCE, Material, batch_id};
 use crate::text::{chars, quote, tokens};
@@ -21,6 +21,10 @@ const TASK_CHARS: usize = 36_000;
 
 /// Whether the conversation's own agent can still see what the node covers.
 fn is_in_context(tree: &Tree, node: &Node, kept_from: Option<RecordNo>) -> bool {
+    // Its context still holds what was forgotten, so the summary must come from what the archive has left.
+    if tree.entries_in(node.from, node.to).iter().any(|entry| entry.state == RowState::Erased) {
+        return false;
+    }
     let start = kept_from.unwrap_or(tree.conversation.compacted_at);
     let submitted_since = |child: &Node| match child.summary() {
         Some(entry) => entry.summary.writer == Writer::Agent.name() && entry.records_then >= start,

@@ -36,6 +36,7 @@ impl Archive {
     ) -> Result<Job> {
         Ok(Job {
             batch_id: batch_id(tree, node),
+            session: tree.conversation.session.clone(),
             system: SYSTEM.to_owned(),
             prompt: Material::of(snapshot, tree, node)?.prompt(node),
             model: self.settings.model(&tree.conversation.host).or(session_model).map(str::to_owned),
@@ -137,6 +138,7 @@ impl Archive {
             .find_map(|host| self.settings.model(host));
         let job = Job {
             batch_id: String::new(),
+            session: String::new(),
             system,
             prompt,
             model: model.map(str::to_owned),

@@ -116,6 +116,11 @@ impl Catalog {
         Ok(self.table.get::<()>(&Name::of(Section::Barred).number(key.0))?.is_some())
     }
 
+    /// Whether a row with this source key was passed over, in any conversation.
+    pub fn was_skipped(&self, source_key: Key) -> Result<bool> {
+        Ok(self.table.get::<()>(&Name::of(Section::Skipped).number(source_key.0))?.is_some())
+    }
+
     /// The hours that start at `time` or later, oldest first.
     pub fn usage_since(&self, time: Time) -> Result<Vec<UsageBucket>> {
         let hour = |start: u64| Name::of(Section::Usage).number(start);

@@ -84,6 +84,9 @@ impl Writer {
     pub(super) fn add_stub(&mut self, doc_id: DocId, place: &RowPlace, state: RowState) -> Result<()> {
         self.change(place.conversation, |writer, conversation, _| {
             conversation.has_erasures |= state == RowState::Erased;
+            if state == RowState::Skipped {
+                writer.table.put(Name::of(Section::Skipped).number(place.source_key.0), &())?;
+            }
             if writer.claim(place, conversation)? {
                 writer
                     .table
@@ -117,7 +120,10 @@ impl Writer {
         conversation.host.clone_from(&row.host);
         let mut message = hosts::parse(&row.host, &record.payload, &mut context.memory);
         let request = message.parts.iter().find(|part| part.kind() == Kind::User);
-        let request = request.filter(|_| conversation.first_request.is_none());
+        // A subagent whose brief is missing goes by its own first words.
+        let own_words =
+            || message.parts.iter().find(|part| conversation.is_subagent() && part.kind() == Kind::Assistant);
+        let request = request.or_else(own_words).filter(|_| conversation.first_request.is_none());
         let request = request.map(|part| chars::one_line(part.text(), TITLE_CHARS));
         unvoice(&mut message, conversation);
         let state = self.state_of(&message, place, conversation, context)?;

@@ -32,6 +32,8 @@ pub enum Section {
     Output,
     Summary,
     Usage,
+    /// The source keys of rows that were passed over.
+    Skipped,
 }
 
 /// A key. Numbers are big-endian, so keys sort as they do.

@@ -10,7 +10,7 @@ pub struct Purpose {
     pub ranged: bool,
     /// The files that it prints, whole or in part, as written.
     pub printed_files: Vec<String>,
-    /// The summa subcommand that it runs, such as `search` or `run`.
+    /// The summa subcommand that it runs, such as `search` or `run`, if nothing else prints beside it.
     pub summa_command: Option<String>,
     /// It is a search that prints matches by file (`grep`, `rg`).
     pub search: bool,
@@ -33,7 +33,8 @@ pub fn purpose(command: &str) -> Purpose {
         ranged: all(|part| part.ranged)
             || parts.iter().any(|part| part.ranged && !part.printed_files.is_empty()),
         search: all(|part| part.search),
-        summa_command: parts.iter().find_map(|part| part.summa_command.clone()),
+        summa_command: (parts.iter().find_map(|part| part.summa_command.clone()))
+            .filter(|_| all(|part| part.summa_command.is_some())),
         printed_files: parts.into_iter().flat_map(|part| part.printed_files).collect(),
     }
 }

@@ -177,8 +177,14 @@ fn excluded_folders_are_not_stored_by_any_route() {
     let chat = home.chat("s");
     chat.user("Read my notes.");
     assert_eq!(chat.read(&private), lines("confidential", 400));
+    for command in ["cd ../private && cat notes.txt", "git -C ~/private diff"] {
+        assert_eq!(chat.bash(command, &lines("confidential", 400)), lines("confidential", 400));
+    }
+    let matches = json!({"mode": "content", "content": lines("confidential", 400)});
+    chat.use_tool("Grep", json!({"pattern": "a", "path": home.root.join("private")}), matches, "/content");
+    chat.bash(&format!("ls {}", home.root.join("private-ish").display()), "kept");
     chat.stop();
-    assert_eq!(texts(&home, "s"), ["Read my notes."]);
+    assert_eq!((texts(&home, "s").len(), &home.json(&["stats"])["documents"]), (3, &json!(0)));
 
     home.set("exclude_projects", &json!([home.project]).to_string());
     let other = home.chat("other");

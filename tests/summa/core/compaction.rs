@@ -14,6 +14,7 @@ fn change_things(home: &Home, chat: &Chat) {
             json!({"file_path": home.project.join(format!("src/file{index}.rs")), "content": "file content"});
         chat.result(&chat.call("Write", &input), "written", false);
     }
+    chat.result(&chat.call("Bash", &json!({"command": "printf 'file content' > /a"})), "denied", true);
     let key = ["sk-ant-", "api03-", &"Qw3rTy9u".repeat(8)].concat();
     let call = chat.call("Bash", &json!({"command": "deploy <<END\nfile content\nEND"}));
     chat.result(&call, &format!("error: {key} was refused"), true);

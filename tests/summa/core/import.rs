@@ -36,6 +36,19 @@ fn plain_lines_import_once_in_any_encoding() {
 }
 
 #[test]
+fn plain_files_that_only_start_alike_are_conversations_of_their_own() {
+    let home = Home::new();
+    for run in ["one", "two", "three"] {
+        let rows =
+            ["Be brief.", run, "yes"].map(|text| format!("{}\n", json!({"role": "user", "content": text})));
+        home.write(format!("runs/{run}/messages.jsonl"), rows.concat());
+    }
+    let imported = home.json(&["import", "runs"]);
+    assert_eq!([&imported["conversations"], &imported["records"]], [3, 9]);
+    assert_eq!(home.json(&["import", "runs/two", "runs"])["records"], 0);
+}
+
+#[test]
 fn a_bad_file_is_named_and_a_bad_line_is_kept() {
     let home = Home::new();
     home.write("in/a.jsonl", "not a transcript\n");
@@ -73,6 +86,10 @@ fn what_archive_off_passed_over_waits_for_an_import() {
     chat.user("said while on");
     chat.stop();
     assert_eq!(home.shown("s").len(), 1);
+    let fork = home.chat("fork");
+    fork.append(std::fs::read(&chat.path).unwrap());
+    fork.stop();
+    assert_eq!(home.json(&["search", "--exact", "while off"])["hits"], json!([]));
     assert_eq!(home.json(&["import", chat.path.to_str().unwrap()])["records"], 1);
     assert_eq!(home.shown("s")[0].1, "said while off");
 }

@@ -110,6 +110,35 @@ fn a_previewed_file_is_guarded_once_and_then_read_whole() {
 }
 
 #[test]
+fn the_guard_lifts_only_once_the_rest_was_read_and_follows_a_fork() {
+    let home = Home::new();
+    let (chat, content) = (home.chat("s"), lines("row", 220));
+    let [partly, wholly] = ["a.txt", "b.txt"].map(|name| home.write(name, &content));
+    let [first, second] = [&partly, &wholly].map(|file| doc_id(&chat.read(file)));
+    chat.stop();
+    let fork = home.chat("fork");
+    fork.append(std::fs::read(&chat.path).unwrap());
+    fork.hook("SessionStart", json!({"source": "fork"}));
+    assert!(refusal(&fork, &wholly).is_some());
+
+    chat.tool("read", json!({"doc_id": first})).ok();
+    chat.bash("head -180 a.txt", &content[..9000]);
+    assert!(refusal(&chat, &partly).is_some());
+    chat.tool("read", json!({"doc_id": second, "offset": 3000})).ok();
+    assert_eq!(refusal(&chat, &wholly), None);
+}
+
+#[test]
+fn reading_a_results_row_counts_as_read_back_and_a_mixed_command_is_shortened() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    assert!(chat.bash("make; summa stats", &lines("row", 400)).contains(NOTE));
+    let row = home.json(&["show", "s"])["records"][1]["doc_id"].clone();
+    chat.tool("read", json!({"doc_id": row})).ok();
+    assert_eq!(home.json(&["stats"])["read_back_chars"], 8000);
+}
+
+#[test]
 fn an_output_that_the_host_cut_is_stored_whole_and_saves_only_what_it_would_have_sent() {
     let home = Home::new();
     let chat = home.chat("s");

@@ -50,6 +50,24 @@ fn the_agent_writes_from_a_reminder_and_is_sent_no_text_that_it_has() {
 }
 
 #[test]
+fn a_span_that_lost_a_record_is_summarised_from_what_is_left() {
+    let home = home_with_small_leaves();
+    let chat = home.chat("s");
+    chat.user("The code word is pelican.");
+    work(&chat, 0..2);
+    let before = batch_ids(&reminder(&chat)).remove(0);
+    home.run(&["forget", "--containing", "pelican", "--yes"]).ok();
+    assert!(
+        chat.tool("lcm_summary_submit", json!({"batch_id": before, "summary": "pelican"}))
+            .error()
+            .contains("stale")
+    );
+    assert!(batch_ids(&reminder(&chat)).is_empty());
+    let task = chat.tool("lcm_summary_task", json!({})).ok();
+    assert!(task.contains("step0 00003") && !task.contains("pelican"), "{task}");
+}
+
+#[test]
 fn an_ignored_reminder_is_not_repeated_for_ever() {
     let home = home_with_small_leaves();
     let chat = home.chat("s");
