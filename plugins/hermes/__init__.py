@@ -12,7 +12,7 @@ from .writer import Writer
 def register(ctx: Any) -> None:
     if not summa.path():
         print(MISSING, file=sys.stderr)
-    writer = Writer(ctx)
+    writer = Writer()
     hooks = Hooks(writer)
     ctx.register_hook("pre_llm_call", hooks.prompt)
     ctx.register_hook("pre_tool_call", hooks.before_tool)

@@ -36,6 +36,8 @@ class Reply:
     tokens: int = 1000
     # Any other status makes this an API error, with `text` as its message.
     status: int = 200
+    # The model ran into the token cap. Only Chat Completions renders it.
+    cut_off: bool = False
 
 
 @dataclass

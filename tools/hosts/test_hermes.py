@@ -5,8 +5,8 @@ import shutil
 
 import stories_hermes_dsh as stories
 from host_hermes import Hermes
-from rig import FILE_SERVER, REPOSITORY, SHORTENED, code, eventually, long_text, said
-from scripted import Call
+from rig import FILE_SERVER, REPOSITORY, SHORTENED, code, eventually, long_text, said, writers
+from scripted import Call, Json, Model, Reply
 
 
 def add_settings(hermes: Hermes, text: str) -> None:
@@ -50,6 +50,50 @@ def test_the_host_writer_fills_the_tree(hermes: Hermes) -> None:
     hermes.machine.configure("summary.writer", "host")
     hermes.connect()
     stories.write_summaries(hermes)
+
+
+def test_the_host_writer_turns_to_no_other_provider(hermes: Hermes) -> None:
+    machine, own = hermes.machine, hermes.model
+    other = Model(hermes.wire, hermes.classify, machine.folder / "other-requests.jsonl")
+    # A key that merely lies about, for a provider that Hermes' own side calls would turn to.
+    machine.env |= {"DEEPSEEK_API_KEY": "another", "DEEPSEEK_BASE_URL": f"{other.url}/v1"}
+    # Titles are such calls, and Hermes' own affair.
+    add_settings(hermes, "auxiliary: {title_generation: {enabled: false}}\n")
+    machine.configure("summary.writer", "host")
+    hermes.connect()
+    rest = "".join(hermes.settings.read_text().partition("security:")[1:])
+    mine = f"custom_providers: [{{name: mine, base_url: '{own.url}/v1', api_key: made-up}}]\n"
+
+    def choose(provider: str, model: str, known: str) -> None:
+        chosen = {"provider": provider, "default": model, "context_length": 200_000}
+        hermes.settings.write_text(f"model: {json.dumps(chosen)}\n{known}{rest}")
+
+    def summarize() -> Json:
+        return dict(json.loads(machine.summa("summarize", code(hermes), "--yes", "--json", status=None)))
+
+    choose("custom:mine", "scripted", mine)
+    own.answers["side"] = Reply("Insufficient credits.", status=402)
+    hermes.turn("Read the logs.", *stories.logs(hermes, "private", 3))
+    eventually(
+        "the refusal is reported",
+        lambda: other.requests or "Insufficient credits" in machine.summa("doctor", status=None),
+    )
+    assert not other.requests
+    hermes.stop()
+    assert "Insufficient credits" in str(summarize())
+    own.answers["side"] = Reply("It began", cut_off=True)
+    assert "cut off" in str(summarize())
+
+    # The other provider becomes the default, first in place of the conversation's and then beside it.
+    own.answers["side"] = stories.WRITTEN
+    choose("deepseek", "deepseek-chat", "")
+    assert f"no longer has a login for the conversation's {own.url}" in str(summarize())
+    assert "host" not in writers(hermes)
+    choose("deepseek", "deepseek-chat", mine)
+    assert summarize()["written"] > 0
+    request = own.requests[-1]
+    assert (request.body["model"], request.headers["authorization"]) == ("scripted", "Bearer made-up")
+    assert not other.requests
 
 
 def test_the_agent_writes_and_scripts_and_subagents_work(hermes: Hermes) -> None:

@@ -32,7 +32,8 @@ class ChatCompletions(Wire):
             rendered = {"index": index, "id": call.id, "type": "function", "function": function}
             message.setdefault("tool_calls", []).append(rendered)
         head = {"id": f"chatcmpl-{uuid4().hex}", "created": 0, "model": request.body["model"]}
-        end = {"index": 0, "finish_reason": "tool_calls" if reply.calls else "stop"}
+        reason = "length" if reply.cut_off else "tool_calls" if reply.calls else "stop"
+        end = {"index": 0, "finish_reason": reason}
         usage = {"prompt_tokens": reply.tokens, "completion_tokens": 10, "total_tokens": reply.tokens + 10}
         if not request.body.get("stream"):
             whole = {"object": "chat.completion", "choices": [end | {"message": message}], "usage": usage}

@@ -8,14 +8,16 @@ use serde_json::{Value, json};
 use super::config_file::{ConfigFile, Setting};
 use super::{Hermes, home};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, read_settings};
+use crate::hosts::shim;
 use crate::platform;
 
 const NAME: &str = "summa";
-const PLUGIN: [(&str, &str); 6] = [
+const PLUGIN: [(&str, &str); 7] = [
     ("plugin.yaml", include_str!("../../../plugins/hermes/plugin.yaml")),
     ("__init__.py", include_str!("../../../plugins/hermes/__init__.py")),
     ("agent_tools.py", include_str!("../../../plugins/hermes/agent_tools.py")),
     ("compaction.py", include_str!("../../../plugins/hermes/compaction.py")),
+    ("model.py", include_str!("../../../plugins/hermes/model.py")),
     ("program.py", include_str!("../../../plugins/hermes/program.py")),
     ("writer.py", include_str!("../../../plugins/hermes/writer.py")),
 ];
@@ -35,11 +37,8 @@ impl Connection for Hermes {
         for (name, content) in PLUGIN {
             plan.place(&folder.join(name), content.to_owned());
         }
-        let settings = json!({
-            "program": setup.program.to_string_lossy(),
-            "data_folder": setup.custom_data_folder.as_deref().map(Path::to_string_lossy),
-            "takeover_threshold": setup.takeover,
-        });
+        let mut settings = shim::plugin_settings(setup);
+        settings["takeover_threshold"] = json!(setup.takeover);
         plan.place(&folder.join("summa.json"), format!("{settings:#}\n"));
         edit_config(&mut plan, |config, plan| {
             config.add(ENABLED, NAME)?;
