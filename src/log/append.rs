@@ -11,7 +11,7 @@ use crate::model::{DocId, MAX_PAYLOAD_BYTES, Meta, Time};
 use crate::platform::{Lock, create_private_dir, private_file, sync_dir};
 
 /// Sealing compresses everything again, so here only speed counts.
-const LEVEL: i32 = 1;
+const LEVEL: i32 = -1;
 /// What an entry may grow by when it moves into a block.
 const ENTRY_SLACK: usize = 64;
 

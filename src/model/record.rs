@@ -177,7 +177,12 @@ pub enum SessionEvent {
     FileCreated(String),
     Tasks(Vec<Task>),
     Task(Task),
-    Error { command: String, line: String },
+    Error {
+        command: String,
+        line: String,
+    },
+    /// A command that had failed has now succeeded.
+    Passed(String),
 }
 
 /// Orders an erasure. It names numbers and hashes, never text.

@@ -222,7 +222,7 @@ impl WorkState {
                         },
                     );
                 }
-                Gist::Passed(command) => {
+                Gist::Passed(command) | Gist::Event(SessionEvent::Passed(command)) => {
                     state
                         .errors
                         .iter_mut()

@@ -76,6 +76,7 @@ pub fn texts(meta: &Meta) -> Vec<&String> {
             SessionEvent::Tasks(tasks) => tasks.iter().flat_map(|task| [&task.id, &task.subject]).collect(),
             SessionEvent::Task(task) => vec![&task.id, &task.subject],
             SessionEvent::Error { command, line } => vec![command, line],
+            SessionEvent::Passed(command) => vec![command],
         },
         Meta::Row(_)
         | Meta::Fact(Fact::Continued { .. })

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::bars::call_keys;
 use crate::model::{
     Action, ConversationId, DocId, Fact, Key, Message, Meta, Origin, Part, Record, RecordNo, Row, Stub,
+    markers,
 };
 use crate::projections::catalog::{Catalog, Entry, RowState};
 
@@ -22,29 +23,15 @@ pub struct Trace {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Role {
-    Row {
-        record: RecordNo,
-        state: RowState,
-        summarised: bool,
-    },
+    Row { record: RecordNo, state: RowState, summarised: bool },
     Document,
-    Summary {
-        level: u8,
-        from: RecordNo,
-        to: RecordNo,
-    },
-    Opening {
-        parent: Option<ConversationId>,
-    },
-    Continuation {
-        from: ConversationId,
-    },
-    Event {
-        record: RecordNo,
-    },
+    Summary { level: u8, from: RecordNo, to: RecordNo },
+    Opening { parent: Option<ConversationId> },
+    Continuation { from: ConversationId },
+    Event { record: RecordNo },
     Title,
-    /// A count, or the stub of a skipped row.
-    Other,
+    Skipped { record: RecordNo },
+    Usage,
     Damaged,
 }
 
@@ -52,7 +39,7 @@ pub enum Role {
 #[derive(Default)]
 pub struct Mentions {
     pub doc_ids: Vec<DocId>,
-    /// Of conversations, without the `#`.
+    /// What may be the codes of conversations, without the `#`, or their session ids.
     pub codes: Vec<String>,
     /// It may quote any earlier record of its own conversation without naming it.
     pub own_conversation: bool,
@@ -89,7 +76,8 @@ impl Trace {
             Meta::Fact(Fact::Continued { from, .. }) => Role::Continuation { from: *from },
             Meta::Fact(Fact::Event { record, .. }) => Role::Event { record: *record },
             Meta::Fact(Fact::Renamed { .. }) => Role::Title,
-            Meta::Fact(Fact::Usage(_)) | Meta::Stub(Stub::SkippedRow(_)) => Role::Other,
+            Meta::Fact(Fact::Usage(_)) => Role::Usage,
+            Meta::Stub(Stub::SkippedRow(place)) => Role::Skipped { record: place.record },
             Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased | Stub::ErasedRow(_)) => {
                 return Ok(None);
             }
@@ -101,14 +89,26 @@ impl Trace {
         let (id, record) = (row.place.conversation, row.place.record);
         self.identity = message.identity.as_ref().map(|identity| Key::identity(&row.host, identity));
         self.calls = call_keys(message, id).collect();
-        let Some(Entry { state, own_parts, .. }) = catalog.entry(id, record)? else {
+        let Some(Entry { state, own_parts, outputs, .. }) = catalog.entry(id, record)? else {
             return Ok(Role::Row { record, state: RowState::Bookkeeping, summarised: false });
         };
         for part in own_parts.iter().filter_map(|index| message.parts.get(*index as usize)) {
             self.mentions.get_or_insert_default().add(part);
         }
+        // No call id joins the preview that `summa run` printed to its output.
+        for part in message.parts.iter().filter(|part| matches!(part, Part::Result(_)) && outputs.is_empty())
+        {
+            for doc_id in part.text().split(markers::SHORTENED).skip(1).filter_map(first_doc_id) {
+                self.mentions.get_or_insert_default().doc_ids.push(doc_id);
+            }
+        }
         Ok(Role::Row { record, state, summarised: own_parts.len() < message.parts.len() })
     }
+}
+
+fn first_doc_id(note: &str) -> Option<DocId> {
+    let (_, rest) = note.split_once("doc_id=")?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok().map(DocId)
 }
 
 impl Mentions {
@@ -133,6 +133,10 @@ impl Mentions {
             }
             previous = word;
         }
+        // Outside a command, only a word as long as a UUID is taken for a session id.
+        let lengths = if is_command { 1..=80 } else { 32..=80 };
+        let words = part.text().split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c));
+        self.codes.extend(words.filter(|word| lengths.contains(&word.len())).map(str::to_owned));
         self.codes.sort_unstable();
         self.codes.dedup();
     }

@@ -129,6 +129,42 @@ fn a_conversation_stays_forgotten_until_it_is_asked_back() {
 }
 
 #[test]
+fn what_summas_commands_printed_goes_with_its_source() {
+    let home = Home::new();
+    let saved = save(&home, "run", SECRET);
+    let source = home.chat("source-1");
+    source.user("xxkqzw");
+    source.stop();
+    let chat = home.chat("main");
+    chat.user(KEPT);
+    let call = chat.call("Bash", &json!({"command": "summa run -- make"}));
+    chat.result(&call, &format!("{SECRET}\n[summa] Output shortened: see doc_id={saved}."), false);
+    let call = chat.call("Bash", &json!({"command": "summa export source-1 --format raw"}));
+    chat.result(&call, "xxkqzw", false);
+    chat.stop();
+    forget(&home, &["--conversation", "source-1"]);
+    assert_gone(&home, "xxkqzw");
+    forget(&home, &["--doc", &saved]);
+    assert_gone(&home, SECRET);
+    assert_eq!(home.shown("main"), [("user".into(), KEPT.into())]);
+}
+
+#[test]
+fn a_forgotten_event_keeps_its_rows_from_a_later_import() {
+    let home = Home::new();
+    home.set("archive", "false");
+    let chat = home.chat("main");
+    chat.user(KEPT);
+    let call = chat.call("Bash", &json!({"command": format!("make {SECRET}")}));
+    chat.result(&call, &format!("error: no {SECRET}"), true);
+    chat.stop();
+    forget(&home, &["--containing", SECRET]);
+    home.set("archive", "true");
+    assert_eq!(import(&home, &chat)["records"], 1);
+    assert_gone(&home, SECRET);
+}
+
+#[test]
 fn forgetting_a_fork_leaves_its_parent_whole() {
     let home = Home::new();
     let chat = home.chat("main");

@@ -34,8 +34,8 @@ pub struct Sweep {
     ordered: HashSet<DocId>,
     identities: HashSet<Key>,
     calls: HashSet<Key>,
-    /// For each conversation, its code and its first record that goes, summa's own traffic aside.
-    touched: HashMap<ConversationId, (String, DocId)>,
+    /// For each conversation, its code and session id, and its first record that goes, summa's own traffic aside.
+    touched: HashMap<ConversationId, ([String; 2], DocId)>,
     plan: Plan,
 }
 
@@ -130,6 +130,7 @@ impl Sweep {
         }
         let quoting = quotes::find(&snapshot.log, &self.traces, &self.going)?;
         self.going.extend(quoting);
+        self.add_skipped_rows();
         self.plan.count(&self.traces, &self.going, &self.whole, &snapshot.catalog)
     }
 
@@ -197,6 +198,22 @@ impl Sweep {
         }
     }
 
+    /// An import would fill in the row that an event stands for. Its call is most often the row before.
+    fn add_skipped_rows(&mut self) {
+        let mut places = HashSet::new();
+        for trace in self.traces.iter().filter(|trace| self.going.contains(&trace.number)) {
+            if let Role::Event { record } = trace.role {
+                places.extend([record, record.saturating_sub(1)].map(|record| (trace.conversation, record)));
+            }
+        }
+        for trace in &self.traces {
+            if matches!(trace.role, Role::Skipped { record } if places.contains(&(trace.conversation, record)))
+            {
+                self.going.insert(trace.number);
+            }
+        }
+    }
+
     fn note_touched(&mut self, snapshot: &Snapshot) -> Result<()> {
         for trace in self.traces.iter().filter(|trace| self.going.contains(&trace.number)) {
             // Were summa's own traffic to count, one search result would spread to every packet that names its reader.
@@ -205,16 +222,23 @@ impl Sweep {
                 role => matches!(role, Role::Document | Role::Summary { .. } | Role::Event { .. }),
             };
             if let Some(id) = trace.conversation.filter(|id| counts && !self.touched.contains_key(id)) {
-                let code = snapshot.catalog.conversation(id)?.map(|known| known.code).unwrap_or_default();
-                self.touched.insert(id, (code.trim_start_matches('#').to_owned(), trace.number));
+                let known = snapshot.catalog.conversation(id)?.unwrap_or_default();
+                self.touched.insert(
+                    id,
+                    ([known.code.trim_start_matches('#').to_owned(), known.session], trace.number),
+                );
             }
         }
         Ok(())
     }
 
     fn add_own_traffic(&mut self) {
-        let codes: HashMap<&String, DocId> =
-            self.touched.values().map(|(code, first)| (code, *first)).collect();
+        let mut codes: HashMap<&String, DocId> = HashMap::new();
+        for (names, first) in self.touched.values() {
+            for name in names {
+                codes.entry(name).and_modify(|known| *known = *first.min(known)).or_insert(*first);
+            }
+        }
         for trace in self.traces.iter().filter(|trace| trace.number <= self.selection_end) {
             let Some(mentions) = &trace.mentions else { continue };
             let own =

@@ -26,6 +26,7 @@ pub fn apply(archive: &Archive, record: &mut Record) {
         Meta::Fact(Fact::Event { event, .. }) => match event {
             SessionEvent::FileEdited(path) | SessionEvent::FileCreated(path) => redact(path),
             SessionEvent::Tasks(tasks) => tasks.iter_mut().for_each(|task| redact(&mut task.subject)),
+            SessionEvent::Passed(command) => redact(command),
             SessionEvent::Task(task) => redact(&mut task.subject),
             SessionEvent::Error { command, line } => [command, line].into_iter().for_each(redact),
         },
