@@ -15,6 +15,7 @@ use crate::hosts::store::{Lines, Memory, Rows, Source, Store, first_rows};
 use crate::hosts::{self, HOSTS};
 use crate::model::{ConversationId, Key, Time};
 use crate::projections::Snapshot;
+use crate::text::chars::counted;
 
 /// A transcript may open with many rows that any format could hold.
 const ROWS_TO_RECOGNISE: [usize; 2] = [3, 300];
@@ -46,6 +47,27 @@ pub struct Imported {
 pub struct Failed {
     pub path: String,
     pub error: String,
+}
+
+impl std::fmt::Display for Imported {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self.records {
+            0 => f.write_str("Nothing new to import.")?,
+            records => write!(
+                f,
+                "Imported {} in {}.",
+                counted(records, "record"),
+                counted(self.conversations, "conversation")
+            )?,
+        }
+        let remarks = [
+            (self.not_understood, "Kept but not understood", "row"),
+            (self.excluded, "Left out by `exclude_projects`", "conversation"),
+            (self.failed.len() as u64, "Failed", "file"),
+        ];
+        let mut remarks = remarks.into_iter().filter(|(count, ..)| *count > 0);
+        remarks.try_for_each(|(count, what, noun)| write!(f, " {what}: {}.", counted(count, noun)))
+    }
 }
 
 struct Candidate {

@@ -6,7 +6,6 @@ use serde::Serialize;
 use crate::model::{DocId, Kind, RecordNo};
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
-use crate::projections::catalog::RowState;
 use crate::projections::digest::digest;
 use crate::projections::session_events::Gist;
 use crate::projections::summary_tree::{Node, Shape, Tree};
@@ -37,8 +36,8 @@ pub struct OutlineNode {
 
 impl OutlineNode {
     pub fn of(snapshot: &Snapshot, tree: &Tree, node: &Node) -> Result<Self> {
-        let shown = tree.entries_in(node.from, node.to).iter().any(|entry| entry.is_shown());
-        let abandoned = shown && tree.live_entries(node).next().is_none();
+        let shown = tree.rows_in(node.from, node.to).iter().any(|entry| entry.is_shown());
+        let abandoned = shown && tree.live_rows(node).next().is_none();
         let written = node.summary().and_then(|entry| Some((entry, summary_text(snapshot, entry)?)));
         let (writer, doc_id, text) = match written {
             Some((entry, text)) => (entry.summary.writer.clone(), Some(entry.doc_id), text),
@@ -85,8 +84,7 @@ fn sampled_gists(snapshot: &Snapshot, tree: &Tree, node: &Node) -> Result<Vec<(R
 
 /// What to say of a span in which nobody spoke and nothing changed.
 pub(super) fn wordless(tree: &Tree, from: RecordNo, to: RecordNo) -> String {
-    let results =
-        tree.entries_in(from, to).iter().filter(|entry| entry.state == RowState::Shown(Kind::ToolResult));
+    let results = tree.rows_in(from, to).iter().filter(|entry| entry.kind() == Some(Kind::ToolResult));
     match results.count() {
         0 => "No messages.".into(),
         results => format!("{}; no message, change or failure.", chars::counted(results, "tool call")),

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use super::import::{describe, report_failures};
+use super::import::report_failures;
 use super::terminal::{Output, ask, confirm, note, open_archive, print};
 use crate::archive::connect::{self, Change, Choices, program};
 use crate::archive::import::ImportRequest;
@@ -224,7 +224,7 @@ fn setup(folder: &DataFolder, offers: &Offers, consent: Consent) -> Result<ExitC
     if archive.settings.archive && !found.is_empty() {
         let imported = archive.import(&ImportRequest::default())?;
         report_failures(&imported);
-        print(describe(&imported))?;
+        print(imported.to_string())?;
     }
     advice.map(print).transpose()?;
     print("`summa doctor` checks the connections, and `summa console` shows what is stored.")?;

@@ -7,7 +7,6 @@ use anyhow::Result;
 
 use super::terminal::{Output, note, open_archive};
 use crate::archive::import::{ImportRequest, Imported};
-use crate::text::chars::counted;
 
 /// Import transcripts, folders of them, a Hermes state.db, or bundles
 #[derive(clap::Args)]
@@ -36,7 +35,7 @@ impl Import {
         let Self { paths, host, project, include_forgotten, output } = self;
         let imported = open_archive()?.import(&ImportRequest { paths, host, project, include_forgotten })?;
         report_failures(&imported);
-        output.show(&imported, || describe(&imported))?;
+        output.show(&imported, || imported.to_string())?;
         Ok(if imported.failed.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
@@ -45,24 +44,4 @@ pub fn report_failures(imported: &Imported) {
     for failed in &imported.failed {
         note(format!("summa: cannot import {}: {}", failed.path, failed.error));
     }
-}
-
-pub fn describe(imported: &Imported) -> String {
-    let mut text = match imported.records {
-        0 => "Nothing new to import.".to_owned(),
-        records => format!(
-            "Imported {} in {}.",
-            counted(records, "record"),
-            counted(imported.conversations, "conversation")
-        ),
-    };
-    let remarks = [
-        (imported.not_understood, "Kept but not understood", "row"),
-        (imported.excluded, "Left out by `exclude_projects`", "conversation"),
-        (imported.failed.len() as u64, "Failed", "file"),
-    ];
-    for (count, what, noun) in remarks.into_iter().filter(|(count, ..)| *count > 0) {
-        text += &format!(" {what}: {}.", counted(count, noun));
-    }
-    text
 }

@@ -20,6 +20,7 @@ use crate::hosts::HOSTS;
 
 /// Returns when the client closes its end.
 pub fn serve() -> Result<()> {
+    crate::platform::use_one_heap();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
         match Server::default().serve(rmcp::transport::stdio()).await {

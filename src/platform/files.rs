@@ -87,10 +87,6 @@ pub fn home_dir() -> Option<PathBuf> {
 
 /// Makes a folder or a program usable by its owner alone.
 pub fn restrict_to_owner(path: &Path) -> io::Result<()> {
-    make_executable(path)
-}
-
-pub fn make_executable(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     #[cfg(not(unix))]

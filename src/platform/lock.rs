@@ -10,14 +10,6 @@ use std::time::{Duration, Instant};
 pub struct Lock(File);
 
 impl Lock {
-    /// `None` if someone else holds it.
-    pub fn try_take(path: &Path) -> io::Result<Option<Self>> {
-        match Self::take(path, Duration::ZERO) {
-            Err(error) if error.kind() == io::ErrorKind::TimedOut => Ok(None),
-            result => result.map(Some),
-        }
-    }
-
     /// Fails with [`io::ErrorKind::TimedOut`] once `patience` has run out.
     pub fn take(path: &Path, patience: Duration) -> io::Result<Self> {
         let file = super::private_file().read(true).write(true).create(true).open(path)?;
@@ -35,11 +27,6 @@ impl Lock {
             }
             pause = (pause * 2).min(Duration::from_millis(8));
         }
-    }
-
-    /// The locked file, for a lock that guards its own content.
-    pub fn file(&self) -> &File {
-        &self.0
     }
 }
 

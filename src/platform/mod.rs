@@ -6,11 +6,11 @@ mod process;
 pub mod signals;
 
 pub use files::{
-    allocated_bytes, canonical, create_private_dir, find_program, home_dir, link_program, make_executable,
-    private_file, read_at, rename, replace_file, restrict_to_owner, sync_dir,
+    allocated_bytes, canonical, create_private_dir, find_program, home_dir, link_program, private_file,
+    read_at, rename, replace_file, restrict_to_owner, sync_dir,
 };
 pub use lock::Lock;
 pub use process::{
     Finished, limit_own_memory, open_in_browser, parent_process, release_free_memory, run_with_deadline,
-    shell_word, spawn_detached, survive_file_size_limit,
+    shell_word, spawn_detached, survive_file_size_limit, use_one_heap,
 };

@@ -138,6 +138,15 @@ pub fn limit_own_memory(bytes: u64) {
     }
 }
 
+/// Has all threads share one heap, since [`release_free_memory`] cannot shrink those of their own.
+pub fn use_one_heap() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it sets a number in the allocator.
+    unsafe {
+        libc::mallopt(libc::M_ARENA_MAX, 1);
+    }
+}
+
 /// Gives freed memory back to the system, which glibc otherwise keeps for as long as a server lives.
 pub fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
 
-use super::catalog::{Catalog, Conversation, Entry, SummaryEntry};
+use super::catalog::{Catalog, Conversation, Sketch, SummaryEntry};
 use crate::config::Settings;
 use crate::model::RecordNo;
 
@@ -72,7 +72,7 @@ pub struct Tree {
     /// The leaves first. Each layer covers the conversation's records from the first, without gaps.
     pub layers: Vec<Vec<Node>>,
     pub conversation: Conversation,
-    pub entries: Vec<Entry>,
+    pub rows: Vec<Sketch>,
     /// The stretches that are not abandoned.
     live: Vec<RangeInclusive<RecordNo>>,
 }
@@ -89,20 +89,19 @@ impl Tree {
         end: RecordNo,
         shape: Shape,
     ) -> Result<Self> {
-        let (entries, summaries) =
-            (catalog.all_entries(conversation.id)?, catalog.summaries(conversation.id)?);
-        Ok(Self::build(conversation.clone(), entries, &summaries, end, shape))
+        let (rows, summaries) = (catalog.sketches(conversation)?, catalog.summaries(conversation.id)?);
+        Ok(Self::build(conversation.clone(), rows, &summaries, end, shape))
     }
 
     pub fn build(
         conversation: Conversation,
-        entries: Vec<Entry>,
+        rows: Vec<Sketch>,
         summaries: &[SummaryEntry],
         end: RecordNo,
         shape: Shape,
     ) -> Self {
         let written = adopted(summaries, conversation.records);
-        let mut tree = Self { layers: Vec::new(), live: conversation.path_to(end), conversation, entries };
+        let mut tree = Self { layers: Vec::new(), live: conversation.path_to(end), conversation, rows };
         let mut layer = tree.leaves(&written, shape);
         while !layer.is_empty() {
             let above = merge(&layer, &written, shape);
@@ -149,16 +148,14 @@ impl Tree {
         self.live.iter().any(|stretch| stretch.contains(&record))
     }
 
-    pub fn entries_in(&self, from: RecordNo, to: RecordNo) -> &[Entry] {
-        let rest = &self.entries[self.entries.partition_point(|entry| entry.record < from)..];
-        &rest[..rest.partition_point(|entry| entry.record <= to)]
+    pub fn rows_in(&self, from: RecordNo, to: RecordNo) -> &[Sketch] {
+        let rest = &self.rows[self.rows.partition_point(|row| row.record < from)..];
+        &rest[..rest.partition_point(|row| row.record <= to)]
     }
 
     /// The node's shown rows that are not abandoned.
-    pub fn live_entries(&self, node: &Node) -> impl DoubleEndedIterator<Item = &Entry> {
-        self.entries_in(node.from, node.to)
-            .iter()
-            .filter(|entry| entry.is_shown() && self.is_live(entry.record))
+    pub fn live_rows(&self, node: &Node) -> impl DoubleEndedIterator<Item = &Sketch> {
+        self.rows_in(node.from, node.to).iter().filter(|row| row.is_shown() && self.is_live(row.record))
     }
 
     /// The node's summary, unless a rewind or a switch of branch has since changed what happened in its span.
@@ -166,9 +163,9 @@ impl Tree {
         node.summary().filter(|summary| {
             let then = self.conversation.path_to(summary.records_then.max(node.to));
             let was_live = |record| then.iter().any(|stretch| stretch.contains(&record));
-            let mut shown = self.entries_in(node.from, node.to).iter().filter(|entry| entry.is_shown());
+            let mut shown = self.rows_in(node.from, node.to).iter().filter(|row| row.is_shown());
             self.live == [1..=self.conversation.records] && then.len() == 1
-                || shown.all(|entry| was_live(entry.record) == self.is_live(entry.record))
+                || shown.all(|row| was_live(row.record) == self.is_live(row.record))
         })
     }
 
@@ -185,19 +182,17 @@ impl Tree {
             let summary = written.get(&(0, from));
             let limit = forced.range(from + 1..).next().map_or(last, |edge| (edge - 1).min(last));
             let limit = summary.map_or(limit, |summary| summary.summary.to);
-            let first = self.entries.partition_point(|entry| entry.record < from);
+            let first = self.rows.partition_point(|row| row.record < from);
             let (mut to, mut seen, mut chars) = (limit, 0, 0);
-            for (entry, may_start) in self.entries[first..]
-                .iter()
-                .zip(&starts[first..])
-                .take_while(|(entry, _)| entry.record <= limit)
+            for (row, may_start) in
+                self.rows[first..].iter().zip(&starts[first..]).take_while(|(row, _)| row.record <= limit)
             {
                 if summary.is_none() && seen >= shape.leaf_chars && *may_start {
-                    to = entry.record - 1;
+                    to = row.record - 1;
                     break;
                 }
-                seen += u64::from(entry.chars);
-                chars += if self.is_live(entry.record) { u64::from(entry.chars) } else { 0 };
+                seen += u64::from(row.chars);
+                chars += if self.is_live(row.record) { u64::from(row.chars) } else { 0 };
             }
             let state = match summary {
                 Some(summary) => NodeState::Written(summary.clone()),
@@ -211,13 +206,13 @@ impl Tree {
         leaves
     }
 
-    /// For each entry, whether a leaf may start there: no later result answers an earlier call.
+    /// For each row, whether a leaf may start there: no later result answers an earlier call.
     fn allowed_starts(&self) -> Vec<bool> {
         let mut earliest_answered = RecordNo::MAX;
-        let mut starts: Vec<bool> = (self.entries.iter().rev())
-            .map(|entry| {
-                earliest_answered = earliest_answered.min(entry.answers.unwrap_or(RecordNo::MAX));
-                entry.may_start && earliest_answered >= entry.record
+        let mut starts: Vec<bool> = (self.rows.iter().rev())
+            .map(|row| {
+                earliest_answered = earliest_answered.min(row.answers);
+                row.may_start() && earliest_answered >= row.record
             })
             .collect();
         starts.reverse();

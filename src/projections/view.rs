@@ -99,6 +99,13 @@ impl Snapshot {
         Ok(message)
     }
 
+    /// A row's parts as the model saw them, less summa's own traffic. A damaged record has none, and costs only itself.
+    pub fn parts(&self, conversation: &Conversation, record: RecordNo) -> Vec<Part> {
+        let Ok(Some(entry)) = self.catalog.entry(conversation.id, record) else { return Vec::new() };
+        let parts = (0..).zip(self.message(conversation, &entry).unwrap_or_default().parts);
+        parts.filter(|(index, _)| !entry.own_parts.contains(index)).map(|(_, part)| part).collect()
+    }
+
     fn describe_document(&self, view: &mut View, document: &Document) -> Result<()> {
         view.project.clone_from(&document.project);
         view.label = Some(document.label.clone());

@@ -9,7 +9,7 @@ use crate::projections::summary_tree::{Node, NodeState, Tree};
 
 /// The node's id, and a check on the records in it, which an erasure or a rewind changes.
 pub fn batch_id(tree: &Tree, node: &Node) -> String {
-    let records: Vec<u8> = tree.live_entries(node).flat_map(|entry| entry.doc_id.0.to_le_bytes()).collect();
+    let records: Vec<u8> = tree.live_rows(node).flat_map(|entry| entry.record.to_le_bytes()).collect();
     format!("{}-{}", node.id(), &Key::of(records).within(tree.conversation.id).to_string()[..4])
 }
 

@@ -64,10 +64,8 @@ impl Material {
                 None => self.add_below(snapshot, tree, child)?,
             }
         }
-        for entry in tree.live_entries(node).filter(|entry| node.level == 0 && entry.chars > 0) {
-            // A damaged record must not keep the rest from being summarised.
-            let parts = snapshot.message(&tree.conversation, entry).unwrap_or_default().parts;
-            for (_, part) in (0..).zip(&parts).filter(|(index, _)| !entry.own_parts.contains(index)) {
+        for entry in tree.live_rows(node).filter(|entry| node.level == 0 && entry.chars > 0) {
+            for part in &snapshot.parts(&tree.conversation, entry.record) {
                 let failed = matches!(part, crate::model::Part::Result(result) if result.failed);
                 let heading = format!(
                     "r{} {}{}",

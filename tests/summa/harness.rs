@@ -1,5 +1,4 @@
 //! A throwaway home, and a scripted Claude Code conversation to fill it with.
-#![allow(dead_code)]
 
 use std::cell::{Cell, RefCell};
 use std::ffi::OsStr;

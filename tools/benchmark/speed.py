@@ -157,6 +157,8 @@ class Bench:
         self.against(
             "Search, ten-word question", 1 / 15, [times[str(n)] for n in self.builds()], times["fts5"]
         )
+        # A server frees its memory just after it has answered.
+        time.sleep(0.5)
         idle = [float(server.resident_bytes()) for server in servers]
         self.against("MCP server idle after those searches", 1, idle, 20 * MB, megabytes)
         for server in servers:

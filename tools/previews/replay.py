@@ -10,7 +10,7 @@ import scratch
 
 # Past these sizes Claude Code sends a short notice in place of the output.
 CLAUDE_LIMITS = {"Bash": 30_000, "Grep": 20_000, "mcp": 50_000}
-CLAUDE_NOTICE = 2_240
+CLAUDE_NOTICE = 2_250
 EDITORS = {"Edit", "MultiEdit", "Write", "edit", "write"}
 
 

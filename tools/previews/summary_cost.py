@@ -1,7 +1,7 @@
 """Estimates what the `agent` writer would add to recorded conversations, beside what shortening saves there.
 
-Each conversation is replayed as model requests. A request costs all the text since the last compaction, at four
-characters a token, plus a fixed system prompt. The spans are those of summa's own tree.
+Each conversation is replayed as model requests. A request costs all the text since the last compaction, at
+four characters a token, plus a fixed system prompt. The spans are those of summa's own tree.
 """
 
 import json

@@ -9,22 +9,22 @@ use crate::projections::summary_tree::Tree;
 
 pub const PAGE_RECORDS: usize = 60;
 
-pub struct RecordPage<'a> {
+pub struct RecordPage {
     /// Each as the model saw it, or `None` if it is damaged.
-    pub records: Vec<(&'a Entry, Option<Message>)>,
+    pub records: Vec<(Entry, Option<Message>)>,
     /// A record of the page before, and of the page after. They may lie outside the span.
     pub earlier: Option<RecordNo>,
     pub later: Option<RecordNo>,
 }
 
 /// The page of `span` that holds `record`.
-pub fn page<'a>(
+pub fn page(
     snapshot: &Snapshot,
-    tree: &'a Tree,
+    tree: &Tree,
     span: RangeInclusive<RecordNo>,
     record: RecordNo,
-) -> RecordPage<'a> {
-    let shown = |from, to| tree.entries_in(from, to).iter().filter(|entry| entry.is_shown());
+) -> RecordPage {
+    let shown = |from, to| tree.rows_in(from, to).iter().filter(|entry| entry.is_shown());
     let in_span: Vec<_> = shown(*span.start(), *span.end()).collect();
     let place = in_span.partition_point(|entry| entry.record < record).min(in_span.len().saturating_sub(1));
     let entries = in_span.chunks(PAGE_RECORDS).nth(place / PAGE_RECORDS).unwrap_or_default();
@@ -33,7 +33,11 @@ pub fn page<'a>(
     RecordPage {
         records: entries
             .iter()
-            .map(|entry| (*entry, snapshot.message(&tree.conversation, entry).ok()))
+            .filter_map(|row| snapshot.catalog.entry(tree.conversation.id, row.record).ok().flatten())
+            .map(|entry| {
+                let message = snapshot.message(&tree.conversation, &entry).ok();
+                (entry, message)
+            })
             .collect(),
         earlier: shown(1, first.saturating_sub(1)).next_back().map(|entry| entry.record),
         later: shown(last.saturating_add(1), RecordNo::MAX).next().map(|entry| entry.record),

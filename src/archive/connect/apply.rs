@@ -101,7 +101,7 @@ impl Change {
             Step::Edit { path, after, .. } => self.write(path, after.as_deref()),
             Step::Place { path, content } => {
                 self.write(path, Some(content))?;
-                if content.starts_with("#!") { Ok(platform::make_executable(path)?) } else { Ok(()) }
+                if content.starts_with("#!") { Ok(platform::restrict_to_owner(path)?) } else { Ok(()) }
             }
             Step::Remove { path } => self.write(path, None),
             Step::Run { command, .. } => run(command),

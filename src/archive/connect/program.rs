@@ -65,7 +65,7 @@ pub fn install(folder: &DataFolder) -> Result<()> {
         io::copy(&mut File::open(&source)?, new.as_file_mut())?;
         new.as_file().sync_all()?;
         let new = new.into_temp_path();
-        platform::make_executable(&new)?;
+        platform::restrict_to_owner(&new)?;
         platform::rename(&new, &target).or_else(|_| {
             // Windows lets a running program be renamed, but not replaced.
             platform::rename(&target, &target.with_extension("old"))?;

@@ -132,7 +132,7 @@ fn topics<'a>(snapshot: &Snapshot, history: &'a History, most: usize) -> Vec<Top
         let children = tree
             .children(node)
             .iter()
-            .filter(|child| has_summaries && tree.live_entries(child).next().is_some());
+            .filter(|child| has_summaries && tree.live_rows(child).next().is_some());
         let children: Vec<_> = children.map(|child| Topic::new(snapshot, history, stretch, child)).collect();
         if !children.is_empty() && (topics.len() + children.len() - 1) * 5 * HEADING_CHARS <= most {
             index += children.len();
@@ -148,25 +148,26 @@ fn latest_messages(snapshot: &Snapshot, history: &History, requests: &Requests, 
         .stretches
         .iter()
         .enumerate()
-        .rfind(|(_, stretch)| stretch.tree.entries.iter().any(|entry| entry.chars > 0))
+        .rfind(|(_, stretch)| stretch.tree.rows.iter().any(|entry| entry.chars > 0))
     else {
         return String::new();
     };
     let tree = &stretch.tree;
     let after = requests.latest().filter(|(stretch, _)| *stretch == index).map_or(0, |(_, record)| record);
     let entries = tree
-        .entries
+        .rows
         .iter()
         .rev()
         .filter(|entry| entry.is_shown() && entry.chars > 0 && tree.is_live(entry.record));
     let mut parts = Vec::new();
     for entry in entries.take(LATEST_RECORDS) {
-        let message = snapshot.message(&tree.conversation, entry).unwrap_or_default();
-        let own = (0..)
-            .zip(message.parts)
-            .filter(|(index, _)| !entry.own_parts.contains(index))
-            .map(|(_, part)| (entry.record, part));
-        parts.extend(own.collect::<Vec<_>>().into_iter().rev());
+        parts.extend(
+            snapshot
+                .parts(&tree.conversation, entry.record)
+                .into_iter()
+                .rev()
+                .map(|part| (entry.record, part)),
+        );
     }
     parts.retain(|(_, part)| {
         matches!(part.kind(), Kind::User | Kind::Assistant | Kind::ToolCall | Kind::ToolResult)

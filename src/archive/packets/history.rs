@@ -53,12 +53,8 @@ impl History {
                     self.add(catalog, &earlier, true, shape, seen)?;
                 }
             }
-            // In a long conversation these two readings are most of what a packet costs.
-            let (tree, gists) = std::thread::scope(|scope| {
-                let gists = scope.spawn(|| catalog.gists(conversation.id, 1, end));
-                (Tree::load_until(catalog, &conversation, end, shape), gists.join())
-            });
-            let (tree, mut gists) = (tree?, gists.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            let tree = Tree::load_until(catalog, &conversation, end, shape)?;
+            let mut gists = catalog.gists(conversation.id, 1, end)?;
             gists.retain(|(record, _)| tree.is_live(*record));
             self.stretches.push(Stretch { tree, end, gists, handed_over });
         }
@@ -124,7 +120,7 @@ pub fn cover(tree: &Tree, end: RecordNo) -> Vec<&Node> {
     let mut waiting: Vec<&Node> = tree.top().into_iter().rev().collect();
     while let Some(node) = waiting.pop() {
         let is_outdated = node.summary().is_some() && tree.current_summary(node).is_none();
-        match tree.live_entries(node).next() {
+        match tree.live_rows(node).next() {
             Some(first) if first.record <= end => {}
             _ => continue,
         }

@@ -14,12 +14,7 @@ pub type Place = (usize, RecordNo);
 
 /// What one record's parts of a kind say.
 fn said(snapshot: &Snapshot, history: &History, (stretch, record): Place, kind: Kind) -> String {
-    let tree = &history.stretches[stretch].tree;
-    let message = tree
-        .entries_in(record, record)
-        .first()
-        .and_then(|entry| snapshot.message(&tree.conversation, entry).ok());
-    let parts = message.map(|message| message.parts).unwrap_or_default();
+    let parts = snapshot.parts(&history.stretches[stretch].tree.conversation, record);
     parts.iter().filter(|part| part.kind() == kind).map(|part| part.text()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -94,8 +89,7 @@ impl<'a> Requests<'a> {
         let mut too_long = Vec::new();
         for (index, (place, start, whole)) in wanted.into_iter().enumerate() {
             let tree = &self.history.stretches[place.0].tree;
-            let row_chars =
-                || tree.entries_in(place.1, place.1).first().map_or(0, |entry| entry.chars as usize);
+            let row_chars = || tree.rows_in(place.1, place.1).first().map_or(0, |entry| entry.chars as usize);
             let length = if whole { chars::count(start) } else { row_chars() };
             if index > 0 && length + HEADING_CHARS / 4 > left {
                 too_long.push(place);

@@ -1,6 +1,6 @@
 //! Compacting with no model call: older messages give way to the summaries that cover them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::{Context, Result, ensure};
 
@@ -12,8 +12,8 @@ use crate::config::Settings;
 use crate::hosts::hook::{ContextMessage, Takeover, TakeoverRequest};
 use crate::model::{Key, RecordNo, markers};
 use crate::projections::Snapshot;
-use crate::projections::catalog::{Conversation, RowState};
-use crate::projections::summary_tree::{NodeState, Tree};
+use crate::projections::catalog::{Catalog, Conversation, RowState, Sketch};
+use crate::projections::summary_tree::NodeState;
 use crate::text::{quote, tokens};
 
 const MOST_PACKET_TOKENS: u64 = 20_000;
@@ -40,12 +40,12 @@ pub fn plan_takeover(
     let room = limit.saturating_sub(tail).min(MOST_PACKET_TOKENS).min(replaced + FRAME_TOKENS);
 
     let history = History::load(&snapshot.catalog, conversation, settings.into())?;
-    let in_context = history.own().tree.entries_in(conversation.compacted_at, conversation.records);
+    let in_context = history.own().tree.rows_in(conversation.compacted_at, conversation.records);
     ensure!(
-        in_context.iter().all(|entry| entry.state != RowState::Skipped),
+        !in_context.iter().any(Sketch::is_skipped),
         "some of its messages were not archived, because of `archive` or `exclude_projects`"
     );
-    let first_kept = first_kept_record(&history.own().tree, &request.messages, keep_from)?;
+    let first_kept = first_kept_record(&snapshot.catalog, conversation, &request.messages, keep_from)?;
     let topics = topics(snapshot, &history, first_kept)?;
     // The shares are in characters, which are several tokens each in some scripts.
     let mut room_chars = room as usize * 4;
@@ -94,31 +94,42 @@ pub fn cut(messages: &[ContextMessage], keep: u64) -> Option<usize> {
 }
 
 /// Matches the context to the archive from its end, since a host's ids may repeat.
-fn first_kept_record(tree: &Tree, messages: &[ContextMessage], keep_from: usize) -> Result<RecordNo> {
-    let ids: Vec<Option<Key>> = messages.iter().map(|message| message.id.as_ref().map(Key::of)).collect();
-    let mut rows: HashMap<Key, Vec<RecordNo>> = HashMap::new();
-    let named: HashSet<Key> = ids.iter().flatten().copied().collect();
-    for entry in &tree.entries {
-        let record = match entry.state {
-            RowState::Copy(Some((owner, original))) if owner == tree.conversation.id => original,
-            RowState::Copy(None) => continue,
-            _ => entry.record,
-        };
-        if let Some(id) = entry.id.filter(|id| named.contains(id)) {
-            rows.entry(id).or_default().push(record);
+fn first_kept_record(
+    catalog: &Catalog,
+    conversation: &Conversation,
+    messages: &[ContextMessage],
+    keep_from: usize,
+) -> Result<RecordNo> {
+    // The cut is near the end, so the search starts there and widens.
+    let mut reach = 2 * (messages.len() - keep_from) as RecordNo + 16;
+    loop {
+        let from = conversation.records.saturating_sub(reach);
+        let mut rows: HashMap<Key, Vec<RecordNo>> = HashMap::new();
+        for entry in catalog.entries(conversation.id, from, conversation.records)? {
+            let record = match entry.state {
+                RowState::Copy(Some((owner, original))) if owner == conversation.id => original,
+                RowState::Copy(None) => continue,
+                _ => entry.record,
+            };
+            if let Some(id) = entry.id {
+                rows.entry(id).or_default().push(record);
+            }
         }
-    }
-    let mut first_kept = tree.conversation.records + 1;
-    for (index, id) in ids.iter().enumerate().rev() {
-        let records = id.and_then(|id| rows.get(&id)).into_iter().flatten();
-        match records.filter(|record| **record < first_kept).max() {
-            Some(_) if index < keep_from => return Ok(first_kept),
-            Some(record) => first_kept = *record,
-            None => {}
+        let mut first_kept = conversation.records + 1;
+        for (index, message) in messages.iter().enumerate().rev() {
+            let records = message.id.as_ref().and_then(|id| rows.get(&Key::of(id))).into_iter().flatten();
+            match records.filter(|record| **record < first_kept).max() {
+                Some(_) if index < keep_from => return Ok(first_kept),
+                Some(record) => first_kept = *record,
+                None => {}
+            }
         }
+        if from == 0 {
+            ensure!(first_kept <= conversation.records, "the host's messages match no archived record");
+            return Ok(first_kept);
+        }
+        reach = reach.saturating_mul(4);
     }
-    ensure!(first_kept <= tree.conversation.records, "the host's messages match no archived record");
-    Ok(first_kept)
 }
 
 /// The fewest written summaries that cover what goes, with digests for the leaves that have none.
@@ -186,7 +197,7 @@ fn packet(
         history
             .own()
             .tree
-            .entries_in(record, record)
+            .rows_in(record, record)
             .iter()
             .all(|entry| entry.chars as usize <= REPEATED_REQUEST_CHARS)
     };

@@ -9,7 +9,7 @@ use crate::config::Writer;
 use crate::hosts::writer::Answer;
 use crate::model::{Kind, RecordNo, Summary, UsageKind, markers};
 use crate::projections::Snapshot;
-use crate::projections::catalog::{Conversation, Entry, RowState};
+use crate::projections::catalog::{Conversation, Sketch};
 use crate::projections::summary_tree::{Node, Tree};
 use crate::summarizer::{GUIDANCE, Material, batch_id};
 use crate::text::{chars, quote, tokens};
@@ -22,7 +22,7 @@ const TASK_CHARS: usize = 36_000;
 /// Whether the conversation's own agent can still see what the node covers.
 fn is_in_context(tree: &Tree, node: &Node, kept_from: Option<RecordNo>) -> bool {
     // Its context still holds what was forgotten, so the summary must come from what the archive has left.
-    if tree.entries_in(node.from, node.to).iter().any(|entry| entry.state == RowState::Erased) {
+    if tree.rows_in(node.from, node.to).iter().any(Sketch::is_erased) {
         return false;
     }
     let start = kept_from.unwrap_or(tree.conversation.compacted_at);
@@ -30,15 +30,15 @@ fn is_in_context(tree: &Tree, node: &Node, kept_from: Option<RecordNo>) -> bool 
         Some(entry) => entry.summary.writer == Writer::Agent.name() && entry.records_then >= start,
         None => child.chars == 0,
     };
-    let first = tree.live_entries(node).find(|entry| entry.chars > 0);
+    let first = tree.live_rows(node).find(|entry| entry.chars > 0);
     first.is_some_and(|first| first.record >= start)
         || (node.level > 0 && tree.children(node).iter().all(submitted_since))
 }
 
 /// The batch's id, and where it starts and ends in words that the agent can find in its context.
 fn locate(snapshot: &Snapshot, tree: &Tree, node: &Node) -> String {
-    let anchor = |entry: &Entry| {
-        let parts = snapshot.message(&tree.conversation, entry).ok()?.parts;
+    let anchor = |entry: &Sketch| {
+        let parts = snapshot.parts(&tree.conversation, entry.record);
         let part =
             parts.iter().find(|part| matches!(part.kind(), Kind::User | Kind::Assistant | Kind::ToolCall))?;
         let speaker = match part.kind() {
@@ -48,7 +48,7 @@ fn locate(snapshot: &Snapshot, tree: &Tree, node: &Node) -> String {
         };
         Some(format!("{speaker} \"{}\"", quote::for_agent(&chars::one_line(part.text(), ANCHOR_CHARS))))
     };
-    let seen = || tree.live_entries(node).filter(|entry| entry.chars > 0);
+    let seen = || tree.live_rows(node).filter(|entry| entry.chars > 0);
     let id = batch_id(tree, node);
     match (seen().find_map(anchor), seen().rev().find_map(anchor)) {
         _ if node.level > 0 => {

@@ -16,7 +16,7 @@ use crate::console::html::{Link, Page, Section, parts, words};
 use crate::console::jobs::Outcome;
 use crate::console::request::Request;
 use crate::hosts::{self, connection::Problem};
-use crate::text::chars::{counted, size};
+use crate::text::chars::{size};
 
 const FAILED_FILES_SHOWN: usize = 10;
 
@@ -149,23 +149,8 @@ pub fn import(request: &Request) -> Result<Response> {
     }
     request.start("Importing", Link::to("connections"), move |archive| {
         let imported = archive.import(&import)?;
-        let headline = match imported.records {
-            0 if imported.failed.is_empty() => "There was nothing new to import.".to_owned(),
-            records => format!(
-                "Imported {} in {}.",
-                counted(records, "record"),
-                counted(imported.conversations, "conversation")
-            ),
-        };
-        let counts = [
-            (imported.not_understood, "row", "Kept but not understood"),
-            (imported.excluded, "conversation", "Left out, as their projects are excluded"),
-            (imported.failed.len() as u64, "file", "Failed"),
-        ];
-        let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
         let failures = imported.failed.iter().take(FAILED_FILES_SHOWN);
-        let notes = (counts.map(|(count, noun, what)| format!("{what}: {}.", counted(count, noun))))
-            .chain(failures.map(|failed| format!("{}: {}", failed.path, failed.error)));
-        Ok(Outcome { is_good: imported.failed.is_empty(), headline, notes: notes.collect() })
+        let notes = failures.map(|failed| format!("{}: {}", failed.path, failed.error)).collect();
+        Ok(Outcome { is_good: imported.failed.is_empty(), headline: imported.to_string(), notes })
     })
 }

@@ -1,12 +1,15 @@
 //! What each kind of record does to the catalog.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 
 use super::rows::Context;
+use super::sketch::Run;
 use super::table::{Name, Section, Writing};
-use super::types::{Conversation, DocumentEntry, RowState, Status, SummaryEntry, UsageBucket, VERSION};
+use super::types::{
+    Conversation, DocumentEntry, Entry, RowState, Status, SummaryEntry, UsageBucket, VERSION,
+};
 use crate::model::{
     ConversationId, DocId, Document, DropReason, Erasure, Fact, Key, Meta, Origin, Record, RecordNo, Stub,
     Time, Tombstone, Usage,
@@ -21,6 +24,7 @@ pub struct Writer {
     status: Status,
     /// The conversations touched since the last commit.
     touched: HashMap<ConversationId, (Conversation, Context)>,
+    runs: BTreeMap<Name, Run>,
 }
 
 impl Projection for Writer {
@@ -59,6 +63,9 @@ impl Projection for Writer {
             self.table.put(Name::of(Section::Conversation).id(id), &conversation)?;
             self.table.put(Name::of(Section::Context).id(id), &context)?;
         }
+        for (name, run) in std::mem::take(&mut self.runs) {
+            self.table.put(name, &run)?;
+        }
         self.status.checkpoint = checkpoint;
         self.table.put(Name::of(Section::Status), &self.status)?;
         self.table.commit()
@@ -70,7 +77,7 @@ impl Writer {
         let status = table.get(&Name::of(Section::Status))?;
         let is_new = status.is_none();
         let status = status.unwrap_or(Status { version: VERSION, last_forget, ..Status::default() });
-        let mut writer = Self { table, status, touched: HashMap::new() };
+        let mut writer = Self { table, status, touched: HashMap::new(), runs: BTreeMap::new() };
         if is_new {
             writer.commit(DocId(0))?;
         }
@@ -98,6 +105,17 @@ impl Writer {
         change(self, &mut conversation, &mut context)?;
         self.touched.insert(id, (conversation, context));
         Ok(())
+    }
+
+    pub(super) fn put_entry(&mut self, id: ConversationId, entry: &Entry) -> Result<()> {
+        let name = Run::name(id, entry.record);
+        let mut run = match self.runs.remove(&name) {
+            Some(changed) => changed,
+            None => self.table.get(&name)?.unwrap_or_default(),
+        };
+        run.set(entry);
+        self.runs.insert(name, run);
+        self.table.put(Name::of(Section::Entry).id(id).record(entry.record), entry)
     }
 
     /// The highest record number of another conversation so far, if it has begun.

@@ -4,12 +4,14 @@ mod agent_cost;
 mod apply;
 mod file;
 mod rows;
+mod sketch;
 mod table;
 mod types;
 
 use anyhow::Result;
 
 pub use file::CatalogFile;
+pub use sketch::Sketch;
 pub use types::{
     Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState, SummaryEntry, Totals, UsageBucket,
     VERSION,
@@ -78,6 +80,14 @@ impl Catalog {
 
     pub fn all_entries(&self, id: ConversationId) -> Result<Vec<Entry>> {
         self.entries(id, 1, RecordNo::MAX)
+    }
+
+    /// Of every row, in order.
+    pub fn sketches(&self, conversation: &Conversation) -> Result<Vec<Sketch>> {
+        let runs: Vec<sketch::Run> = self.table.below(&Name::of(Section::Sketch).id(conversation.id))?;
+        let mut sketches = Vec::with_capacity(runs.len() * sketch::RUN_ROWS as usize);
+        runs.iter().for_each(|run| sketches.extend(run.sketches()));
+        Ok(sketches)
     }
 
     /// In order, each with its record number.

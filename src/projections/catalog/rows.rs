@@ -88,9 +88,7 @@ impl Writer {
                 writer.table.put(Name::of(Section::Skipped).number(place.source_key.0), &())?;
             }
             if writer.claim(place, conversation)? {
-                writer
-                    .table
-                    .put(entry_name(place.conversation, place.record), &bare_entry(doc_id, place, state))?;
+                writer.put_entry(place.conversation, &bare_entry(doc_id, place, state))?;
             }
             Ok(())
         })
@@ -152,7 +150,7 @@ impl Writer {
                 self.add_usage(conversation.updated, &usage)?;
             }
         }
-        self.table.put(entry_name(place.conversation, place.record), &entry)
+        self.put_entry(place.conversation, &entry)
     }
 
     fn state_of(

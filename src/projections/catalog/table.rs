@@ -34,6 +34,7 @@ pub enum Section {
     Usage,
     /// The source keys of rows that were passed over.
     Skipped,
+    Sketch,
 }
 
 /// A key. Numbers are big-endian, so keys sort as they do.

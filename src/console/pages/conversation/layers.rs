@@ -8,7 +8,7 @@ use super::{Focus, span_name};
 use crate::console::html::{Link, markdown, words};
 use crate::model::{Kind, RecordNo};
 use crate::projections::Snapshot;
-use crate::projections::catalog::{Entry, RowState};
+use crate::projections::catalog::Sketch;
 use crate::projections::summary_tree::Node;
 use crate::summarizer::summary_text;
 use crate::text::chars::{counted, grouped, one_line};
@@ -151,7 +151,7 @@ impl Chart<'_> {
                 @for group in groups {
                     @let (first, last) = (group[0].from, group[group.len() - 1].to);
                     @let (left, width) = self.place(first, last);
-                    @let shown: Vec<_> = self.focus.tree.entries_in(first, last).iter().filter(|entry| entry.is_shown()).collect();
+                    @let shown: Vec<_> = self.focus.tree.rows_in(first, last).iter().filter(|entry| entry.is_shown()).collect();
                     @let runs = shown.chunks(shown.len().div_ceil(bars_each).max(1));
                     @let step = width / runs.len() as f64;
                     g.aside[last < from || first > to] {
@@ -164,9 +164,9 @@ impl Chart<'_> {
         }
     }
 
-    fn bar(&self, run: &[&Entry], left: f64, step: f64) -> Markup {
+    fn bar(&self, run: &[&Sketch], left: f64, step: f64) -> Markup {
         let spoken = [Kind::User, Kind::Assistant].into_iter().find_map(|kind| {
-            let mut said = run.iter().filter(|entry| entry.state == RowState::Shown(kind));
+            let mut said = run.iter().filter(|entry| entry.kind() == Some(kind));
             (said.clone().count() * SPEAKER_ONE_IN >= run.len()).then_some(kind).zip(said.next())
         });
         let record = spoken.map_or(run[0].record, |(_, entry)| entry.record);
