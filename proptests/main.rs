@@ -2,6 +2,7 @@
 
 mod archive;
 mod log;
+mod summary_tree;
 
 use proptest::test_runner::{Config, RngSeed};
 
@@ -16,4 +17,3 @@ fn seeded(cases: u32) -> Config {
         ..asked
     }
 }
-mod summary_tree;

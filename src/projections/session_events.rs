@@ -20,8 +20,6 @@ pub enum Gist {
     /// The opening of a reply.
     Replied(String),
     Event(SessionEvent),
-    /// A command that had failed has now succeeded.
-    Passed(String),
 }
 
 /// Follows tool calls to their results, since only both together tell what happened.
@@ -107,7 +105,7 @@ impl Calls {
                     let line = chars::one_line(&line, LINE_CHARS);
                     happened(SessionEvent::Error { command, line });
                 } else if was_failing {
-                    observed.gists.push(Gist::Passed(command));
+                    happened(SessionEvent::Passed(command));
                 }
             }
             _ if result.failed => {}
@@ -198,8 +196,7 @@ impl WorkState {
             .iter()
             .enumerate()
             .flat_map(|(list, gists)| gists.iter().map(move |(record, gist)| ((list, *record), gist)));
-        let events: Vec<_> =
-            gists.filter(|(_, gist)| matches!(gist, Gist::Event(_) | Gist::Passed(_))).collect();
+        let events: Vec<_> = gists.filter(|(_, gist)| matches!(gist, Gist::Event(_))).collect();
         let first_recent = events.len().saturating_sub(Self::NEWEST_EVENTS);
         let mut state = Self::default();
         for (index, (place, gist)) in events.into_iter().enumerate() {
@@ -222,7 +219,7 @@ impl WorkState {
                         },
                     );
                 }
-                Gist::Passed(command) | Gist::Event(SessionEvent::Passed(command)) => {
+                Gist::Event(SessionEvent::Passed(command)) => {
                     state
                         .errors
                         .iter_mut()

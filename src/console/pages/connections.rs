@@ -16,7 +16,7 @@ use crate::console::html::{Link, Page, Section, parts, words};
 use crate::console::jobs::Outcome;
 use crate::console::request::Request;
 use crate::hosts::{self, connection::Problem};
-use crate::text::chars::{size};
+use crate::text::chars::size;
 
 const FAILED_FILES_SHOWN: usize = 10;
 

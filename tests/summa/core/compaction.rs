@@ -15,6 +15,9 @@ fn change_things(home: &Home, chat: &Chat) {
         chat.result(&chat.call("Write", &input), "written", false);
     }
     chat.result(&chat.call("Bash", &json!({"command": "printf 'file content' > /a"})), "denied", true);
+    for failed in [true, false] {
+        chat.result(&chat.call("Bash", &json!({"command": "cargo test"})), "error: flaky", failed);
+    }
     let key = ["sk-ant-", "api03-", &"Qw3rTy9u".repeat(8)].concat();
     let call = chat.call("Bash", &json!({"command": "deploy <<END\nfile content\nEND"}));
     chat.result(&call, &format!("error: {key} was refused"), true);
@@ -55,6 +58,7 @@ fn with_archive_off_the_state_holds_no_message_and_no_content() {
             && state.contains("Retry the deploy")
             && state.contains("was refused")
     );
+    assert!(state.contains("passed later): error: flaky"), "{state}");
     assert!(!state.contains("Show me") && !state.contains("file content"));
     assert_eq!(home.json(&["search", "plan content"])["hits"], json!([]));
 }

@@ -1,26 +1,26 @@
 //! Importing transcripts, stores and bundles. Importing anything twice adds nothing.
 
+mod files;
+mod identity;
+
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
-use super::capture::{Intake, Known, Wanted, source_key};
+use self::files::{Candidate, recognise};
+use super::capture::{Intake, Known, Wanted};
 use super::session::SessionState;
 use super::{Archive, export};
 use crate::config::project;
-use crate::hosts::store::{Lines, Memory, Rows, Source, Store, first_rows};
-use crate::hosts::{self, HOSTS};
-use crate::model::{ConversationId, Key, Time};
+use crate::hosts;
+use crate::hosts::store::{Source, Store};
+use crate::model::{ConversationId, Key};
 use crate::projections::Snapshot;
 use crate::text::chars::counted;
 
-/// A transcript may open with many rows that any format could hold.
-const ROWS_TO_RECOGNISE: [usize; 2] = [3, 300];
 const BYTES_WORTH_A_COMMIT: u64 = 2 << 20;
-const ROWS_TO_DATE: usize = 30;
 
 #[derive(Clone, Default)]
 pub struct ImportRequest {
@@ -68,13 +68,6 @@ impl std::fmt::Display for Imported {
         let mut remarks = remarks.into_iter().filter(|(count, ..)| *count > 0);
         remarks.try_for_each(|(count, what, noun)| write!(f, " {what}: {}.", counted(count, noun)))
     }
-}
-
-struct Candidate {
-    path: PathBuf,
-    format: Option<&'static dyn Store>,
-    /// The user named this very file, so it must be understood.
-    named: bool,
 }
 
 struct Importer<'a> {
@@ -137,41 +130,6 @@ impl Archive {
 impl Importer<'_> {
     fn fail(&mut self, path: &Path, error: &anyhow::Error) {
         self.imported.failed.push(Failed { path: path.display().to_string(), error: format!("{error:#}") });
-    }
-
-    /// The oldest first, so that a parent precedes its forks.
-    fn candidates(&mut self, chosen: Option<&'static dyn Store>) -> Vec<Candidate> {
-        let mut roots: Vec<_> = self.request.paths.iter().map(|path| (path.clone(), chosen)).collect();
-        if roots.is_empty() {
-            for host in
-                HOSTS.into_iter().filter(|host| chosen.is_none_or(|chosen| chosen.name() == host.name()))
-            {
-                roots.extend(
-                    host.locations()
-                        .into_iter()
-                        .filter(|path| path.exists())
-                        .map(|path| (path, Some(host as _))),
-                );
-            }
-        }
-        let mut candidates = Vec::new();
-        for (root, format) in roots {
-            if !root.is_dir() {
-                candidates.push(Candidate { path: root, format, named: true });
-                continue;
-            }
-            for entry in ignore::WalkBuilder::new(&root).standard_filters(false).build() {
-                match entry {
-                    Ok(entry) if entry.path().is_file() && may_be_transcript(entry.path()) => {
-                        candidates.push(Candidate { path: entry.into_path(), format, named: false });
-                    }
-                    Ok(_) => {}
-                    Err(error) => self.fail(&root, &error.into()),
-                }
-            }
-        }
-        candidates.sort_by_cached_key(|file| (age(file), file.path.clone()));
-        candidates
     }
 
     fn import_file(&mut self, file: &Candidate) -> Result<()> {
@@ -264,92 +222,4 @@ impl Importer<'_> {
         }
         self.snapshot.as_ref().ok_or_else(|| anyhow!("there is no snapshot"))
     }
-
-    /// A file with no session id is a known conversation only if one of the two begins with all of the other.
-    fn conversation_by_content(
-        &mut self,
-        format: &'static dyn Store,
-        state: &SessionState,
-    ) -> Result<ConversationId> {
-        let (mut id, blank) = (state.id(), source_key(format, b"").0);
-        loop {
-            let entries = self.snapshot_for(id)?.catalog.all_entries(id)?;
-            let mut stored = entries.iter().map(|entry| entry.source_key).filter(|key| *key != blank);
-            let mut rows = format.rows(&state.source, None)?;
-            id = loop {
-                let Some(row) = rows.next_row()? else { return Ok(id) };
-                let key = source_key(format, &row.bytes).0;
-                match (key != blank).then(|| stored.next()) {
-                    Some(None) => return Ok(id),
-                    Some(Some(known)) if known != key => break id.variant(key),
-                    _ => {}
-                }
-            };
-        }
-    }
-
-    /// A file that has a known session's id but none of its messages is a conversation of its own.
-    fn conversation_of(
-        &mut self,
-        format: &'static dyn Store,
-        state: &SessionState,
-    ) -> Result<ConversationId> {
-        let id = state.id();
-        if hosts::host(format.name()).is_err() {
-            return self.conversation_by_content(format, state);
-        }
-        let is_live =
-            self.archive.session_state(id).is_some_and(|live| live.source.path == state.source.path);
-        if state.source.continues || is_live {
-            return Ok(id);
-        }
-        let catalog = &self.snapshot_for(id)?.catalog;
-        let Some(conversation) = catalog.conversation(id)? else { return Ok(id) };
-        if conversation.shown_records == 0 && !conversation.has_erasures {
-            return Ok(id);
-        }
-        let stored: HashSet<Key> = catalog.all_entries(id)?.iter().map(|entry| entry.source_key).collect();
-        let mut rows = format.rows(&state.source, None)?;
-        let mut first_message = None;
-        while let Some(row) = rows.next_row()? {
-            let (key, message, _) = source_key(format, &row.bytes);
-            if !message.parts.is_empty() {
-                if stored.contains(&key) {
-                    return Ok(id);
-                }
-                first_message.get_or_insert(key);
-            }
-        }
-        Ok(first_message.map_or(id, |key| id.variant(key)))
-    }
-}
-
-/// When its first row was written, and then the file. A fork may repeat the first, and copying a folder loses the second.
-fn age(file: &Candidate) -> (Option<Time>, Option<SystemTime>) {
-    let first_time = || {
-        let format = recognise(&file.path, file.format).ok()??;
-        let mut rows = Lines::open(&file.path, None).ok()?;
-        let rows = std::iter::from_fn(|| rows.next_row().ok()?).take(ROWS_TO_DATE);
-        rows.filter_map(|row| hosts::parse(format.name(), &row.bytes, &mut Memory::new()).time).next()
-    };
-    (first_time(), file.path.metadata().and_then(|file| file.created().or(file.modified())).ok())
-}
-
-fn may_be_transcript(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    [".jsonl", ".ndjson", ".jsonl.zst", ".jsonl.zstd", ".db", ".summa", ".bundle"]
-        .iter()
-        .any(|ending| name.ends_with(ending))
-}
-
-fn recognise(path: &Path, chosen: Option<&'static dyn Store>) -> Result<Option<&'static dyn Store>> {
-    for lines in ROWS_TO_RECOGNISE {
-        let rows = first_rows(path, lines)?;
-        let mut allowed =
-            hosts::formats().filter(|format| chosen.is_none_or(|chosen| chosen.name() == format.name()));
-        if let Some(format) = allowed.find(|format| format.recognises(path, &rows)) {
-            return Ok(Some(format));
-        }
-    }
-    Ok(None)
 }
