@@ -12,6 +12,7 @@ use anyhow::{Result, ensure};
 
 use super::Archive;
 use super::caller::Caller;
+use super::capture::reaches_excluded;
 use crate::model::{MAX_PAYLOAD_BYTES, Origin, Usage, UsageKind};
 use crate::platform::{self, signals};
 use crate::text::bounded::HeadAndTail;
@@ -104,6 +105,10 @@ impl Archive {
         }
         let words: Vec<_> = command.iter().map(|word| word.to_string_lossy()).collect();
         let line = words.iter().map(|word| platform::shell_word(word)).collect::<Vec<_>>().join(" ");
+        ensure!(
+            !reaches_excluded(&self.settings, &caller.folder, &words.join(" ")),
+            "the command leads into a folder in `exclude_projects`"
+        );
         let text = decoded(&ran.output);
         let secrets = self.redactor.secrets(&text);
         let total = chars::count(&text);

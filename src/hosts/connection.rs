@@ -72,8 +72,6 @@ pub enum Step {
     Place { path: PathBuf, content: String },
     /// Removes a file or folder that is wholly summa's.
     Remove { path: PathBuf },
-    /// Runs one of the host's own commands. The settings that it `changes` are backed up and restored like an `Edit`.
-    Run { command: Vec<String>, changes: Vec<PathBuf> },
 }
 
 impl Plan {

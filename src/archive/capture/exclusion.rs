@@ -4,23 +4,18 @@
 
 use std::path::Path;
 
-use crate::archive::session::SessionState;
 use crate::config::Settings;
+use crate::config::project::{expand_home, resolved};
 
 /// A here-document may hold a whole file, and each word costs a look at the disk.
 const MOST_WORDS: usize = 64;
 
 /// Whether any word of a call's arguments is a path that leads into an excluded folder.
-pub fn reaches_excluded(
-    settings: &Settings,
-    state: &SessionState,
-    from: Option<&Path>,
-    arguments: &str,
-) -> bool {
+pub fn reaches_excluded(settings: &Settings, from: &Path, arguments: &str) -> bool {
     let words = arguments.split(|c: char| c.is_whitespace() || "\"'`;|&()<>=,".contains(c));
     let mut paths = words.filter(|word| word.contains(['/', '\\']) || *word == "..").take(MOST_WORDS);
     names_excluded(settings, arguments.as_bytes())
-        || paths.any(|path| settings.excludes(state.absolute(from, path)))
+        || paths.any(|path| settings.excludes(resolved(&from.join(expand_home(path.as_ref())))))
 }
 
 /// Whether the text, which may be JSON, holds an excluded folder's full path.

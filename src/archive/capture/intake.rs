@@ -263,7 +263,8 @@ impl<'a> Intake<'a> {
         }
         for part in &message.parts {
             if let Part::Call(call) = part
-                && (names_excluded(settings, row) || reaches_excluded(settings, self.state, None, &call.text))
+                && (names_excluded(settings, row)
+                    || reaches_excluded(settings, &self.state.folder(), &call.text))
             {
                 remember(&mut self.state.excluded_calls, Key::of(&call.id));
             }

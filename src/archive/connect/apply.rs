@@ -3,7 +3,6 @@
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -14,9 +13,8 @@ use super::program;
 use crate::hosts::connection::{Step, read_settings};
 use crate::model::Time;
 use crate::platform;
-use crate::text::chars;
 
-const COMMAND_TIME: Duration = Duration::from_secs(120);
+const LOCK_WAIT: Duration = Duration::from_secs(120);
 
 /// A file as it was before the change.
 struct Earlier {
@@ -32,7 +30,7 @@ impl Change {
         if self.connects() {
             self.folder.prepare()?;
         }
-        let _one_at_a_time = self.folder.lock("connect", COMMAND_TIME).ok();
+        let _one_at_a_time = self.folder.lock("connect", LOCK_WAIT).ok();
         let steps = std::mem::take(&mut self.plan.steps);
         let earlier = self.back_up(&steps)?;
         if self.installs_program {
@@ -56,31 +54,27 @@ impl Change {
     fn back_up(&self, steps: &[Step]) -> Result<Vec<Earlier>> {
         let mut files = Vec::<Earlier>::new();
         for step in steps {
-            let (paths, is_users) = match step {
-                Step::Edit { path, .. } => (std::slice::from_ref(path), true),
-                Step::Run { changes, .. } => (changes.as_slice(), true),
-                Step::Place { path, .. } => (std::slice::from_ref(path), false),
+            let (path, is_users) = match step {
+                Step::Edit { path, .. } => (path, true),
+                Step::Place { path, .. } => (path, false),
                 Step::Remove { .. } => continue,
             };
-            for path in paths {
-                if files.iter().any(|file| file.path == *path) {
-                    continue;
-                }
-                let content =
-                    if is_users { read_settings(path)? } else { read_settings(path).unwrap_or_default() };
-                if let Step::Edit { before, .. } = step {
-                    ensure!(*before == content, "{} has changed meanwhile; try again", path.display());
-                }
-                ensure!(
-                    path.exists() || !path.is_symlink(),
-                    "{} is a link to a missing file; repair or remove it",
-                    path.display()
-                );
-                let backup = content.as_deref().filter(|_| is_users).map(|text| self.backup(path, text));
-                let backup =
-                    backup.transpose().with_context(|| format!("cannot back up {}", path.display()))?;
-                files.push(Earlier { path: path.clone(), content, is_users, backup });
+            if files.iter().any(|file| file.path == *path) {
+                continue;
             }
+            let content =
+                if is_users { read_settings(path)? } else { read_settings(path).unwrap_or_default() };
+            if let Step::Edit { before, .. } = step {
+                ensure!(*before == content, "{} has changed meanwhile; try again", path.display());
+            }
+            ensure!(
+                path.exists() || !path.is_symlink(),
+                "{} is a link to a missing file; repair or remove it",
+                path.display()
+            );
+            let backup = content.as_deref().filter(|_| is_users).map(|text| self.backup(path, text));
+            let backup = backup.transpose().with_context(|| format!("cannot back up {}", path.display()))?;
+            files.push(Earlier { path: path.clone(), content, is_users, backup });
         }
         Ok(files)
     }
@@ -104,7 +98,6 @@ impl Change {
                 if content.starts_with("#!") { Ok(platform::restrict_to_owner(path)?) } else { Ok(()) }
             }
             Step::Remove { path } => self.write(path, None),
-            Step::Run { command, .. } => run(command),
         }
     }
 
@@ -142,14 +135,4 @@ impl Change {
         self.ledger.remembered = std::mem::take(&mut self.plan.remember);
         self.ledger.save(&self.folder, self.host).context("cannot record the connection")
     }
-}
-
-fn run(command: &[String]) -> Result<()> {
-    let (name, arguments) = command.split_first().context("the plan has an empty command")?;
-    let program = platform::find_program(name).unwrap_or_else(|| name.into());
-    let finished = platform::run_with_deadline(Command::new(program).args(arguments), &[], COMMAND_TIME)
-        .with_context(|| format!("cannot run `{name}`"))?;
-    let said = String::from_utf8_lossy(&[finished.stderr, finished.stdout].concat()).into_owned();
-    ensure!(finished.status.success(), "`{}` failed: {}", command.join(" "), chars::one_line(&said, 400));
-    Ok(())
 }

@@ -10,7 +10,6 @@ use super::program;
 use crate::config::DataFolder;
 use crate::hosts::Host;
 use crate::hosts::connection::{Plan, Step};
-use crate::platform;
 use crate::text::redact::Redactor;
 
 /// Displays as what it would do, with a diff for each file of the user's.
@@ -77,10 +76,6 @@ impl fmt::Display for Change {
                 Step::Edit { path, before, after } => edit(f, path, before.as_deref(), after.as_deref())?,
                 Step::Place { path, .. } => writeln!(f, "Write {}", path.display())?,
                 Step::Remove { path } => writeln!(f, "Remove {}", path.display())?,
-                Step::Run { command, .. } => {
-                    let words: Vec<_> = command.iter().map(|word| platform::shell_word(word)).collect();
-                    writeln!(f, "Run {}", words.join(" "))?;
-                }
             }
         }
         Ok(())

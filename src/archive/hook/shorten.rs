@@ -98,7 +98,8 @@ impl Hook<'_> {
     fn is_excluded(&self, output: &ToolOutput) -> bool {
         let (settings, state) = (&self.archive.settings, &self.session.state);
         let folder = self.event.session.working_folder.as_deref();
-        let reaches = |arguments: &str| reaches_excluded(settings, state, folder, arguments);
+        let from = folder.map_or_else(|| state.folder(), Path::to_owned);
+        let reaches = |arguments: &str| reaches_excluded(settings, &from, arguments);
         !settings.exclude_projects.is_empty()
             && (state.excluded_calls.contains(&Key::of(&output.call_id))
                 || folder.is_some_and(|folder| settings.excludes(folder))

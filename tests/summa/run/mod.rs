@@ -109,3 +109,19 @@ fn a_command_that_cannot_start_is_named() {
     assert_eq!(home.run(&["run", "--", "./notes"]).code, Some(126));
     assert_eq!(home.run(&["run"]).code, Some(2));
 }
+
+#[test]
+fn a_command_that_leads_into_an_excluded_folder_is_not_stored() {
+    let home = Home::new();
+    let private = home.project.with_file_name("private");
+    fs::create_dir(&private).unwrap();
+    fs::write(private.join("diary"), lines("row", 900)).unwrap();
+    home.set("exclude_projects", &format!("[{private:?}]"));
+    for line in [format!("cat {}/diary", private.display()), "cd ../private && cat diary".to_owned()] {
+        let outcome = script(&home, &line);
+        assert_eq!((outcome.code, outcome.stdout), (Some(0), lines("row", 900)));
+        assert!(outcome.stderr.contains("exclude_projects"), "{}", outcome.stderr);
+    }
+    assert_eq!(script(&home, "echo ../elsewhere").ok(), "../elsewhere\n");
+    assert_eq!(home.run(&["read", "1", "--all"]).ok(), "../elsewhere\n");
+}
