@@ -10,6 +10,7 @@ use summa::model::{
     ConversationId, DocId, Document, DropReason, Erasure, Fact, Key, Meta, Opened, Origin, Row, RowPlace,
     SessionEvent, Stub, Summary, Task, TaskStatus, Time, Tombstone, Usage, UsageKind,
 };
+use summa::projections::catalog;
 
 use super::copy_folder;
 use crate::erasure::traces::{assert_gone, assert_sound, log};
@@ -139,4 +140,16 @@ fn the_bundle_imports() {
     assert_eq!(home.json(&["import", fixture("backup.summa").to_str().unwrap()])["records"], 9);
     let transcript = std::fs::read_to_string(fixture("session.jsonl")).unwrap();
     assert_eq!(home.run(&["export", "old", "--format", "raw"]).ok(), transcript);
+}
+
+/// A catalog of the current version is trusted, so a new layout under an old number would give wrong answers.
+/// With a new version, replace the file: `summa rebuild` on a copy of the archive, then `zstd` on its catalog.
+#[test]
+fn the_catalogs_layout_changes_only_with_its_version() {
+    let home = opened();
+    let packed = std::fs::read(fixture(&format!("../catalog-{}.redb.zst", catalog::VERSION))).unwrap();
+    let projections = home.data.join("projections");
+    std::fs::create_dir(&projections).unwrap();
+    std::fs::write(projections.join("catalog.redb"), zstd::decode_all(&packed[..]).unwrap()).unwrap();
+    assert_sound(&home);
 }
