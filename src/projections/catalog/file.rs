@@ -21,8 +21,7 @@ use crate::model::DocId;
 use crate::platform::{self, Lock};
 use crate::projections::replay::{Progress, replay};
 
-/// Replay looks up message identities at random, and those of a million records should stay in memory.
-const WRITE_CACHE_BYTES: usize = 128 << 20;
+const WRITE_CACHE_BYTES: usize = 32 << 20;
 /// A reader seldom needs a page twice, and fresh memory costs more than reading one again.
 const READ_CACHE_BYTES: usize = 1 << 20;
 
