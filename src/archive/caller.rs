@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::Archive;
-use crate::config::project;
+use crate::config::{Settings, project};
 use crate::hosts::hook::McpCaller;
 use crate::hosts::{HOSTS, Host};
 use crate::model::{ConversationId, DocId, Meta, Origin, Time, Usage, UsageKind};
@@ -26,6 +26,10 @@ pub struct Caller {
 impl Caller {
     pub fn host_name(&self) -> &'static str {
         self.host.map_or("", |host| host.name())
+    }
+
+    pub fn is_excluded(&self, settings: &Settings) -> bool {
+        settings.excludes(&self.project) || settings.excludes(&self.folder)
     }
 
     /// The caller's names for summa's `search` and `read` tools.

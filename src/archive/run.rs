@@ -93,8 +93,7 @@ impl Archive {
     /// Who runs a command here, if its output may be stored.
     pub fn run_caller(&self) -> Result<Caller> {
         let caller = self.terminal_caller(None)?;
-        let excluded = self.settings.excludes(&caller.project) || self.settings.excludes(&caller.folder);
-        ensure!(!excluded, "{} is in `exclude_projects`", caller.folder.display());
+        ensure!(!caller.is_excluded(&self.settings), "{} is in `exclude_projects`", caller.folder.display());
         Ok(caller)
     }
 

@@ -124,9 +124,9 @@ impl SessionState {
     }
 
     pub fn absolute(&self, working_folder: Option<&std::path::Path>, path: &str) -> PathBuf {
-        use crate::config::project::{expand_home, resolved};
-        resolved(
-            &working_folder.map_or_else(|| self.folder(), PathBuf::from).join(expand_home(path.as_ref())),
+        crate::config::project::resolved_from(
+            &working_folder.map_or_else(|| self.folder(), PathBuf::from),
+            path,
         )
     }
 }

@@ -61,6 +61,11 @@ pub fn expand_home(path: &Path) -> PathBuf {
     }
 }
 
+/// Where a path that was typed in `folder` leads.
+pub fn resolved_from(folder: &Path, typed: &str) -> PathBuf {
+    resolved(&folder.join(expand_home(typed.as_ref())))
+}
+
 /// The path with links resolved, as far as it exists, and without `.` or `..`.
 pub fn resolved(path: &Path) -> PathBuf {
     if let Ok(real) = platform::canonical(path) {

@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use crate::config::Settings;
-use crate::config::project::{expand_home, resolved};
+use crate::config::project::resolved_from;
 
 /// A here-document may hold a whole file, and each word costs a look at the disk.
 const MOST_WORDS: usize = 64;
@@ -15,7 +15,7 @@ pub fn reaches_excluded(settings: &Settings, from: &Path, arguments: &str) -> bo
     let words = arguments.split(|c: char| c.is_whitespace() || "\"'`;|&()<>=,".contains(c));
     let mut paths = words.filter(|word| word.contains(['/', '\\']) || *word == "..").take(MOST_WORDS);
     names_excluded(settings, arguments.as_bytes())
-        || paths.any(|path| settings.excludes(resolved(&from.join(expand_home(path.as_ref())))))
+        || paths.any(|path| settings.excludes(resolved_from(from, path)))
 }
 
 /// Whether the text, which may be JSON, holds an excluded folder's full path.

@@ -51,7 +51,7 @@ impl Archive {
         else {
             return Ok(());
         };
-        if !self.settings.excludes(&caller.project) && !self.settings.excludes(&caller.folder) {
+        if !caller.is_excluded(&self.settings) {
             self.append_fact(Fact::Continued { conversation, from: from.id })?;
             self.log.sync()?;
         }
