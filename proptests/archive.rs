@@ -92,7 +92,7 @@ impl World {
                     let tombstone = Tombstone {
                         erasure: Erasure::Forget,
                         numbers: vec![(number, number)],
-                        barred: vec![],
+                        blocked: vec![],
                     };
                     self.append(&Meta::Tombstone(tombstone), "");
                 }

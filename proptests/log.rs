@@ -132,7 +132,7 @@ impl World {
             (record.meta, record.payload) = (Meta::Stub(stub), Vec::new());
         }
         let numbers = ranges(picked.iter().map(|index| DocId(*index as u64 + 1)));
-        let tombstone = Tombstone { erasure, numbers, barred: Vec::new() };
+        let tombstone = Tombstone { erasure, numbers, blocked: Vec::new() };
         let number = self.append(vec![(Meta::Tombstone(tombstone), Vec::new())]);
         self.unfinished = true;
         if erasure == Erasure::Forget {

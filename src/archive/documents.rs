@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::Archive;
-use super::erase::{Withheld, bars};
+use super::erase::{Withheld, blocklist_keys};
 use crate::model::{DocId, Document, Fact, Meta, Origin, Usage};
 use crate::text::{bounded, chars};
 
@@ -32,11 +32,11 @@ impl Archive {
         let (project, label, chars) =
             (project.to_owned(), self.stored_label(label), chars::count(&text) as u64);
         let document = Document { project, label, chars, origin };
-        let mut keys = Vec::from_iter(bars::of_output(&document, text.as_bytes()));
+        let mut keys = Vec::from_iter(blocklist_keys::of_output(&document, text.as_bytes()));
         if let Origin::Output { conversation: Some(id), call: Some(call), .. } = document.origin {
             keys.push(self.session_state(id).unwrap_or_default().identifier.latest_call(call).within(id));
         }
-        Ok(self.append_unless_barred(&Meta::Document(document), text.as_bytes(), keys)?.ok_or(Withheld)?)
+        Ok(self.append_unless_blocked(&Meta::Document(document), text.as_bytes(), keys)?.ok_or(Withheld)?)
     }
 
     /// A label as it is stored, and so as it must be looked up.

@@ -182,7 +182,7 @@ impl Archive {
     /// Appends one record. It is durable after the log's next sync.
     fn append(&self, meta: &Meta, payload: &[u8]) -> Result<DocId> {
         if meta.conversation().is_some() {
-            return Ok(self.append_unless_barred(meta, payload, Vec::new())?.ok_or(erase::Withheld)?);
+            return Ok(self.append_unless_blocked(meta, payload, Vec::new())?.ok_or(erase::Withheld)?);
         }
         Ok(self.log.append(&[Prepared::new(Time::now(), meta, payload)?])?)
     }
@@ -191,11 +191,15 @@ impl Archive {
         match fact {
             // A host makes up its title from the prompts.
             Fact::Renamed { conversation, by_host: true, .. } => self
-                .append_unless_barred(&Meta::Fact(fact), &[], vec![erase::bars::lost_row(conversation)])
+                .append_unless_blocked(
+                    &Meta::Fact(fact),
+                    &[],
+                    vec![erase::blocklist_keys::row_erased(conversation)],
+                )
                 .map(drop),
             // A person is told if their title is refused. Bookkeeping is left out in silence.
             Fact::Renamed { .. } => self.append(&Meta::Fact(fact), &[]).map(drop),
-            _ => self.append_unless_barred(&Meta::Fact(fact), &[], Vec::new()).map(drop),
+            _ => self.append_unless_blocked(&Meta::Fact(fact), &[], Vec::new()).map(drop),
         }
     }
 }

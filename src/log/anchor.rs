@@ -22,7 +22,7 @@ impl Reader {
         }
     }
 
-    pub fn bears_out(&self, anchor: Anchor) -> Result<bool> {
+    pub fn has_anchor(&self, anchor: Anchor) -> Result<bool> {
         Ok(anchor.number <= self.head().last && self.anchor(anchor.number)? == anchor)
     }
 }

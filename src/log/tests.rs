@@ -48,7 +48,7 @@ fn maintenance(log: &Log) -> Maintenance<'_> {
 
 fn forget(log: &Log, from: u64, to: u64) -> DocId {
     let tombstone =
-        Tombstone { erasure: Erasure::Forget, numbers: vec![(DocId(from), DocId(to))], barred: vec![] };
+        Tombstone { erasure: Erasure::Forget, numbers: vec![(DocId(from), DocId(to))], blocked: vec![] };
     log.append(&[Prepared::new(Time(2), &Meta::Tombstone(tombstone), &[]).unwrap()]).unwrap()
 }
 

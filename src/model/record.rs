@@ -223,7 +223,7 @@ pub struct Tombstone {
     /// Inclusive ranges, in order.
     pub numbers: Vec<(DocId, DocId)>,
     /// Rows that must not be stored later either: [`Key::identity`] of a message, or a call's key [`Key::within`] its conversation.
-    pub barred: Vec<Key>,
+    pub blocked: Vec<Key>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! What is derived from the log, and may be deleted at any time.
 
-pub mod barred;
+pub mod blocklist;
 pub mod catalog;
 pub mod digest;
 pub mod history;

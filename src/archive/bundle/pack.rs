@@ -6,7 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::file::{Heading, Piece, Writer};
-use crate::archive::erase::bars;
+use crate::archive::erase::blocklist_keys;
 use crate::archive::exported::{Coverage, Exported};
 use crate::log::Scanned;
 use crate::model::{ConversationId, DocId, Fact, Forgotten, Meta, Opened, Record, Row, Stub, Time};
@@ -106,7 +106,10 @@ fn sections(
                 &[]
             };
             let calls = calls.iter().filter_map(|call| Some(call.within(record.meta.conversation()?)));
-            bars::carried_names(&record).into_iter().chain(calls).for_each(|key| _ = erased.remove(&key));
+            blocklist_keys::bundle_keys(&record)
+                .into_iter()
+                .chain(calls)
+                .for_each(|key| _ = erased.remove(&key));
         }
         let id = record.meta.conversation();
         let is_local = matches!(

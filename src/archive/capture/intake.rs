@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::follow::{Follower, is_excluded};
 use super::known::Known;
 use crate::archive::Archive;
-use crate::archive::erase::{Gate, bars};
+use crate::archive::erase::{Gate, blocklist_keys};
 use crate::archive::session::SessionState;
 use crate::hosts::store::{RawRow, Store};
 use crate::model::{
@@ -71,9 +71,9 @@ impl<'a> Intake<'a> {
         wanted: Wanted,
     ) -> Result<Self> {
         let (gate, follower) = (archive.gate()?, Follower::new(state));
-        state.check_opening(id, &gate.barred)?;
+        state.check_opening(id, &gate.blocklist)?;
         let (calls, tools, taken) = Default::default();
-        let (is_private, is_named) = (archive.is_private_by(&gate.barred, id, Some(state))?, false);
+        let (is_private, is_named) = (archive.is_private_by(&gate.blocklist, id, Some(state))?, false);
         let withholdings = match known.catalog {
             Some(catalog) if catalog.has_withheld_rows()? => Some(catalog),
             _ => None,
@@ -110,17 +110,22 @@ impl<'a> Intake<'a> {
         let place = RowPlace { conversation: self.id, record, source_key };
         let payload = bounded::fit(masked.stored.as_deref().unwrap_or(&masked.format_1));
         let row = Row { place, host: host.to_owned(), unterminated: raw.unterminated, keys: None };
-        let mut bars = Vec::new();
+        let mut gate_keys = Vec::new();
         if matches!(earlier, None | Some(RowState::Skipped | RowState::Erased)) {
-            bars = bars::of_row(&row, &keys, &message, &payload, &self.state.source.session);
-            if let Some(reason) = self.reason_to_withhold(&bars, keys.identity, earlier.is_none())? {
+            gate_keys = blocklist_keys::of_row(&row, &keys, &message, &payload, &self.state.source.session);
+            if let Some(reason) = self.reason_to_withhold(&gate_keys, keys.identity, earlier.is_none())? {
                 self.taken.withheld += 1;
                 self.known.has_erasures = true;
                 if earlier.is_some() {
                     return Ok(());
                 }
-                let likenesses = bars::likenesses(host, &message, &payload, &self.state.source.session);
-                return self.push_stub(bars::withheld(place, reason, keys.shared().chain(likenesses)));
+                let content_keys =
+                    blocklist_keys::content_keys(host, &message, &payload, &self.state.source.session);
+                return self.push_stub(blocklist_keys::withheld(
+                    place,
+                    reason,
+                    keys.shared().chain(content_keys),
+                ));
             }
         }
         let is_wanted = match earlier {
@@ -139,9 +144,9 @@ impl<'a> Intake<'a> {
         }
 
         if self.wanted == Wanted::Forgotten {
-            bars.clear();
-        } else if (self.known.has_erasures && bars::may_only_quote(&message))
-            || self.gate.barred.contains_any(&bars)?
+            gate_keys.clear();
+        } else if (self.known.has_erasures && blocklist_keys::is_quoting_bookkeeping(&message))
+            || self.gate.blocklist.contains_any(&gate_keys)?
         {
             self.known.has_erasures = true;
             self.taken.forgotten += 1;
@@ -153,13 +158,13 @@ impl<'a> Intake<'a> {
         self.open()?;
         let message = as_stored.unwrap_or(message);
         if !settings.archive {
-            return self.keep_events_only(place, &message, &bars);
+            return self.keep_events_only(place, &message, &gate_keys);
         }
-        self.take_whole_outputs(&message, &bars)?;
+        self.take_whole_outputs(&message, &gate_keys)?;
         self.taken.records += 1;
         self.taken.not_understood += u64::from(!message.is_understood());
         drop(message);
-        self.gate.push(Time::now(), &Meta::Row(Row { keys: Some(keys), ..row }), &payload, bars)
+        self.gate.push(Time::now(), &Meta::Row(Row { keys: Some(keys), ..row }), &payload, gate_keys)
     }
 
     /// The caller syncs the log.
@@ -171,13 +176,13 @@ impl<'a> Intake<'a> {
     /// Also notices that the conversation is a fork of a private one, which makes the rest of it private.
     fn reason_to_withhold(
         &mut self,
-        bars: &[Key],
+        gate_keys: &[Key],
         identity: Option<Key>,
         is_new: bool,
     ) -> Result<Option<WithholdReason>> {
         let mut reason = (is_new && self.state.is_disabled).then_some(WithholdReason::Disabled);
         if let Some(catalog) = self.withholdings {
-            let mut earlier = catalog.withholdings(bars)?;
+            let mut earlier = catalog.withholdings(gate_keys)?;
             // A private fork also withholds its copies of rows that are stored, which says nothing of other copies.
             if !earlier.is_empty() && identity.map_or(Ok(false), |key| catalog.has_identity(key))? {
                 earlier.retain(|(_, origin)| *origin == self.id);
@@ -186,7 +191,7 @@ impl<'a> Intake<'a> {
                 reason = reason.max(Some(why));
                 if !self.is_private
                     && identity.is_some()
-                    && self.archive.is_private_by(&self.gate.barred, origin, None)?
+                    && self.archive.is_private_by(&self.gate.blocklist, origin, None)?
                 {
                     (self.is_private, self.state.private_origin) = (true, Some(origin));
                 }
@@ -201,7 +206,7 @@ impl<'a> Intake<'a> {
 
     fn open(&mut self) -> Result<()> {
         if self.state.opened_since.is_none() {
-            self.state.opened_since = Some(self.gate.barred.last_forget);
+            self.state.opened_since = Some(self.gate.blocklist.last_forget);
             self.gate.push(
                 Time::now(),
                 &Meta::Fact(Fact::Opened(self.state.opening(self.id))),
@@ -214,7 +219,7 @@ impl<'a> Intake<'a> {
 
     /// Where a result holds only the start of its output, the host may still have the rest in a file of its own.
     /// A live hook stores that itself.
-    fn take_whole_outputs(&mut self, message: &Message, bars: &[Key]) -> Result<()> {
+    fn take_whole_outputs(&mut self, message: &Message, gate_keys: &[Key]) -> Result<()> {
         let Some(catalog) = self.known.catalog.filter(|_| self.wanted > Wanted::New) else { return Ok(()) };
         for part in &message.parts {
             if let Part::Call(call) = part {
@@ -238,17 +243,17 @@ impl<'a> Intake<'a> {
                 Time::now(),
                 &Meta::Document(document),
                 &bounded::fit(text.as_bytes()),
-                bars.to_vec(),
+                gate_keys.to_vec(),
             )?;
         }
         Ok(())
     }
 
-    fn keep_events_only(&mut self, place: RowPlace, message: &Message, bars: &[Key]) -> Result<()> {
+    fn keep_events_only(&mut self, place: RowPlace, message: &Message, gate_keys: &[Key]) -> Result<()> {
         for gist in self.calls.observe(place.record, message).gists {
             if let Gist::Event(event) = gist {
                 let fact = Fact::Event { conversation: self.id, record: place.record, event };
-                self.gate.push(Time::now(), &Meta::Fact(fact), &[], bars.to_vec())?;
+                self.gate.push(Time::now(), &Meta::Fact(fact), &[], gate_keys.to_vec())?;
             }
         }
         self.push_stub(Stub::SkippedRow(place))

@@ -18,14 +18,14 @@ pub(super) use self::follow::{changed_files, touched_files};
 pub(super) use self::intake::{Intake, Wanted};
 pub(super) use self::known::Known;
 use super::Archive;
-use super::erase::{Withheld, bars};
+use super::erase::{Withheld, blocklist_keys};
 use super::failures::{self, FailureKind};
 use super::session::{Cursor, Session, SessionState};
 use crate::hosts;
 use crate::log::Anchor;
 use crate::model::{ConversationId, Fact, Time};
 use crate::projections::Snapshot;
-use crate::projections::barred::Barred;
+use crate::projections::blocklist::Blocklist;
 
 /// A lookup checks this many of the most recently active conversations.
 const RECENT_SESSIONS: usize = 32;
@@ -46,7 +46,7 @@ impl Archive {
         let reader = self.log.reader()?;
         let head = reader.head();
         let cursor = match session.state.cursor {
-            Some(cursor) if reader.bears_out(cursor.log_end)? => Some(cursor),
+            Some(cursor) if reader.has_anchor(cursor.log_end)? => Some(cursor),
             _ => None,
         };
         drop(reader);
@@ -129,12 +129,12 @@ impl Archive {
 
     /// Makes sure that the log knows the conversation, before something is stored in its name.
     pub(super) fn open_conversation(&self, session: &mut Session) -> Result<()> {
-        let barred = Barred::open(&self.folder, &self.log)?;
-        let (id, last_forget) = (session.state.id(), barred.last_forget);
-        session.state.check_opening(id, &barred)?;
+        let blocklist = Blocklist::open(&self.folder, &self.log)?;
+        let (id, last_forget) = (session.state.id(), blocklist.last_forget);
+        session.state.check_opening(id, &blocklist)?;
         if session.state.opened_since.is_none() {
             self.learn_parent(session);
-            ensure!(!self.is_private_by(&barred, id, Some(&session.state))?, Withheld);
+            ensure!(!self.is_private_by(&blocklist, id, Some(&session.state))?, Withheld);
             self.append_fact(Fact::Opened(session.state.opening(session.state.id())))?;
             session.state.opened_since = Some(last_forget);
         }
@@ -146,7 +146,7 @@ impl Archive {
         let Ok(reader) = self.log.reader() else { return };
         // Checking a cursor against a sealed segment would slow every lookup, so that is left to the background.
         let is_sound =
-            |end: Anchor| end.number < reader.head().active_from || reader.bears_out(end).unwrap_or(true);
+            |end: Anchor| end.number < reader.head().active_from || reader.has_anchor(end).unwrap_or(true);
         for (_, id) in self.live_sessions().into_iter().take(RECENT_SESSIONS) {
             let deadline = Some(Instant::now() + LOOKUP_TIME);
             let _ = self.collect(id, is_sound, Duration::from_millis(500), deadline);
@@ -157,7 +157,7 @@ impl Archive {
     pub fn collect_all(&self) {
         let Ok(reader) = self.log.reader() else { return };
         for (changed, id) in self.live_sessions() {
-            let is_sound = |end| reader.bears_out(end).unwrap_or(true);
+            let is_sound = |end| reader.has_anchor(end).unwrap_or(true);
             let collected = self.collect(id, is_sound, super::APPEND_PATIENCE, None);
             if let (Err(error), Some(state)) = (&collected, self.session_state(id)) {
                 failures::record(&self.folder, &state.host, FailureKind::Hook, &format!("{error:#}"));
@@ -202,9 +202,10 @@ impl Archive {
 
 impl SessionState {
     /// Notices whether a forgetting has taken the record that opened the conversation, which is then written again.
-    fn check_opening(&mut self, id: ConversationId, barred: &Barred) -> Result<()> {
-        if self.opened_since.is_some_and(|since| since != barred.last_forget) {
-            self.opened_since = (!barred.contains(bars::lost_opening(id))?).then_some(barred.last_forget);
+    fn check_opening(&mut self, id: ConversationId, blocklist: &Blocklist) -> Result<()> {
+        if self.opened_since.is_some_and(|since| since != blocklist.last_forget) {
+            self.opened_since =
+                (!blocklist.contains(blocklist_keys::opening_erased(id))?).then_some(blocklist.last_forget);
         }
         Ok(())
     }

@@ -5,11 +5,11 @@
 
 use anyhow::Result;
 
-use super::bars;
+use super::blocklist_keys;
 use crate::archive::Archive;
 use crate::log::Prepared;
 use crate::model::{ConversationId, DocId, Key, Meta, RowKeys, RowPlace, Stub, Time, WithholdReason};
-use crate::projections::barred::Barred;
+use crate::projections::blocklist::Blocklist;
 
 const BATCH_BYTES: usize = 4 << 20;
 
@@ -20,7 +20,7 @@ pub struct Withheld;
 
 pub struct Gate<'a> {
     archive: &'a Archive,
-    pub barred: Barred<'a>,
+    pub blocklist: Blocklist<'a>,
     batch: Vec<Prepared>,
     /// One for each record of the batch.
     checks: Vec<Check>,
@@ -28,7 +28,7 @@ pub struct Gate<'a> {
 }
 
 struct Check {
-    /// The keys that bar the record.
+    /// The keys that block the record.
     keys: Vec<Key>,
     /// `None` for a stub, which a private conversation may have.
     conversation: Option<ConversationId>,
@@ -38,20 +38,20 @@ struct Check {
 
 impl Archive {
     pub(in crate::archive) fn gate(&self) -> Result<Gate<'_>> {
-        let barred = Barred::open(&self.folder, &self.log)?;
-        Ok(Gate { archive: self, barred, batch: Vec::new(), checks: Vec::new(), batch_bytes: 0 })
+        let blocklist = Blocklist::open(&self.folder, &self.log)?;
+        Ok(Gate { archive: self, blocklist, batch: Vec::new(), checks: Vec::new(), batch_bytes: 0 })
     }
 
-    /// Appends one record unless any of the keys is barred, or its conversation is private.
+    /// Appends one record unless any of the keys is blocked, or its conversation is private.
     /// It is durable after the log's next sync.
-    pub(in crate::archive) fn append_unless_barred(
+    pub(in crate::archive) fn append_unless_blocked(
         &self,
         meta: &Meta,
         payload: &[u8],
         keys: Vec<Key>,
     ) -> Result<Option<DocId>> {
         let mut gate = self.gate()?;
-        if gate.barred.contains_any(&keys)? || gate.is_private(meta.conversation())? {
+        if gate.blocklist.contains_any(&keys)? || gate.is_private(meta.conversation())? {
             return Ok(None);
         }
         gate.add(Time::now(), meta, payload, keys)?;
@@ -60,7 +60,7 @@ impl Archive {
 }
 
 impl Gate<'_> {
-    /// Takes a record of which the caller has found that none of `keys` is barred.
+    /// Takes a record of which the caller has found that none of `keys` is blocked.
     pub fn push(&mut self, time: Time, meta: &Meta, payload: &[u8], keys: Vec<Key>) -> Result<()> {
         self.add(time, meta, payload, keys)?;
         if self.batch_bytes >= BATCH_BYTES {
@@ -85,7 +85,7 @@ impl Gate<'_> {
     pub fn flush(&mut self) -> Result<Option<DocId>> {
         let mut first = None;
         while first.is_none() && !self.batch.is_empty() {
-            first = self.archive.log.append_unless_overtaken(self.barred.last_forget, &self.batch)?;
+            first = self.archive.log.append_unless_overtaken(self.blocklist.last_forget, &self.batch)?;
             if first.is_none() {
                 self.check_again()?;
             }
@@ -95,18 +95,18 @@ impl Gate<'_> {
     }
 
     fn check_again(&mut self) -> Result<()> {
-        self.barred = Barred::open(&self.archive.folder, &self.archive.log)?;
+        self.blocklist = Blocklist::open(&self.archive.folder, &self.archive.log)?;
         for (record, check) in
             std::mem::take(&mut self.batch).into_iter().zip(std::mem::take(&mut self.checks))
         {
-            let is_barred = self.barred.contains_any(&check.keys)?;
-            if !is_barred && !self.is_private(check.conversation)? {
+            let is_blocked = self.blocklist.contains_any(&check.keys)?;
+            if !is_blocked && !self.is_private(check.conversation)? {
                 self.batch.push(record);
                 self.checks.push(check);
             } else if let Some((place, shared)) = check.row {
-                let stub = match is_barred {
+                let stub = match is_blocked {
                     true => Stub::ErasedRow(place),
-                    false => bars::withheld(place, WithholdReason::Private, shared.into_iter()),
+                    false => blocklist_keys::withheld(place, WithholdReason::Private, shared.into_iter()),
                 };
                 self.add(Time::now(), &Meta::Stub(stub), &[], Vec::new())?;
             }
@@ -115,7 +115,7 @@ impl Gate<'_> {
     }
 
     fn is_private(&self, conversation: Option<ConversationId>) -> Result<bool> {
-        conversation.map_or(Ok(false), |id| self.archive.is_private_by(&self.barred, id, None))
+        conversation.map_or(Ok(false), |id| self.archive.is_private_by(&self.blocklist, id, None))
     }
 }
 

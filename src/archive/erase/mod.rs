@@ -3,7 +3,7 @@
 //! A synced tombstone hides its records at once. Everything after that can be repeated, so whoever finds a
 //! tombstone without a done marker finishes the job.
 
-pub(super) mod bars;
+pub(super) mod blocklist_keys;
 mod gate;
 mod leftovers;
 mod needle;
@@ -24,7 +24,7 @@ use self::sweep::{Order, Sweep};
 use super::Archive;
 use crate::log::{self, Maintenance, Prepared, failpoint};
 use crate::model::{DocId, Erasure, Fact, Forgotten, Key, Meta, Time, Tombstone};
-use crate::projections::barred::Barred;
+use crate::projections::blocklist::Blocklist;
 
 /// Keeps a record far below the size limit.
 const KEYS_PER_RECORD: usize = 1 << 20;
@@ -60,16 +60,16 @@ impl Archive {
         let summaries = self.folder.lock("summaries", self.patience)?;
         let mut order = self.next_order(&mut sweep)?;
         if let Target::Carried(erasures) = target {
-            order.barred.extend(erasures.iter().flat_map(|erasure| &erasure.keys));
+            order.blocked.extend(erasures.iter().flat_map(|erasure| &erasure.keys));
             order.carried.clone_from(erasures);
         }
-        self.order_forgetting(order.numbers, order.barred, order.carried)?;
+        self.order_forgetting(order.numbers, order.blocked, order.carried)?;
         drop(summaries);
         failpoint("erase.ordered").context(STILL_ON_DISK)?;
         // A copy may have been stored between the last look and the tombstone. After that, the gate keeps copies out.
         sweep.note_tombstone(self.log.head()?.last);
         let late = self.next_order(&mut sweep).context(STILL_ON_DISK)?;
-        self.order_forgetting(late.numbers, late.barred, late.carried).context(STILL_ON_DISK)?;
+        self.order_forgetting(late.numbers, late.blocked, late.carried).context(STILL_ON_DISK)?;
         finish()?;
         let mut plan = sweep.plan();
         plan.files = files;
@@ -96,18 +96,18 @@ impl Archive {
     pub(super) fn order_forgetting(
         &self,
         numbers: Vec<DocId>,
-        barred: Vec<Key>,
+        blocked: Vec<Key>,
         carried: Vec<Forgotten>,
     ) -> Result<()> {
-        if numbers.is_empty() && barred.is_empty() {
+        if numbers.is_empty() && blocked.is_empty() {
             return Ok(());
         }
-        // The numbers go in the last tombstone, so that a crash never leaves a record hidden but not barred.
-        let (most, rest) = barred.split_at(barred.len().saturating_sub(KEYS_PER_RECORD));
+        // The numbers go in the last tombstone, so that a crash never leaves a record hidden but not blocked.
+        let (most, rest) = blocked.split_at(blocked.len().saturating_sub(KEYS_PER_RECORD));
         let parts =
             most.chunks(KEYS_PER_RECORD).map(|keys| (Vec::new(), keys)).chain([(log::ranges(numbers), rest)]);
         let tombstones = parts.map(|(numbers, keys)| {
-            Meta::Tombstone(Tombstone { erasure: Erasure::Forget, numbers, barred: keys.to_vec() })
+            Meta::Tombstone(Tombstone { erasure: Erasure::Forget, numbers, blocked: keys.to_vec() })
         });
         let facts = carried.iter().flat_map(|erasure| {
             let part =
@@ -135,7 +135,7 @@ impl Archive {
         }
         self.making_room(|| {
             // Done here, so that no hook has to.
-            Barred::open(&self.folder, &self.log)?;
+            Blocklist::open(&self.folder, &self.log)?;
             let Some(through) = maintenance.erase()? else { return Ok(()) };
             failpoint("erase.log-rewritten")?;
             if self.is_short_of_room() {

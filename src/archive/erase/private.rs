@@ -1,6 +1,6 @@
 //! Private conversations, of which nothing more is stored.
 //!
-//! Each switch, on or off, is a tombstone that bars one more key of the conversation. So the log holds the fact,
+//! Each switch, on or off, is a tombstone that blocks one more key of the conversation. So the log holds the fact,
 //! a hook reads it without the catalog, and the gate checks a batch again if a switch has overtaken it.
 
 use anyhow::{Result, ensure};
@@ -11,20 +11,20 @@ use crate::archive::session::SessionState;
 use crate::archive::{Archive, conversations};
 use crate::hosts::HOSTS;
 use crate::model::{ConversationId, Key};
-use crate::projections::barred::Barred;
+use crate::projections::blocklist::Blocklist;
 
 /// Bounds the walk up from a subagent or a fork, in case two state files name each other.
 const MOST_GENERATIONS: usize = 16;
 
-/// Barred once the conversation has been switched more than `earlier` times. It is stored, so it may never change.
+/// Blocked once the conversation has been switched more than `earlier` times. It is stored, so it may never change.
 fn switch_key(id: ConversationId, earlier: u32) -> Key {
     Key::of_all(&[b"private", &earlier.to_le_bytes()]).within(id)
 }
 
 /// Odd while the conversation is private.
-fn switches(barred: &Barred, id: ConversationId) -> Result<u32> {
+fn switches(blocklist: &Blocklist, id: ConversationId) -> Result<u32> {
     let mut count = 0;
-    while barred.contains(switch_key(id, count))? {
+    while blocklist.contains(switch_key(id, count))? {
         count += 1;
     }
     Ok(count)
@@ -35,30 +35,30 @@ impl Archive {
     /// `state` stands in for the saved one.
     pub(in crate::archive) fn is_private_by(
         &self,
-        barred: &Barred,
+        blocklist: &Blocklist,
         id: ConversationId,
         state: Option<&SessionState>,
     ) -> Result<bool> {
-        if barred.last_forget.0 == 0 {
+        if blocklist.last_forget.0 == 0 {
             return Ok(false);
         }
         let saved_origins = |id| self.session_state(id).map(|state| state.origins(id)).unwrap_or_default();
         let mut origins = state.map_or_else(|| saved_origins(id), |state| state.origins(id));
-        let mut is_private = switches(barred, id)? % 2 == 1;
+        let mut is_private = switches(blocklist, id)? % 2 == 1;
         for _ in 0..MOST_GENERATIONS {
             let Some(origin) = origins.pop() else { break };
-            is_private |= switches(barred, origin)? % 2 == 1;
+            is_private |= switches(blocklist, origin)? % 2 == 1;
             origins.extend(saved_origins(origin));
         }
         Ok(is_private)
     }
 
     pub(in crate::archive) fn is_private(&self, id: ConversationId) -> Result<bool> {
-        self.is_private_by(&Barred::open(&self.folder, &self.log)?, id, None)
+        self.is_private_by(&Blocklist::open(&self.folder, &self.log)?, id, None)
     }
 
     pub(in crate::archive) fn is_private_session(&self, state: &SessionState) -> Result<bool> {
-        self.is_private_by(&Barred::open(&self.folder, &self.log)?, state.id(), Some(state))
+        self.is_private_by(&Blocklist::open(&self.folder, &self.log)?, state.id(), Some(state))
     }
 
     pub(in crate::archive) fn refuse_private(&self, caller: &Caller) -> Result<()> {
@@ -72,13 +72,13 @@ impl Archive {
     pub fn conversation_to_switch(&self, name: &str) -> Result<ConversationId> {
         let name = name.trim();
         ensure!(!name.is_empty(), "the code is empty; `summa list` shows the codes");
-        let (caller, barred) = (self.terminal_caller(None)?, Barred::open(&self.folder, &self.log)?);
+        let (caller, blocklist) = (self.terminal_caller(None)?, Blocklist::open(&self.folder, &self.log)?);
         let code = name.trim_start_matches('#');
         let whole_id = u64::from_str_radix(code, 16).ok().filter(|_| code.len() == 16).map(ConversationId);
         for id in HOSTS.map(|host| ConversationId::new(host.name(), name, None)).into_iter().chain(whole_id) {
             if caller.conversation == Some(id)
                 || self.session_state(id).is_some()
-                || switches(&barred, id)? > 0
+                || switches(&blocklist, id)? > 0
             {
                 return Ok(id);
             }
@@ -89,7 +89,7 @@ impl Archive {
             for known in
                 catalog.conversations()?.iter().filter(|known| known.id.to_string().starts_with(code))
             {
-                if switches(&barred, known.id)? % 2 == 1 {
+                if switches(&blocklist, known.id)? % 2 == 1 {
                     return Ok(known.id);
                 }
             }
@@ -118,7 +118,7 @@ impl Archive {
     fn switch(&self, id: ConversationId, to_private: bool) -> Result<()> {
         // No capture of the conversation is under way while this is held.
         let session = self.session(id, self.patience)?;
-        let count = switches(&Barred::open(&self.folder, &self.log)?, id)?;
+        let count = switches(&Blocklist::open(&self.folder, &self.log)?, id)?;
         if (count % 2 == 1) != to_private {
             self.order_forgetting(Vec::new(), vec![switch_key(id, count)], Vec::new())?;
         }
@@ -139,12 +139,12 @@ impl Archive {
                 ..SessionState::default()
             }));
         }
-        let (barred, mut read) = (Barred::open(&self.folder, &self.log)?, Vec::new());
+        let (blocklist, mut read) = (Blocklist::open(&self.folder, &self.log)?, Vec::new());
         for state in states {
             let id = state.id();
             if read.contains(&id)
                 || !state.source.path.exists()
-                || !self.is_private_by(&barred, id, Some(&state))?
+                || !self.is_private_by(&blocklist, id, Some(&state))?
             {
                 continue;
             }

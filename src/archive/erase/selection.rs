@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memchr::memmem::Finder;
 
-use super::bars;
+use super::blocklist_keys;
 use super::needle::record_contains;
 use crate::archive::Archive;
 use crate::hosts::{self, store::Memory};
@@ -120,7 +120,9 @@ impl Selection {
             (Self::Conversation(id), meta) => meta.conversation() == Some(*id),
             (Self::Project(project), Meta::Fact(Fact::Project(link))) => names_project(link, project),
             (Self::Project(project), meta) => stated_project(meta) == Some(project),
-            (Self::Carried(keys), _) => bars::carried_names(record).iter().any(|key| keys.contains(key)),
+            (Self::Carried(keys), _) => {
+                blocklist_keys::bundle_keys(record).iter().any(|key| keys.contains(key))
+            }
             (Self::Containing(finder), meta) => {
                 // What is shown of a row may join texts that its bytes keep apart.
                 let is_shown =

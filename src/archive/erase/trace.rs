@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 
-use super::bars;
+use super::blocklist_keys;
 use super::selection::stated_project;
 use crate::model::{CallKey, ConversationId, DocId, Fact, Key, Meta, Origin, Record, RecordNo, Row, Stub};
 use crate::projections::catalog::{Catalog, Quoted, RowState};
@@ -18,8 +18,8 @@ pub struct Trace {
     pub project: Key,
     /// For a row, what it shares with its copies. For any other record, what it is called in every archive.
     pub identities: Box<[Key]>,
-    /// See [`bars::likenesses`].
-    pub likenesses: Box<[Key]>,
+    /// See [`blocklist_keys::content_keys`].
+    pub content_keys: Box<[Key]>,
     /// For a row, its place in every archive.
     pub place: Option<Key>,
     /// The tool calls that it makes or answers.
@@ -61,14 +61,14 @@ pub enum Role {
 
 impl Trace {
     pub fn damaged(number: DocId, conversation: Option<ConversationId>) -> Self {
-        let (project, identities, likenesses, place, calls, quoted) = Default::default();
+        let (project, identities, content_keys, place, calls, quoted) = Default::default();
         Self {
             number,
             conversation,
             role: Role::Damaged,
             project,
             identities,
-            likenesses,
+            content_keys,
             place,
             calls,
             quoted,
@@ -104,7 +104,7 @@ impl Tracer {
     pub fn trace(&mut self, record: &Record, catalog: &Catalog) -> Result<Option<Trace>> {
         let mut trace = Trace::damaged(record.number, record.meta.conversation());
         trace.project = Key::of(stated_project(&record.meta).unwrap_or(&self.project));
-        trace.identities = bars::carried_names(record).into();
+        trace.identities = blocklist_keys::bundle_keys(record).into();
         trace.role = match &record.meta {
             Meta::Row(row) => self.follow_row(&mut trace, row, &record.payload, catalog)?,
             Meta::Document(document) | Meta::Stub(Stub::Dropped(document, _)) => {
@@ -155,7 +155,7 @@ impl Tracer {
         let (id, record) = (row.place.conversation, row.place.record);
         let (message, keys) = self.identifier.read_stored(row, payload);
         trace.identities = keys.shared().collect();
-        trace.likenesses = bars::likenesses(&row.host, &message, payload, &self.session).into();
+        trace.content_keys = blocklist_keys::content_keys(&row.host, &message, payload, &self.session).into();
         trace.place = Some(row.place.key());
         trace.calls = keys.calls.iter().map(|call| call.within(id)).collect();
         let Some(entry) = catalog.entry(id, record)? else {

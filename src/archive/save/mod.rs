@@ -238,7 +238,7 @@ impl<'a> Save<'a> {
         if !old.is_empty() {
             let numbers = old.iter().map(|doc_id| (*doc_id, *doc_id)).collect();
             let tombstone =
-                Tombstone { erasure: Erasure::Drop(DropReason::Replaced), numbers, barred: Vec::new() };
+                Tombstone { erasure: Erasure::Drop(DropReason::Replaced), numbers, blocked: Vec::new() };
             self.archive.append(&Meta::Tombstone(tombstone), &[])?;
             self.archive.log.sync()?;
         }

@@ -17,7 +17,7 @@ impl Archive {
         let count = expired.len() as u64;
         if count > 0 {
             let (erasure, numbers) = (Erasure::Drop(DropReason::Expired), log::ranges(expired));
-            self.append(&Meta::Tombstone(Tombstone { erasure, numbers, barred: Vec::new() }), &[])?;
+            self.append(&Meta::Tombstone(Tombstone { erasure, numbers, blocked: Vec::new() }), &[])?;
         }
         Ok(count)
     }

@@ -230,8 +230,9 @@ impl<'a> CatalogFile<'a> {
     }
 
     fn remove_files(&self) -> io::Result<()> {
-        // The list of barred keys goes too, since it cannot tell by itself that the log was replaced.
-        let files = ["stamp", "redb", "keys", "new", "barred"].map(|ending| self.path.with_extension(ending));
+        // The list of blocked keys goes too, since it cannot tell by itself that the log was replaced.
+        let files =
+            ["stamp", "redb", "keys", "new", "blocklist"].map(|ending| self.path.with_extension(ending));
         files.iter().try_for_each(|path| match fs::remove_file(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result,
@@ -266,7 +267,7 @@ fn suits(Catalog { status, .. }: &Catalog, reader: &Reader) -> Result<bool> {
     let head = reader.head();
     let has_obeyed = status.last_forget == head.last_forget;
     let can_obey = status.last_forget < head.last_forget && status.checkpoint.number < head.last_forget;
-    Ok((has_obeyed || can_obey) && reader.bears_out(status.checkpoint)?)
+    Ok((has_obeyed || can_obey) && reader.has_anchor(status.checkpoint)?)
 }
 
 /// Any other failure may pass, and must not cost the catalog.

@@ -110,7 +110,7 @@ impl<'a> IndexFiles<'a> {
         // An index that cannot be trusted reads as empty, even where the disk does not let it be discarded.
         let trusted = || -> Result<Reader> {
             match self.index.reader() {
-                Ok(reader) if self.log.reader()?.bears_out(reader.checkpoint)? => Ok(reader),
+                Ok(reader) if self.log.reader()?.has_anchor(reader.checkpoint)? => Ok(reader),
                 Ok(_) | Err(IndexError::Damaged) => {
                     let _ = self.discard();
                     Ok(Reader::default())
@@ -146,7 +146,7 @@ impl<'a> IndexFiles<'a> {
         // Taken under the lock: an older snapshot could bring back what an erasure has just scrubbed.
         let snapshot = self.owner.snapshot()?;
         let end = snapshot.catalog.checkpoint();
-        if writer.checkpoint() > end || !snapshot.log.bears_out(writer.anchor())? {
+        if writer.checkpoint() > end || !snapshot.log.has_anchor(writer.anchor())? {
             return Err(IndexError::Damaged.into());
         }
         let mut go_on = |done, total| {

@@ -86,7 +86,7 @@ fn every_kind() -> Vec<Meta> {
         Meta::Tombstone(Tombstone {
             erasure: Erasure::Drop(DropReason::Replaced),
             numbers: vec![(DocId(1), DocId(2))],
-            barred: vec![Key(17)],
+            blocked: vec![Key(17)],
         }),
         Meta::ErasureDone(DocId(3)),
     ];

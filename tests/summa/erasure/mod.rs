@@ -261,7 +261,7 @@ fn an_interrupted_erasure_hides_at_once_and_is_finished_by_others() {
         let number = save(&home, "notes", SECRET);
         assert_stored(&home, SECRET);
         let only = DocId(number.parse().unwrap());
-        let tombstone = Tombstone { erasure: Erasure::Forget, numbers: vec![(only, only)], barred: vec![] };
+        let tombstone = Tombstone { erasure: Erasure::Forget, numbers: vec![(only, only)], blocked: vec![] };
         log(&home).append(&[Prepared::new(Time::now(), &Meta::Tombstone(tombstone), &[]).unwrap()]).unwrap();
         if finisher == "compact" {
             assert!(home.run(&["read", &number]).error().contains("was forgotten"));

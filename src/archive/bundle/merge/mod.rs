@@ -12,7 +12,7 @@ use anyhow::Result;
 use self::destination::{Destination, Destinations};
 use super::file::{Checked, Heading, Piece};
 use crate::archive::Archive;
-use crate::archive::erase::bars::{self, portable_key};
+use crate::archive::erase::blocklist_keys::{self, portable_key};
 use crate::archive::erase::{Gate, Target};
 use crate::archive::import::{ImportRequest, Imported};
 use crate::config::project;
@@ -152,11 +152,11 @@ impl Merger<'_> {
             return Ok(());
         }
         let key_as_exported = portable_key(&record);
-        let (mut content_as_exported, mut bars) = (None, Vec::from_iter(key_as_exported));
+        let (mut content_as_exported, mut gate_keys) = (None, Vec::from_iter(key_as_exported));
         match (&mut record.meta, &mut self.destination) {
             (Meta::Document(document), _) => {
                 content_as_exported = Some(content_key(document, &record.payload));
-                bars.extend(bars::of_output(document, &record.payload));
+                gate_keys.extend(blocklist_keys::of_output(document, &record.payload));
             }
             // Its keys must come from the row as it was exported, before this archive masks more of it.
             (Meta::Row(row), Some(destination)) if row.keys.is_none() => {
@@ -169,7 +169,7 @@ impl Merger<'_> {
         }
         redact::apply(self.archive, &mut record);
         let keys = [key_as_exported, portable_key(&record)];
-        bars.extend(keys[1]);
+        gate_keys.extend(keys[1]);
         let is_new = match &mut record.meta {
             Meta::Fact(Fact::Forgotten(forgotten)) => {
                 self.erasures.extend((!take_one(&mut self.held, keys)).then(|| forgotten.clone()));
@@ -189,13 +189,13 @@ impl Merger<'_> {
                 let mut is_allowed = self.refile(&mut document.project)
                     && !matches!(&document.origin, Origin::File { path, .. } if self.archive.settings.excludes(path));
                 let contents = [content_as_exported, Some(content_key(document, &record.payload))];
-                bars.extend(bars::of_output(document, &record.payload));
+                gate_keys.extend(blocklist_keys::of_output(document, &record.payload));
                 if let (Origin::Output { call: Some(id), .. }, Some(destination)) =
                     (&document.origin, &self.destination)
                 {
                     is_allowed &= !destination.private_calls.contains(id);
                     let reuse = destination.reuses.get(id).copied().unwrap_or(0);
-                    bars.push(CallKey { id: *id, reuse }.within(destination.id));
+                    gate_keys.push(CallKey { id: *id, reuse }.within(destination.id));
                 }
                 let (is_held, has_content) =
                     (take_one(&mut self.held, keys), take_one(&mut self.contents, contents));
@@ -216,14 +216,14 @@ impl Merger<'_> {
             }
             _ => !take_one(&mut self.held, keys),
         };
-        if is_new && !self.is_barred(&bars)? {
+        if is_new && !self.is_blocked(&gate_keys)? {
             self.store(record.time, &record.meta, &record.payload)?;
         }
         Ok(())
     }
 
-    fn is_barred(&self, keys: &[Key]) -> Result<bool> {
-        Ok(!self.request.include_forgotten && self.gate.barred.contains_any(keys)?)
+    fn is_blocked(&self, keys: &[Key]) -> Result<bool> {
+        Ok(!self.request.include_forgotten && self.gate.blocklist.contains_any(keys)?)
     }
 
     /// A summary must not tell of a row that was withheld, or compete with one that is written here.
@@ -255,9 +255,9 @@ impl Merger<'_> {
             return Ok(());
         }
         let (message, _) = Identifier::default().read_stored(&row, payload);
-        let bars = bars::of_row(&row, &keys, &message, payload, &destination.session);
+        let gate_keys = blocklist_keys::of_row(&row, &keys, &message, payload, &destination.session);
         let catalog = &self.snapshot.catalog;
-        if catalog.withholdings(&bars)?.iter().any(|(reason, _)| *reason == WithholdReason::Private) {
+        if catalog.withholdings(&gate_keys)?.iter().any(|(reason, _)| *reason == WithholdReason::Private) {
             destination.withheld.insert(place.record);
             destination.private_calls.extend(keys.calls.iter().map(|call| call.id));
             if catalog.entry(place.conversation, place.record)?.is_some() {
@@ -265,12 +265,13 @@ impl Merger<'_> {
             }
             return self.push(
                 time,
-                &Meta::Stub(bars::withheld(place, WithholdReason::Private, keys.shared())),
+                &Meta::Stub(blocklist_keys::withheld(place, WithholdReason::Private, keys.shared())),
                 &[],
             );
         }
-        let may_quote_erased = !destination.withheld.is_empty() && bars::may_only_quote(&message);
-        if !revives && (was_erased || may_quote_erased || self.gate.barred.contains_any(&bars)?) {
+        let may_quote_erased =
+            !destination.withheld.is_empty() && blocklist_keys::is_quoting_bookkeeping(&message);
+        if !revives && (was_erased || may_quote_erased || self.gate.blocklist.contains_any(&gate_keys)?) {
             destination.withheld.insert(place.record);
             return self.push(time, &Meta::Stub(Stub::ErasedRow(place)), &[]);
         }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
 
 use anyhow::Result;
 
-use super::bars;
+use super::blocklist_keys;
 use super::plan::Plan;
 use super::selection::{Selection, stated_project};
 use super::trace::{Role, Trace, Tracer};
@@ -58,7 +58,7 @@ pub struct Sweep {
 #[derive(Default)]
 pub struct Order {
     pub numbers: Vec<DocId>,
-    pub barred: Vec<Key>,
+    pub blocked: Vec<Key>,
     /// The same in terms that other archives understand.
     pub carried: Vec<Forgotten>,
 }
@@ -225,7 +225,9 @@ impl Sweep {
             self.traces.iter().filter(|trace| trace.is_content() && !self.doomed.contains(&trace.number));
         let staying: HashSet<_> = staying.map(|trace| trace.conversation).collect();
         for trace in self.traces.iter().filter(|trace| !staying.contains(&trace.conversation)) {
-            if let Some(id) = trace.conversation.filter(|id| keys.contains(&bars::lost_opening(*id))) {
+            if let Some(id) =
+                trace.conversation.filter(|id| keys.contains(&blocklist_keys::opening_erased(*id)))
+            {
                 self.whole.insert(id);
                 self.doomed.insert(trace.number);
             }
@@ -235,7 +237,7 @@ impl Sweep {
     /// All that no tombstone names yet.
     pub fn take_order(&mut self, catalog: &Catalog) -> Result<Order> {
         let (mut order, mut carried) = (Order::default(), BTreeMap::<_, Vec<Key>>::new());
-        // A fork that goes whole must not bar its parent's rows.
+        // A fork that goes whole must not block its parent's rows.
         let mut forks = HashSet::new();
         for id in self.whole.iter().filter(|_| self.selection.is_wholesale()) {
             forks.extend(catalog.conversation(*id)?.and_then(|known| known.fork).map(|_| Some(*id)));
@@ -254,22 +256,25 @@ impl Sweep {
                     );
                     let has_words = state != RowState::Bookkeeping || self.quoting.contains(&trace.number);
                     keys.extend(
-                        trace.likenesses.iter().filter(|_| has_words && !forks.contains(&trace.conversation)),
+                        trace
+                            .content_keys
+                            .iter()
+                            .filter(|_| has_words && !forks.contains(&trace.conversation)),
                     );
                 }
-                (Role::Opening { .. }, Some(id)) => keys.push(bars::lost_opening(id)),
+                (Role::Opening { .. }, Some(id)) => keys.push(blocklist_keys::opening_erased(id)),
                 _ => keys.extend(&trace.identities),
             }
-            order.barred.extend(&keys);
-            order.barred.extend(trace.place.and(trace.conversation).map(bars::lost_row));
+            order.blocked.extend(&keys);
+            order.blocked.extend(trace.place.and(trace.conversation).map(blocklist_keys::row_erased));
             // Here a stub holds the place, which another archive lacks.
             carried
                 .entry((trace.conversation, trace.project))
                 .or_default()
                 .extend(keys.iter().chain(&trace.place));
         }
-        order.barred.sort_unstable();
-        order.barred.dedup();
+        order.blocked.sort_unstable();
+        order.blocked.dedup();
         if !matches!(self.selection, Selection::Everything | Selection::Carried(_)) {
             let each = |((conversation, project), keys)| Forgotten { conversation, project, keys };
             order.carried =

@@ -1,4 +1,4 @@
-//! The keys that tombstones bar, in a sorted file that a hook can consult without opening the catalog.
+//! The keys that tombstones block, in a sorted file that a hook can consult without opening the catalog.
 //!
 //! The file is blocks of up to 511 keys, each followed by a checksum that also covers the block's place, the
 //! file's length and the latest forgetting that it holds. That number comes first in the file.
@@ -19,7 +19,7 @@ const BLOCK_KEYS: usize = 511;
 const BLOCK_BYTES: u64 = 4096;
 const HEADER_BYTES: u64 = 8;
 
-pub struct Barred<'a> {
+pub struct Blocklist<'a> {
     log: &'a Log,
     path: PathBuf,
     /// The latest forgetting that it covers.
@@ -39,18 +39,20 @@ struct Stored {
     blocks: HashMap<u64, Vec<Key>>,
 }
 
-impl<'a> Barred<'a> {
+impl<'a> Blocklist<'a> {
     /// Covers every tombstone written before this call.
     pub fn open(folder: &DataFolder, log: &'a Log) -> Result<Self> {
-        let (path, last_forget) = (folder.projections().join("catalog.barred"), log.head()?.last_forget);
-        let mut barred = Self { log, path, last_forget, keys: RefCell::new(Keys::InMemory(Vec::new())) };
+        let (path, last_forget) = (folder.projections().join("catalog.blocklist"), log.head()?.last_forget);
+        let mut blocklist = Self { log, path, last_forget, keys: RefCell::new(Keys::InMemory(Vec::new())) };
         if last_forget.0 > 0 {
-            *barred.keys.get_mut() = match Stored::open(&barred.path) {
+            *blocklist.keys.get_mut() = match Stored::open(&blocklist.path) {
                 Some(stored) if stored.last_forget == last_forget => Keys::OnDisk(stored),
-                stored => Keys::InMemory(barred.renew(stored.filter(|old| old.last_forget < last_forget))?),
+                stored => {
+                    Keys::InMemory(blocklist.renew(stored.filter(|old| old.last_forget < last_forget))?)
+                }
             };
         }
-        Ok(barred)
+        Ok(blocklist)
     }
 
     pub fn contains(&self, key: Key) -> Result<bool> {
@@ -75,7 +77,9 @@ impl<'a> Barred<'a> {
         let (after, mut keys) =
             older.and_then(|older| Some((older.last_forget, older.all()?))).unwrap_or_default();
         let reader = self.log.reader()?;
-        keys.extend(reader.forgettings_after(after)?.into_iter().flat_map(|(_, tombstone)| tombstone.barred));
+        keys.extend(
+            reader.forgettings_after(after)?.into_iter().flat_map(|(_, tombstone)| tombstone.blocked),
+        );
         keys.sort();
         keys.dedup();
         let last_forget = reader.head().last_forget;
@@ -159,10 +163,10 @@ mod tests {
         let folder = DataFolder::at(scratch.path());
         std::fs::create_dir(folder.projections()).unwrap();
         let (log, path) =
-            (Log::new(&folder.log(), Default::default()), folder.projections().join("catalog.barred"));
+            (Log::new(&folder.log(), Default::default()), folder.projections().join("catalog.blocklist"));
         for end in [0, 1, 511, 1022, 1500] {
-            let barred = (0..end).map(|number| Key(2 * number + 1)).collect();
-            let tombstone = Meta::Tombstone(Tombstone { erasure: Erasure::Forget, numbers: vec![], barred });
+            let blocked = (0..end).map(|number| Key(2 * number + 1)).collect();
+            let tombstone = Meta::Tombstone(Tombstone { erasure: Erasure::Forget, numbers: vec![], blocked });
             log.append(&[Prepared::new(Time::now(), &tombstone, &[]).unwrap()]).unwrap();
             for round in ["renewed", "from the file", "damaged"] {
                 if round == "damaged" {
@@ -170,9 +174,13 @@ mod tests {
                     bytes[9] ^= 1;
                     std::fs::write(&path, bytes).unwrap();
                 }
-                let barred = Barred::open(&folder, &log).unwrap();
+                let blocklist = Blocklist::open(&folder, &log).unwrap();
                 for key in 0..3100 {
-                    assert_eq!(barred.contains(Key(key)).unwrap(), key % 2 == 1 && key < 2 * end, "{round}");
+                    assert_eq!(
+                        blocklist.contains(Key(key)).unwrap(),
+                        key % 2 == 1 && key < 2 * end,
+                        "{round}"
+                    );
                 }
             }
         }

@@ -8,35 +8,35 @@ use crate::model::{
     Standing, Stub, WithheldRow, WithholdReason, codec,
 };
 
-/// Barred once the conversation has lost a row.
-pub fn lost_row(id: ConversationId) -> Key {
+/// Blocked once the conversation has lost a row.
+pub fn row_erased(id: ConversationId) -> Key {
     Key::of("lost a row").within(id)
 }
 
-/// Barred once the record that opened the conversation was forgotten.
-pub fn lost_opening(id: ConversationId) -> Key {
+/// Blocked once the record that opened the conversation was forgotten.
+pub fn opening_erased(id: ConversationId) -> Key {
     Key::of("lost its opening").within(id)
 }
 
-/// Every key that keeps this row out if it is barred. `session` is its conversation's.
+/// Every key that keeps this row out if it is blocked. `session` is its conversation's.
 pub fn of_row(row: &Row, keys: &RowKeys, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
     let id = row.place.conversation;
     let calls = keys.calls.iter().map(|call| call.within(id));
     let mut all: Vec<_> = keys.shared().chain(calls).chain([row.place.key()]).collect();
-    all.extend(likenesses(&row.host, message, payload, session));
-    all.extend(may_only_quote(message).then(|| lost_row(id)));
+    all.extend(content_keys(&row.host, message, payload, session));
+    all.extend(is_quoting_bookkeeping(message).then(|| row_erased(id)));
     all
 }
 
 /// The stub for a row that is not to be stored. `of_row` gives some of its keys when the row, a copy of it, or
 /// bookkeeping that may quote it comes again.
 pub fn withheld(place: RowPlace, reason: WithholdReason, shared: impl Iterator<Item = Key>) -> Stub {
-    let keys = shared.chain([place.key(), lost_row(place.conversation)]).collect();
+    let keys = shared.chain([place.key(), row_erased(place.conversation)]).collect();
     Stub::WithheldRow(WithheldRow { place, reason, keys })
 }
 
 /// Bookkeeping such as a title or the last prompt quotes earlier rows, and nothing says which.
-pub fn may_only_quote(message: &Message) -> bool {
+pub fn is_quoting_bookkeeping(message: &Message) -> bool {
     message.parts.is_empty()
         && message.standing != Standing::NotUnderstood
         && message.id.is_none()
@@ -46,7 +46,7 @@ pub fn may_only_quote(message: &Message) -> bool {
 
 /// A fork also repeats rows that have no identity, either as they are or under its own session's id.
 /// Only a row with a time is told apart from its like in other conversations.
-pub fn likenesses(host: &str, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
+pub fn content_keys(host: &str, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
     if message.identity.is_some() || message.time.is_none() || hosts::host(host).is_err() {
         return Vec::new();
     }
@@ -95,7 +95,7 @@ pub fn portable_key(record: &Record) -> Option<Key> {
 }
 
 /// The keys by which another archive's erasure may name this record.
-pub fn carried_names(record: &Record) -> Vec<Key> {
+pub fn bundle_keys(record: &Record) -> Vec<Key> {
     match &record.meta {
         Meta::Row(row) => row.keys.iter().flat_map(RowKeys::shared).chain([row.place.key()]).collect(),
         Meta::Stub(Stub::SkippedRow(place)) => vec![place.key()],
