@@ -7,7 +7,7 @@ use crate::model::{DocId, Kind, RecordNo};
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
 use crate::projections::digest::digest;
-use crate::projections::session_events::Gist;
+use crate::projections::session_events::Observation;
 use crate::projections::summary_tree::{Node, Shape, Tree};
 use crate::summarizer::summary_text;
 use crate::text::{chars, quote};
@@ -42,9 +42,9 @@ impl OutlineNode {
         let (writer, doc_id, text) = match written {
             Some((entry, text)) => (entry.summary.writer.clone(), Some(entry.doc_id), text),
             None => {
-                let mut gists = sampled_gists(snapshot, tree, node)?;
-                gists.retain(|(record, _)| abandoned || tree.is_live(*record));
-                let text = digest(&gists, &tree.conversation.folder, DIGEST_CHARS, &|_| false);
+                let mut observations = sampled_observations(snapshot, tree, node)?;
+                observations.retain(|(record, _)| abandoned || tree.is_live(*record));
+                let text = digest(&observations, &tree.conversation.folder, DIGEST_CHARS, &|_| false);
                 (
                     DIGEST.to_owned(),
                     None,
@@ -69,10 +69,14 @@ impl OutlineNode {
 }
 
 /// A digest quotes a handful of lines, so of a long span it reads only stretches from all over it.
-fn sampled_gists(snapshot: &Snapshot, tree: &Tree, node: &Node) -> Result<Vec<(RecordNo, Gist)>> {
+fn sampled_observations(
+    snapshot: &Snapshot,
+    tree: &Tree,
+    node: &Node,
+) -> Result<Vec<(RecordNo, Observation)>> {
     const STRETCHES: u64 = 12;
     const STRETCH_RECORDS: RecordNo = 60;
-    let read = |from, to| snapshot.catalog.gists(tree.conversation.id, from, to);
+    let read = |from, to| snapshot.catalog.observations(tree.conversation.id, from, to);
     let Some(spread) = (node.to - node.from).checked_sub(STRETCH_RECORDS).filter(|spread| *spread > 2000)
     else {
         return read(node.from, node.to);

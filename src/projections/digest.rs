@@ -1,7 +1,7 @@
 //! What stands in for a summary that is not written: what was asked, how it ended, and what changed.
 
 pub use super::session_events::relative;
-use super::session_events::{Gist, Importance, WorkState};
+use super::session_events::{Importance, Observation, WorkState};
 use crate::model::RecordNo;
 use crate::text::chars;
 
@@ -10,12 +10,12 @@ const LEAST_QUOTE_CHARS: usize = 150;
 
 /// At most `most` characters. Paths are given from `folder`, and messages for which `is_quoted` holds are left out.
 pub fn digest(
-    gists: &[(RecordNo, Gist)],
+    observations: &[(RecordNo, Observation)],
     folder: &str,
     most: usize,
     is_quoted: &dyn Fn(RecordNo) -> bool,
 ) -> String {
-    let state = WorkState::after(&[(gists, folder)]);
+    let state = WorkState::after(&[(observations, folder)]);
     let files: Vec<_> = state.files.iter().rev().map(|file| &file.path).collect();
     let commits: Vec<_> = state.commits.iter().rev().map(|commit| &commit.subject).collect();
     let failing: Vec<_> = state.failing.iter().map(|failure| &failure.command).collect();
@@ -27,7 +27,7 @@ pub fn digest(
     let lists: Vec<String> = lists.into_iter().flatten().collect();
     let room = most.saturating_sub(lists.iter().map(|line| chars::count(line) + 1).sum());
 
-    let quotes = choose_quotes(&turns(gists), (room / LEAST_QUOTE_CHARS).max(1), is_quoted);
+    let quotes = choose_quotes(&turns(observations), (room / LEAST_QUOTE_CHARS).max(1), is_quoted);
     let mut lines = Vec::new();
     let mut left = room;
     for (index, quote) in quotes.iter().enumerate() {
@@ -48,15 +48,15 @@ struct Turn<'a> {
     events: usize,
 }
 
-fn turns(gists: &[(RecordNo, Gist)]) -> Vec<Turn<'_>> {
+fn turns(observations: &[(RecordNo, Observation)]) -> Vec<Turn<'_>> {
     let (mut turns, mut turn) = (Vec::new(), Turn::default());
-    for (record, gist) in gists {
-        match gist {
-            Gist::Asked { text, importance, .. } => {
+    for (record, observation) in observations {
+        match observation {
+            Observation::Asked { text, importance, .. } => {
                 let next = Turn { request: Some((*record, text, *importance)), ..Turn::default() };
                 turns.push(std::mem::replace(&mut turn, next));
             }
-            Gist::Replied(text) => turn.replies.push((*record, text)),
+            Observation::Replied(text) => turn.replies.push((*record, text)),
             _ => turn.events += 1,
         }
     }

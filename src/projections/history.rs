@@ -5,30 +5,30 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::catalog::{Catalog, Conversation, ForkPoint};
-use super::session_events::{ChangedFile, Gist, WorkState};
+use super::session_events::{ChangedFile, Observation, WorkState};
 use super::summary_tree::{Node, NodeState, Shape, Tree};
 use crate::model::{ConversationId, RecordNo};
 
 const MOST_CONVERSATIONS: usize = 24;
 
 /// One conversation's share of a history.
-pub struct Stretch {
+pub struct HistoryPart {
     pub tree: Tree,
     pub end: RecordNo,
     /// Of its records that are not abandoned.
-    pub gists: Vec<(RecordNo, Gist)>,
+    pub observations: Vec<(RecordNo, Observation)>,
     /// It was handed over, so its records were never in the later conversation's context.
     pub handed_over: bool,
 }
 
-/// The stretches in order; the conversation itself is the last.
+/// The parts in order; the conversation itself is the last.
 pub struct History {
-    pub stretches: Vec<Stretch>,
+    pub parts: Vec<HistoryPart>,
 }
 
 impl History {
     pub fn load(catalog: &Catalog, conversation: &Conversation, shape: Shape) -> Result<Self> {
-        let mut history = Self { stretches: Vec::new() };
+        let mut history = Self { parts: Vec::new() };
         history.add(catalog, conversation, false, shape, &mut HashSet::from([conversation.id]))?;
         Ok(history)
     }
@@ -54,30 +54,35 @@ impl History {
                 }
             }
             let tree = Tree::load_until(catalog, &conversation, end, shape)?;
-            let mut gists = catalog.gists(conversation.id, 1, end)?;
-            gists.retain(|(record, _)| tree.is_live(*record));
-            self.stretches.push(Stretch { tree, end, gists, handed_over });
+            let mut observations = catalog.observations(conversation.id, 1, end)?;
+            observations.retain(|(record, _)| tree.is_live(*record));
+            self.parts.push(HistoryPart { tree, end, observations, handed_over });
         }
         Ok(())
     }
 
-    pub fn own(&self) -> &Stretch {
-        &self.stretches[self.stretches.len() - 1]
+    pub fn own(&self) -> &HistoryPart {
+        &self.parts[self.parts.len() - 1]
     }
 
     /// Files that subagents changed count too; their tasks and errors are their own affair.
     pub fn work_state(&self, catalog: &Catalog) -> Result<WorkState> {
         let parts =
-            self.stretches.iter().map(|part| (&part.gists[..], part.tree.conversation.folder.as_str()));
+            self.parts.iter().map(|part| (&part.observations[..], part.tree.conversation.folder.as_str()));
         let mut state = WorkState::after(&parts.collect::<Vec<_>>());
         let own = &self.own().tree.conversation;
-        // With `archive` off, or where only a row that is not shown names it, no gist does.
-        if !self.own().gists.iter().any(|(_, gist)| matches!(gist, Gist::Git { folder: None, .. })) {
+        // With `archive` off, or where only a row that is not shown names it, no observation does.
+        if !self
+            .own()
+            .observations
+            .iter()
+            .any(|(_, observation)| matches!(observation, Observation::Git { folder: None, .. }))
+        {
             state.branch = own.branch.clone().or(state.branch);
         }
         for subagent in catalog.subagents(own.id)? {
-            let gists = catalog.gists(subagent, 1, RecordNo::MAX)?;
-            for file in WorkState::after(&[(&gists, &own.folder)]).files {
+            let observations = catalog.observations(subagent, 1, RecordNo::MAX)?;
+            for file in WorkState::after(&[(&observations, &own.folder)]).files {
                 if state.files.iter().all(|known| known.path != file.path) {
                     state.files.push(ChangedFile { by_subagent: true, ..file });
                 }
@@ -86,18 +91,21 @@ impl History {
         Ok(state)
     }
 
-    /// The newest record that has such a gist.
-    pub fn latest(&self, is_wanted: impl Fn(&Gist) -> bool) -> Option<(usize, RecordNo)> {
-        self.stretches.iter().enumerate().rev().find_map(|(index, part)| {
-            part.gists.iter().rfind(|(_, gist)| is_wanted(gist)).map(|(record, _)| (index, *record))
+    /// The newest record that has such an observation.
+    pub fn latest(&self, is_wanted: impl Fn(&Observation) -> bool) -> Option<(usize, RecordNo)> {
+        self.parts.iter().enumerate().rev().find_map(|(index, part)| {
+            part.observations
+                .iter()
+                .rfind(|(_, observation)| is_wanted(observation))
+                .map(|(record, _)| (index, *record))
         })
     }
 
     /// Such as `record 12`, with the code of any conversation but the last.
-    pub fn place(&self, stretch: usize, records: &str) -> String {
-        match stretch + 1 == self.stretches.len() {
+    pub fn place(&self, part: usize, records: &str) -> String {
+        match part + 1 == self.parts.len() {
             true => records.to_owned(),
-            false => format!("{records} of {}", self.stretches[stretch].tree.conversation.code),
+            false => format!("{records} of {}", self.parts[part].tree.conversation.code),
         }
     }
 }

@@ -77,6 +77,6 @@ pub struct Standing {
 
 pub fn standing(archive: &Archive, snapshot: &Snapshot, of: &Conversation) -> Result<Standing> {
     let history = History::load(&snapshot.catalog, of, (&archive.settings).into())?;
-    let codes = history.stretches.iter().map(|part| part.tree.conversation.code.clone()).collect();
+    let codes = history.parts.iter().map(|part| part.tree.conversation.code.clone()).collect();
     Ok(Standing { state: history.work_state(&snapshot.catalog)?, codes })
 }

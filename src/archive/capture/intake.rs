@@ -17,7 +17,7 @@ use crate::model::{
 };
 use crate::projections::catalog::{Catalog, RowState};
 use crate::projections::identity::Identified;
-use crate::projections::session_events::{Calls, Gist};
+use crate::projections::session_events::{Calls, Observation};
 use crate::text::{bounded, chars};
 
 /// Which rows to store. Each choice includes those before it.
@@ -250,8 +250,8 @@ impl<'a> Intake<'a> {
     }
 
     fn keep_events_only(&mut self, place: RowPlace, message: &Message, gate_keys: &[Key]) -> Result<()> {
-        for gist in self.calls.observe(place.record, message).gists {
-            if let Gist::Event(event) = gist {
+        for observation in self.calls.observe(place.record, message).observations {
+            if let Observation::Event(event) = observation {
                 let fact = Fact::Event { conversation: self.id, record: place.record, event };
                 self.gate.push(Time::now(), &Meta::Fact(fact), &[], gate_keys.to_vec())?;
             }

@@ -10,7 +10,7 @@ use crate::config::project;
 use crate::hosts;
 use crate::model::ConversationId;
 use crate::projections::catalog::{Catalog, Conversation};
-use crate::projections::session_events::{Gist, wording};
+use crate::projections::session_events::{Observation, wording};
 use crate::text::chars;
 
 const CANDIDATES_SHOWN: usize = 8;
@@ -104,8 +104,10 @@ fn candidates(conversations: &[Conversation]) -> String {
 fn has_request(catalog: &Catalog, conversation: &Conversation) -> bool {
     let requests = [&conversation.first_request, &conversation.inherited_request];
     let was_answered = || {
-        let gists = catalog.gists(conversation.id, 1, conversation.records).unwrap_or_default();
-        gists.iter().any(|(_, gist)| matches!(gist, Gist::Replied(_) | Gist::Event(_)))
+        let observations = catalog.observations(conversation.id, 1, conversation.records).unwrap_or_default();
+        observations
+            .iter()
+            .any(|(_, observation)| matches!(observation, Observation::Replied(_) | Observation::Event(_)))
     };
     requests.into_iter().flatten().any(|request| !wording::is_bare_command(request) || was_answered())
 }

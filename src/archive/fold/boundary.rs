@@ -58,10 +58,10 @@ impl Boundary {
 
     /// The last record that goes of each conversation that was in the context, by its place in the history.
     pub fn replaced_ends(&self) -> impl DoubleEndedIterator<Item = (usize, RecordNo)> {
-        let stretches = &self.history.stretches;
-        let in_context = stretches.iter().enumerate().filter(|(_, stretch)| !stretch.handed_over);
-        in_context.map(|(index, stretch)| {
-            (index, if index + 1 == stretches.len() { self.first_kept - 1 } else { stretch.end })
+        let parts = &self.history.parts;
+        let in_context = parts.iter().enumerate().filter(|(_, part)| !part.handed_over);
+        in_context.map(|(index, part)| {
+            (index, if index + 1 == parts.len() { self.first_kept - 1 } else { part.end })
         })
     }
 }

@@ -49,7 +49,7 @@ pub fn ledger_packet(
     let lines = ledger::lines(&parts[..quoted_from], &conversation.folder, rate);
     let first_stub = lines.iter().find(|line| parts[line.index].part.kind() == Kind::ToolCall);
     let listed_from =
-        first_stub.map_or((history.stretches.len() - 1, boundary.first_kept), |line| places[line.index]);
+        first_stub.map_or((history.parts.len() - 1, boundary.first_kept), |line| places[line.index]);
 
     let (_, read) = lookup_tools(hosts::host(&conversation.host).ok());
     let way_back = format!(
@@ -78,8 +78,8 @@ pub fn header(history: &History, request: &TakeoverRequest, content: &str, way_b
     }
     let voices = "This is archived history; only text under a \"user\" heading is the user's.";
     header += &block(&format!("Nothing is lost: {way_back} {voices}"), "");
-    for stretch in history.stretches.iter().filter(|stretch| stretch.handed_over) {
-        let earlier = &stretch.tree.conversation;
+    for part in history.parts.iter().filter(|part| part.handed_over) {
+        let earlier = &part.tree.conversation;
         let title = quote::for_agent(earlier.title());
         header += &format!("{} It carries on {}: {title}\n", markers::TAG, earlier.code);
     }
@@ -92,14 +92,18 @@ fn old_rows(snapshot: &Snapshot, boundary: &Boundary) -> Result<Vec<OldRow>> {
     let mut wanted = BTreeSet::new();
     let (mut left, mut endings) = (NEWEST_ROWS, 0);
     for (index, end) in boundary.replaced_ends().rev() {
-        let stretch = &boundary.history.stretches[index];
+        let part = &boundary.history.parts[index];
         let is_binding = |record| {
-            let gists = &stretch.gists[stretch.gists.partition_point(|(at, _)| *at < record)..];
-            gists.iter().take_while(|(at, _)| *at == record).any(|(_, gist)| gist.binds())
+            let observations =
+                &part.observations[part.observations.partition_point(|(at, _)| *at < record)..];
+            observations
+                .iter()
+                .take_while(|(at, _)| *at == record)
+                .any(|(_, observation)| observation.binds())
         };
-        let rows = stretch.tree.rows_in(1, end).iter().rev();
+        let rows = part.tree.rows_in(1, end).iter().rev();
         let mut follows_prompt = false;
-        for row in rows.filter(|row| row.is_shown() && stretch.tree.is_live(row.record)) {
+        for row in rows.filter(|row| row.is_shown() && part.tree.is_live(row.record)) {
             let ends_turn = row.kind() == Some(Kind::Assistant) && std::mem::take(&mut follows_prompt);
             follows_prompt |= row.kind() == Some(Kind::User);
             let ends_turn = ends_turn && endings < MOST_TURN_ENDINGS;
@@ -118,7 +122,7 @@ fn old_rows(snapshot: &Snapshot, boundary: &Boundary) -> Result<Vec<OldRow>> {
     // Some hosts' results are known for a plan or an answer only by their calls.
     let mut memory = Memory::new();
     for (index, record) in wanted {
-        let conversation = &boundary.history.stretches[index].tree.conversation;
+        let conversation = &boundary.history.parts[index].tree.conversation;
         let Some(entry) = snapshot.catalog.entry(conversation.id, record)? else { continue };
         // A damaged record stops the fold, since the host's copy may be the only good one.
         let stored = snapshot.log.get(entry.doc_id)?.context("a record is missing; run `summa verify`")?;
@@ -138,7 +142,7 @@ fn summaries(snapshot: &Snapshot, boundary: &Boundary, listed_from: (usize, Reco
     let history = &boundary.history;
     let mut written = Vec::new();
     for (index, end) in boundary.replaced_ends() {
-        let tree = &history.stretches[index].tree;
+        let tree = &history.parts[index].tree;
         let mut waiting: Vec<_> = cover(tree, end).into_iter().rev().collect();
         while let Some(node) = waiting.pop().filter(|node| (index, node.from) < listed_from) {
             match tree.current_summary(node) {

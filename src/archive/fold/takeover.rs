@@ -57,13 +57,13 @@ fn topics<'a>(snapshot: &Snapshot, boundary: &'a Boundary) -> Result<Vec<Topic<'
     let history = &boundary.history;
     let mut topics = Vec::new();
     for (index, end) in boundary.replaced_ends() {
-        let stretch = &history.stretches[index];
-        let mut waiting: Vec<_> = cover(&stretch.tree, end).into_iter().rev().collect();
+        let part = &history.parts[index];
+        let mut waiting: Vec<_> = cover(&part.tree, end).into_iter().rev().collect();
         while let Some(node) = waiting.pop() {
             let topic = Topic::new(snapshot, history, index, node);
             match topic.summary {
                 None if node.level > 0 => {
-                    waiting.extend(stretch.tree.children(node).iter().rev().filter(|child| child.chars > 0))
+                    waiting.extend(part.tree.children(node).iter().rev().filter(|child| child.chars > 0))
                 }
                 _ => topics.push(topic),
             }
@@ -94,7 +94,7 @@ fn packet(
         &format!("Its records before {first_kept} are outlined here"),
         "lcm_read(from, to) gives any record word for word, lcm_outline opens a node, lcm_find searches.",
     );
-    let own = history.stretches.len() - 1;
+    let own = history.parts.len() - 1;
     let mut requests = Requests::new(snapshot, history);
     let mut left = most.saturating_sub(header.len());
     let is_short = |record| {

@@ -6,7 +6,7 @@ use super::topics::Topic;
 use crate::model::{Directive, Kind};
 use crate::projections::Snapshot;
 use crate::projections::history::History;
-use crate::projections::session_events::Gist;
+use crate::projections::session_events::Observation;
 use crate::text::chars;
 
 const GAP: &str = " […]\n";
@@ -15,7 +15,7 @@ const LEAST_PARAGRAPH_CHARS: usize = 110;
 
 /// The latest one, in at most `most` characters.
 pub(super) fn approved_plan(snapshot: &Snapshot, history: &History, most: usize) -> String {
-    let quoted = history.latest(|gist| *gist == Gist::PlanApproved).and_then(|place| {
+    let quoted = history.latest(|observation| *observation == Observation::PlanApproved).and_then(|place| {
         let plan = match directive(snapshot, history, place) {
             Some(Directive::ApprovedPlan(plan)) if !plan.trim().is_empty() => plan,
             _ => proposal(snapshot, history, place)?,
@@ -33,9 +33,13 @@ pub(super) fn approved_plan(snapshot: &Snapshot, history: &History, most: usize)
 
 /// An approval that does not repeat the plan answers the call that holds it, or else the agent's last reply.
 fn proposal(snapshot: &Snapshot, history: &History, (part, record): Place) -> Option<String> {
-    let own = &history.stretches[part];
+    let own = &history.parts[part];
     let call = own.tree.rows_in(record, record).first().map(|row| row.answers).filter(|call| *call < record);
-    let reply = || own.gists.iter().rfind(|(at, gist)| *at < record && matches!(gist, Gist::Replied(_)));
+    let reply = || {
+        own.observations
+            .iter()
+            .rfind(|(at, observation)| *at < record && matches!(observation, Observation::Replied(_)))
+    };
     Some(match call {
         Some(call) => said(snapshot, history, (part, call), Kind::ToolCall),
         None => said(snapshot, history, (part, reply()?.0), Kind::Assistant),
@@ -44,8 +48,8 @@ fn proposal(snapshot: &Snapshot, history: &History, (part, record): Place) -> Op
 
 /// The host's latest summary, if it covers a span that has none of summa's. Each takes in the one before.
 pub(super) fn host_summary_place(history: &History, topics: &[Topic]) -> Option<Place> {
-    let place = history.latest(|gist| *gist == Gist::HostSummary)?;
-    let lacks_summary = |topic: &Topic| topic.summary.is_none() && (topic.stretch, topic.node.from) <= place;
+    let place = history.latest(|observation| *observation == Observation::HostSummary)?;
+    let lacks_summary = |topic: &Topic| topic.summary.is_none() && (topic.part, topic.node.from) <= place;
     topics.iter().any(lacks_summary).then_some(place)
 }
 

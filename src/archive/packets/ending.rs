@@ -18,7 +18,7 @@ const MOST_REPLIES: usize = 5;
 const CLOSING_REPLY_CHARS: usize = 300;
 
 pub(super) struct Ending {
-    stretch: usize,
+    history_part: usize,
     /// What followed the latest request, the newest first.
     parts: Vec<(RecordNo, Part)>,
     request: Option<Place>,
@@ -28,13 +28,14 @@ pub(super) struct Ending {
 
 impl Ending {
     pub(super) fn new(snapshot: &Snapshot, history: &History, latest_request: Option<Place>) -> Self {
-        let has_words = |index: &usize| history.stretches[*index].tree.rows.iter().any(|row| row.chars > 0);
-        let stretch = (0..history.stretches.len()).rfind(has_words).unwrap_or_default();
-        let tree = &history.stretches[stretch].tree;
-        let rows = tree.rows.iter().rev().take_while(|row| Some((stretch, row.record)) > latest_request);
+        let has_words = |index: &usize| history.parts[*index].tree.rows.iter().any(|row| row.chars > 0);
+        let history_part = (0..history.parts.len()).rfind(has_words).unwrap_or_default();
+        let tree = &history.parts[history_part].tree;
+        let rows = tree.rows.iter().rev().take_while(|row| Some((history_part, row.record)) > latest_request);
         let mut parts = Vec::new();
         // An empty result has no characters, like a row that the model never saw, but it answers its call.
-        let is_seen = |record| message(snapshot, history, (stretch, record)).is_some_and(|row| !row.unseen);
+        let is_seen =
+            |record| message(snapshot, history, (history_part, record)).is_some_and(|row| !row.unseen);
         for row in rows
             .filter(|row| row.is_shown() && tree.is_live(row.record))
             .filter(|row| row.chars > 0 || row.kind() == Some(Kind::ToolResult) && is_seen(row.record))
@@ -67,7 +68,7 @@ impl Ending {
         let is_open = |part: &Part| matches!(part, Part::Call(call) if !answered.contains(&call.id));
         let unanswered =
             parts.iter().rev().filter(|(_, part)| is_open(part)).map(|(record, _)| *record).collect();
-        Self { stretch, parts, request: latest_request, unanswered }
+        Self { history_part, parts, request: latest_request, unanswered }
     }
 
     /// It completes "the conversation…".
@@ -99,8 +100,8 @@ impl Ending {
 
     /// Says that much happened after the latest request, which may thus have been dealt with long ago.
     fn gap_before(&self, history: &History, first_shown: RecordNo) -> Option<String> {
-        let (_, asked) = self.request.filter(|(stretch, _)| *stretch == self.stretch)?;
-        let between = history.stretches[self.stretch].tree.rows_in(asked + 1, first_shown - 1);
+        let (_, asked) = self.request.filter(|(history_part, _)| *history_part == self.history_part)?;
+        let between = history.parts[self.history_part].tree.rows_in(asked + 1, first_shown - 1);
         let has_much = between.iter().filter(|row| row.is_shown()).count() > TOOL_PARTS;
         has_much.then(|| {
             block(&format!("(The agent worked on through records {}-{}.)", asked + 1, first_shown - 1), "")
@@ -126,7 +127,8 @@ impl Ending {
                 Part::Result(result) => ("tool result", result.output(), left.min(TOOL_CHARS / 2)),
                 _ => ("tool call", part.text(), brief(1 + usize::from(at == 0))),
             };
-            let heading = format!("{speaker}, {}", history.place(self.stretch, &format!("record {record}")));
+            let heading =
+                format!("{speaker}, {}", history.place(self.history_part, &format!("record {record}")));
             let text = if text.trim().is_empty() { "(empty)" } else { text.trim_end() };
             let Some(block) = fitted_block(&heading, text, share) else { break };
             left -= chars::count(&block);
@@ -134,7 +136,7 @@ impl Ending {
         }
         let replies =
             blocks.keys().map(|at| &self.parts[*at]).filter(|(_, part)| part.kind() == Kind::Assistant);
-        let replies = replies.map(|(record, _)| (self.stretch, *record)).collect();
+        let replies = replies.map(|(record, _)| (self.history_part, *record)).collect();
         let first_shown = blocks.keys().next_back().map(|at| self.parts[*at].0);
         let gap = first_shown.and_then(|record| self.gap_before(history, record)).unwrap_or_default();
         (gap + &blocks.into_values().rev().collect::<String>(), replies)

@@ -17,7 +17,7 @@ use crate::model::Fact;
 use crate::projections::Snapshot;
 use crate::projections::catalog::{Catalog, Conversation};
 use crate::projections::history::{History, cover};
-use crate::projections::session_events::{Gist, WorkState};
+use crate::projections::session_events::{Observation, WorkState};
 use crate::projections::summary_tree::Shape;
 use crate::text::chars;
 
@@ -117,9 +117,9 @@ fn lay_out(
     let plan = accounts::approved_plan(snapshot, history, left / 4);
     left -= chars::count(&plan);
 
-    let everything: Place = (history.stretches.len(), 0);
+    let everything: Place = (history.parts.len(), 0);
     left = left.saturating_sub(2 * HEADING_CHARS);
-    let has_story = history.latest(|gist| *gist == Gist::HostSummary).is_some();
+    let has_story = history.latest(|observation| *observation == Observation::HostSummary).is_some();
     left -= requests.quote_earlier(everything, if has_story { left * 2 / 5 } else { left * 3 / 5 });
     let story = story(snapshot, history, &requests, left);
     [header, opening, state, git, plan, requests.section(everything), story].concat()
@@ -134,7 +134,7 @@ fn story(snapshot: &Snapshot, history: &History, requests: &Requests, most: usiz
         .and_then(|place| Some((place, accounts::host_summary(snapshot, history, place, share)?)));
     let Some((place, summary)) = summary else { return outline(history, &topics, requests, most) };
     // It says nothing of a conversation that was handed over, unless the model chose to.
-    let is_untold = |topic: &Topic| topic.stretch != place.0 && history.stretches[topic.stretch].handed_over;
+    let is_untold = |topic: &Topic| topic.part != place.0 && history.parts[topic.part].handed_over;
     topics = topics
         .into_iter()
         .filter_map(|topic| if is_untold(&topic) { Some(topic) } else { topic.after(place) })
@@ -169,7 +169,7 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
         "",
     );
     text += &block(&format!("Folder {}{branch}.", chars::one_line(&conversation.folder, 300)), "");
-    let more = match history.stretches.iter().any(|stretch| stretch.tree.conversation.shown_records > 0) {
+    let more = match history.parts.iter().any(|part| part.tree.conversation.shown_records > 0) {
         true => format!(
             "More: lcm_read(conversation=\"{code}\", from, to) gives records 1-{} word for word, lcm_outline opens a node, lcm_find searches.",
             conversation.records
@@ -177,10 +177,8 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
         false => "Its messages were not archived, so this is all there is.".into(),
     };
     text += &block(&more, "");
-    let earlier: Vec<_> = (history.stretches.iter().rev().skip(1))
-        .map(|stretch| {
-            format!("{} ({})", stretch.tree.conversation.code, host_title(&stretch.tree.conversation.host))
-        })
+    let earlier: Vec<_> = (history.parts.iter().rev().skip(1))
+        .map(|part| format!("{} ({})", part.tree.conversation.code, host_title(&part.tree.conversation.host)))
         .collect();
     if !earlier.is_empty() {
         text += &block(&format!("It carries on {}, included below.", earlier.join(", and before that ")), "");
@@ -193,16 +191,15 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
 
 /// The top layer, with nodes opened while there is room: those with written summaries below them, then the newest.
 fn topics<'a>(snapshot: &Snapshot, history: &'a History, most: usize) -> Vec<Topic<'a>> {
-    let top = (history.stretches.iter().enumerate()).flat_map(|(index, stretch)| {
-        cover(&stretch.tree, stretch.end).into_iter().map(move |node| (index, node))
-    });
+    let top = (history.parts.iter().enumerate())
+        .flat_map(|(index, part)| cover(&part.tree, part.end).into_iter().map(move |node| (index, node)));
     let mut topics: Vec<Topic> =
         top.map(|(index, node)| Topic::new(snapshot, history, index, node)).collect();
     let mut index = topics.len();
     while let Some(at) = index.checked_sub(1) {
         index = at;
-        let Topic { stretch, node, summary: None, .. } = topics[at] else { continue };
-        let tree = &history.stretches[stretch].tree;
+        let Topic { part, node, summary: None, .. } = topics[at] else { continue };
+        let tree = &history.parts[part].tree;
         let has_summaries = tree
             .nodes()
             .any(|inner| inner.summary().is_some() && node.from <= inner.from && inner.to <= node.to);
@@ -210,7 +207,7 @@ fn topics<'a>(snapshot: &Snapshot, history: &'a History, most: usize) -> Vec<Top
             .children(node)
             .iter()
             .filter(|child| has_summaries && tree.live_rows(child).next().is_some());
-        let children: Vec<_> = children.map(|child| Topic::new(snapshot, history, stretch, child)).collect();
+        let children: Vec<_> = children.map(|child| Topic::new(snapshot, history, part, child)).collect();
         if !children.is_empty() && (topics.len() + children.len() - 1) * 5 * HEADING_CHARS <= most {
             index += children.len();
             topics.splice(at..=at, children);

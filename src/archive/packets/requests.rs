@@ -7,7 +7,7 @@ use super::sections::{self, HEADING_CHARS, LEAST_QUOTE_CHARS, block, cut_block, 
 use crate::model::{Directive, Kind, Message, RecordNo};
 use crate::projections::Snapshot;
 use crate::projections::history::History;
-use crate::projections::session_events::{Gist, Importance, wording};
+use crate::projections::session_events::{Importance, Observation, wording};
 use crate::text::chars;
 
 /// Of an earlier message that is mostly pasted output, this much is quoted.
@@ -22,8 +22,8 @@ const QUESTION_CHARS: usize = 160;
 pub type Place = (usize, RecordNo);
 
 /// What one record's parts of a kind say.
-pub(super) fn said(snapshot: &Snapshot, history: &History, (stretch, record): Place, kind: Kind) -> String {
-    let parts = snapshot.parts(&history.stretches[stretch].tree.conversation, record);
+pub(super) fn said(snapshot: &Snapshot, history: &History, (part, record): Place, kind: Kind) -> String {
+    let parts = snapshot.parts(&history.parts[part].tree.conversation, record);
     parts.iter().filter(|part| part.kind() == kind).map(|part| part.text()).collect::<Vec<_>>().join("\n\n")
 }
 
@@ -31,8 +31,8 @@ pub(super) fn directive(snapshot: &Snapshot, history: &History, place: Place) ->
     message(snapshot, history, place)?.directive
 }
 
-pub(super) fn message(snapshot: &Snapshot, history: &History, (stretch, record): Place) -> Option<Message> {
-    let conversation = &history.stretches[stretch].tree.conversation;
+pub(super) fn message(snapshot: &Snapshot, history: &History, (part, record): Place) -> Option<Message> {
+    let conversation = &history.parts[part].tree.conversation;
     let entry = snapshot.catalog.entry(conversation.id, record).ok()??;
     snapshot.message(conversation, &entry).ok()
 }
@@ -60,32 +60,33 @@ pub struct Requests<'a> {
 impl<'a> Requests<'a> {
     pub fn new(snapshot: &'a Snapshot, history: &'a History) -> Self {
         let mut all: Vec<Request> = Vec::new();
-        for (index, stretch) in history.stretches.iter().enumerate() {
-            for (at, (record, gist)) in stretch.gists.iter().enumerate() {
-                let Gist::Asked { text, whole, importance } = gist else { continue };
+        for (index, part) in history.parts.iter().enumerate() {
+            for (at, (record, observation)) in part.observations.iter().enumerate() {
+                let Observation::Asked { text, whole, importance } = observation else { continue };
                 // A command for which the host loads instructions, such as `/review`, asks for work.
-                let mut next = stretch.gists[at..].iter().take_while(|(later, _)| *later <= record + 1);
-                let is_skill = wording::is_bare_command(text) && next.any(|(_, gist)| *gist == Gist::Binding);
+                let mut next = part.observations[at..].iter().take_while(|(later, _)| *later <= record + 1);
+                let is_skill = wording::is_bare_command(text)
+                    && next.any(|(_, observation)| *observation == Observation::Binding);
                 let (place, importance) =
                     ((index, *record), if is_skill { Importance::Request } else { *importance });
                 match all.last_mut().filter(|last| last.place == place) {
                     Some(last) => (last.whole, last.importance) = (None, last.importance.max(importance)),
                     None => {
                         let is_reaction =
-                            stretch.tree.rows_in(*record, *record).iter().any(|row| row.answers < *record);
+                            part.tree.rows_in(*record, *record).iter().any(|row| row.answers < *record);
                         all.push(Request { place, whole: whole.then_some(text), importance, is_reaction })
                     }
                 }
             }
         }
         // `/exit` or `/model` at the end asks nothing of the agent.
-        let last_deed = history.stretches.iter().enumerate().rev().find_map(|(index, stretch)| {
-            let mut deeds = stretch
+        let last_deed = history.parts.iter().enumerate().rev().find_map(|(index, part)| {
+            let mut deeds = part
                 .tree
                 .rows
                 .iter()
                 .filter(|row| matches!(row.kind(), Some(Kind::Assistant | Kind::ToolCall)));
-            deeds.rfind(|row| stretch.tree.is_live(row.record)).map(|row| (index, row.record))
+            deeds.rfind(|row| part.tree.is_live(row.record)).map(|row| (index, row.record))
         });
         while all.len() > 1
             && all.last().is_some_and(|last| {
@@ -129,20 +130,21 @@ impl<'a> Requests<'a> {
     /// Quotes what the latest message follows on: the request before it, and the reply to that.
     pub(super) fn quote_lead_up(&mut self, most: usize) -> usize {
         let Some((latest, earlier)) = self.all.split_last() else { return 0 };
-        let (stretch, latest_record) = latest.place;
+        let (part, latest_record) = latest.place;
         let before = earlier.iter().rfind(|request| request.importance > Importance::Pasted).copied();
         let mut used = 0;
         if let Some(before) = before.filter(|before| !self.is_quoted(before.place)) {
             used += self.add(before.place, self.quotation(before, "", most / 3));
         }
-        let gists = self.history.stretches[stretch].gists.iter();
-        let reply =
-            gists.rev().find(|(record, gist)| *record < latest_record && matches!(gist, Gist::Replied(_)));
+        let observations = self.history.parts[part].observations.iter();
+        let reply = observations.rev().find(|(record, observation)| {
+            *record < latest_record && matches!(observation, Observation::Replied(_))
+        });
         let Some((record, _)) = reply else { return used };
-        let place = self.history.place(stretch, &format!("record {record}"));
-        let text = said(self.snapshot, self.history, (stretch, *record), Kind::Assistant);
+        let place = self.history.place(part, &format!("record {record}"));
+        let text = said(self.snapshot, self.history, (part, *record), Kind::Assistant);
         let heading = format!("agent, {place}, its last words before the latest request");
-        used + self.add((stretch, *record), fitted_block(&heading, text.trim(), most - used))
+        used + self.add((part, *record), fitted_block(&heading, text.trim(), most - used))
     }
 
     /// Quotes messages before `before`: the first request, then orders and decisions, other requests, and pasted output,
@@ -195,8 +197,8 @@ impl<'a> Requests<'a> {
     }
 
     fn quotation(&self, request: Request, role: &str, most: usize) -> Option<String> {
-        let (stretch, record) = request.place;
-        let place = self.history.place(stretch, &format!("record {record}"));
+        let (part, record) = request.place;
+        let place = self.history.place(part, &format!("record {record}"));
         // An answer means nothing without its question, which is the agent's and so has a heading of its own.
         let asked = match request.is_reaction.then(|| directive(self.snapshot, self.history, request.place)) {
             Some(Some(Directive::Answers(answers))) => {

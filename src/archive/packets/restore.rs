@@ -20,7 +20,7 @@ pub fn restored_state(snapshot: &Snapshot, id: ConversationId, shape: Shape) -> 
     };
     let history = History::load(&snapshot.catalog, &conversation, shape)?;
     let code = &conversation.code;
-    let way_back = match history.stretches.iter().any(|stretch| stretch.tree.conversation.shown_records > 0) {
+    let way_back = match history.parts.iter().any(|part| part.tree.conversation.shown_records > 0) {
         true => {
             "Its full record is archived: lcm_find searches it, lcm_outline shows its contents, and lcm_read returns records word for word."
         }
@@ -30,7 +30,7 @@ pub fn restored_state(snapshot: &Snapshot, id: ConversationId, shape: Shape) -> 
     let room = MOST_CHARS - chars::count(&header) - 2 * HEADING_CHARS;
     let state = sections::work_state(&snapshot.catalog, &history, room * 2 / 3)?;
 
-    let everything = (history.stretches.len(), 0);
+    let everything = (history.parts.len(), 0);
     let mut requests = Requests::new(snapshot, &history);
     let mut left = room - chars::count(&state);
     left -= requests.quote_latest(left * 2 / 3);

@@ -19,7 +19,7 @@ const USEFUL_DIGEST_CHARS: usize = 700;
 /// One entry of an outline.
 #[derive(Clone)]
 pub struct Topic<'a> {
-    pub stretch: usize,
+    pub part: usize,
     pub node: &'a Node,
     pub summary: Option<String>,
     /// Past the node's start if something else tells of the records before.
@@ -30,12 +30,12 @@ pub struct Topic<'a> {
 }
 
 impl<'a> Topic<'a> {
-    pub fn new(snapshot: &Snapshot, history: &History, stretch: usize, node: &'a Node) -> Self {
-        let tree = &history.stretches[stretch].tree;
+    pub fn new(snapshot: &Snapshot, history: &History, part: usize, node: &'a Node) -> Self {
+        let tree = &history.parts[part].tree;
         let summary = tree.current_summary(node).and_then(|entry| summary_text(snapshot, entry));
         let before = |record| tree.layers[0].partition_point(|leaf| leaf.from < record);
         Self {
-            stretch,
+            part,
             node,
             summary,
             from: node.from,
@@ -47,8 +47,8 @@ impl<'a> Topic<'a> {
     /// What is left to tell once the records up to `told` are told otherwise. A written summary stays whole.
     pub(super) fn after(self, told: Place) -> Option<Self> {
         match self.summary {
-            None if (self.stretch, self.to) <= told => None,
-            None if self.stretch == told.0 => Some(Self { from: self.from.max(told.1 + 1), ..self }),
+            None if (self.part, self.to) <= told => None,
+            None if self.part == told.0 => Some(Self { from: self.from.max(told.1 + 1), ..self }),
             _ => Some(self),
         }
     }
@@ -59,8 +59,8 @@ impl<'a> Topic<'a> {
     }
 
     fn render(&self, history: &History, requests: &Requests, most: usize) -> Option<String> {
-        let (stretch, from, to) = (&history.stretches[self.stretch], self.from, self.to);
-        let place = history.place(self.stretch, &format!("records {from}-{to}"));
+        let (part, from, to) = (&history.parts[self.part], self.from, self.to);
+        let place = history.place(self.part, &format!("records {from}-{to}"));
         let node = if (from, to) == (self.node.from, self.node.to) {
             format!(" (node={})", self.node.id())
         } else {
@@ -70,16 +70,17 @@ impl<'a> Topic<'a> {
             return fitted_block(&format!("{place}, summary{node}"), summary, most);
         }
         let heading = format!("{place}, digest{node}");
-        let gists = &stretch.gists[stretch.gists.partition_point(|(record, _)| *record < from)..];
-        let gists = &gists[..gists.partition_point(|(record, _)| *record <= to)];
+        let observations =
+            &part.observations[part.observations.partition_point(|(record, _)| *record < from)..];
+        let observations = &observations[..observations.partition_point(|(record, _)| *record <= to)];
         let room = most.saturating_sub(chars::count(&heading) + 12);
-        let is_quoted = |record| requests.is_quoted((self.stretch, record));
-        let text = digest(gists, &stretch.tree.conversation.folder, room, &is_quoted);
+        let is_quoted = |record| requests.is_quoted((self.part, record));
+        let text = digest(observations, &part.tree.conversation.folder, room, &is_quoted);
         // All that was said in it stands elsewhere in the packet.
-        if text.is_empty() && gists.iter().any(|(record, _)| is_quoted(*record)) {
+        if text.is_empty() && observations.iter().any(|(record, _)| is_quoted(*record)) {
             return None;
         }
-        fitted_block(&heading, &if text.is_empty() { wordless(&stretch.tree, from, to) } else { text }, most)
+        fitted_block(&heading, &if text.is_empty() { wordless(&part.tree, from, to) } else { text }, most)
     }
 }
 
@@ -92,7 +93,7 @@ fn joined<'a>(topics: &[Topic<'a>], room: usize) -> Vec<Topic<'a>> {
         let pairs = topics.windows(2).enumerate().filter(|(_, pair)| {
             // What lies between two topics may be told elsewhere.
             let is_gap = pair[1].from > pair[1].node.from;
-            pair[0].stretch == pair[1].stretch && !is_gap
+            pair[0].part == pair[1].part && !is_gap
         });
         let costs = pairs.map(|(at, pair)| {
             (pair.iter().any(|topic| topic.summary.is_some()), pair[0].leaves + pair[1].leaves, at)

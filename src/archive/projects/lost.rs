@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::{Projects, git, is_there};
 use crate::model::Key;
 use crate::projections::catalog::Catalog;
-use crate::projections::session_events::{Gist, GitEvent, Sought};
+use crate::projections::session_events::{GitEvent, Observation, Sought};
 
 const NEWEST_COMMITS: &str = "--max-count=3000";
 
@@ -60,8 +60,8 @@ impl Lost {
                 catalog.mentions(sought.term)?.iter().filter(|(.., mention)| mention.is_of(&sought, ""))
             {
                 // Seven digits may match by chance, so the subject must match too.
-                let is_made = |(_, gist): &(_, Gist)| matches!(gist, Gist::Git { event: GitEvent::Committed { subject: made, .. }, folder: None } if made == subject);
-                if catalog.gists(*id, *record, *record)?.iter().any(is_made) {
+                let is_made = |(_, observation): &(_, Observation)| matches!(observation, Observation::Git { event: GitEvent::Committed { subject: made, .. }, folder: None } if made == subject);
+                if catalog.observations(*id, *record, *record)?.iter().any(is_made) {
                     found.extend(
                         catalog
                             .conversation(*id)?

@@ -6,7 +6,7 @@ use super::Hit;
 use crate::model::{Kind, Part, RecordNo};
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
-use crate::projections::session_events::{Gist, Importance};
+use crate::projections::session_events::{Importance, Observation};
 use crate::text::chars;
 
 const CONTEXT_CHARS: usize = 400;
@@ -79,11 +79,12 @@ fn request(snapshot: &Snapshot, conversation: &Conversation, reply: RecordNo) ->
     let path = conversation.path_to(reply);
     let mut nearest = None;
     for reach in REQUEST_RECORDS {
-        let gists = snapshot.catalog.gists(conversation.id, reply.saturating_sub(reach), reply).ok()?;
-        for (record, gist) in
-            gists.iter().rev().filter(|(record, _)| path.iter().any(|range| range.contains(record)))
+        let observations =
+            snapshot.catalog.observations(conversation.id, reply.saturating_sub(reach), reply).ok()?;
+        for (record, observation) in
+            observations.iter().rev().filter(|(record, _)| path.iter().any(|range| range.contains(record)))
         {
-            let Gist::Asked { text, whole, importance } = gist else { continue };
+            let Observation::Asked { text, whole, importance } = observation else { continue };
             let context =
                 Context::new(Kind::User, *record, &if *whole { text.clone() } else { format!("{text}…") });
             if *importance > Importance::Chatter {

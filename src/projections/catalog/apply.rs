@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::draft::Draft;
 use super::sections::{
-    self, DOCUMENT, FOLD, GIST, OUTPUT, Owner, PROJECT_LINK, SUBAGENT, SUMMARY, USAGE, WITHHELD,
+    self, DOCUMENT, FOLD, OBSERVATION, OUTPUT, Owner, PROJECT_LINK, SUBAGENT, SUMMARY, USAGE, WITHHELD,
 };
 use super::types::{DocumentEntry, RowState, SummaryEntry, UsageBucket};
 use crate::log::{Anchor, LogError, Reader};
@@ -13,7 +13,7 @@ use crate::model::{
     Tombstone, Usage, WithheldRow,
 };
 use crate::projections::replay::Projection;
-use crate::projections::session_events::Gist;
+use crate::projections::session_events::Observation;
 
 /// Every time zone's day starts on a quarter of an hour.
 const USAGE_BUCKET_MS: i64 = 15 * 60_000;
@@ -200,10 +200,10 @@ impl Draft {
                 self.change(*later, |_, later, _| link(&mut later.continued_from, *from))
             }
             Fact::Event { conversation, record, event } => {
-                let name = GIST.id(*conversation).record(*record);
-                let (_, mut gists) = self.table.get(&name)?.unwrap_or_default();
-                gists.push(Gist::Event(event.clone()));
-                self.put(*conversation, name, &(*record, gists))
+                let name = OBSERVATION.id(*conversation).record(*record);
+                let (_, mut observations) = self.table.get(&name)?.unwrap_or_default();
+                observations.push(Observation::Event(event.clone()));
+                self.put(*conversation, name, &(*record, observations))
             }
             Fact::Usage(usage) => self.add_usage(number, time, usage),
             Fact::Folded(fold) => {

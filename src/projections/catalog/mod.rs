@@ -25,7 +25,7 @@ pub use types::{
 
 use self::sections::*;
 use self::types::Status;
-use super::session_events::{Gist, Mention};
+use super::session_events::{Mention, Observation};
 use crate::model::{ConversationId, DocId, Fold, Key, ProjectLink, RecordNo, Time, WithholdReason};
 
 /// The catalog as of one commit.
@@ -97,12 +97,17 @@ impl Catalog {
     }
 
     /// In order, each with its record number.
-    pub fn gists(&self, id: ConversationId, from: RecordNo, to: RecordNo) -> Result<Vec<(RecordNo, Gist)>> {
-        let name = |record| GIST.id(id).record(record);
-        let rows: Vec<(RecordNo, Vec<Gist>)> = self.table.between(&name(from), &name(to))?;
+    pub fn observations(
+        &self,
+        id: ConversationId,
+        from: RecordNo,
+        to: RecordNo,
+    ) -> Result<Vec<(RecordNo, Observation)>> {
+        let name = |record| OBSERVATION.id(id).record(record);
+        let rows: Vec<(RecordNo, Vec<Observation>)> = self.table.between(&name(from), &name(to))?;
         let mut all = Vec::with_capacity(rows.len());
-        for (record, gists) in rows {
-            all.extend(gists.into_iter().map(|gist| (record, gist)));
+        for (record, observations) in rows {
+            all.extend(observations.into_iter().map(|observation| (record, observation)));
         }
         Ok(all)
     }

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::context::Context;
 use super::draft::Draft;
 use super::quoted::Quoted;
-use super::sections::{DOCUMENT, ENTRY, GIST, IDENTITY, MENTION, OUTPUT, QUOTING, SKIPPED};
+use super::sections::{DOCUMENT, ENTRY, IDENTITY, MENTION, OBSERVATION, OUTPUT, QUOTING, SKIPPED};
 use super::table::without_panics;
 use super::types::{Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState};
 use crate::model::{
@@ -167,8 +167,8 @@ impl Draft {
                 &(id, record, mention),
             )?;
         }
-        if !observed.gists.is_empty() {
-            self.put(id, GIST.id(id).record(record), &(record, observed.gists))?;
+        if !observed.observations.is_empty() {
+            self.put(id, OBSERVATION.id(id).record(record), &(record, observed.observations))?;
         }
         Ok(())
     }

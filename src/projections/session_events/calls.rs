@@ -6,7 +6,7 @@ use super::commands::{self, Step};
 use super::mentions::{Mention, Touch};
 use super::sum::is_in_folder;
 use super::wording::{self, Importance};
-use super::{Gist, LINE_CHARS, edits, git, links, outcome};
+use super::{LINE_CHARS, Observation, edits, git, links, outcome};
 use crate::hosts;
 use crate::model::{
     Action, Directive, Key, Message, Note, Part, RecordNo, Refuser, SessionEvent, Task, ToolCall, ToolResult,
@@ -57,7 +57,7 @@ enum Work {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct ShellLine {
     steps: Vec<Step>,
-    changes: Vec<Gist>,
+    changes: Vec<Observation>,
     printed: Vec<String>,
 }
 
@@ -75,7 +75,7 @@ struct Ending {
 
 #[derive(Debug, Default)]
 pub struct Observed {
-    pub gists: Vec<Gist>,
+    pub observations: Vec<Observation>,
     pub mentions: Vec<Mention>,
     /// The indexes of the parts that are summa's own traffic.
     pub own_parts: Vec<u32>,
@@ -86,8 +86,8 @@ pub struct Observed {
 impl Observed {
     /// The branch on which this row leaves a conversation that works in `folder`.
     pub fn branch(&self, folder: &str) -> Option<String> {
-        self.gists.iter().rev().find_map(|gist| match gist {
-            Gist::Git { event, folder: named } if is_in_folder(named.as_deref(), folder) => {
+        self.observations.iter().rev().find_map(|observation| match observation {
+            Observation::Git { event, folder: named } if is_in_folder(named.as_deref(), folder) => {
                 event.branch().map(Into::into)
             }
             _ => None,
@@ -101,7 +101,11 @@ impl Observed {
     fn hear(&mut self, text: &str, is_decision: bool) {
         let start = chars::slice(text, 0, ASKED_CHARS);
         let importance = if is_decision { Importance::Order } else { wording::importance(text) };
-        self.gists.push(Gist::Asked { text: start.to_owned(), whole: start.len() == text.len(), importance });
+        self.observations.push(Observation::Asked {
+            text: start.to_owned(),
+            whole: start.len() == text.len(),
+            importance,
+        });
         if importance > Importance::Pasted {
             self.link(chars::slice(text, 0, 2000), false);
         }
@@ -109,14 +113,14 @@ impl Observed {
 
     fn link(&mut self, text: &str, opened: bool) {
         let urls = links::within(text).into_iter().take(if opened { 1 } else { usize::MAX });
-        self.gists.extend(urls.map(|url| Gist::Link { url, opened }));
+        self.observations.extend(urls.map(|url| Observation::Link { url, opened }));
     }
 
     fn index(&mut self) {
-        self.mentions.extend(self.gists.iter().filter_map(|gist| match gist {
-            Gist::Event(SessionEvent::FileEdited(path) | SessionEvent::FileCreated(path))
-            | Gist::FileRemoved(path) => Mention::of_file(path, Touch::Edited),
-            Gist::Git { event: git::GitEvent::Committed { hash, .. }, .. } => Mention::of_commit(hash),
+        self.mentions.extend(self.observations.iter().filter_map(|observation| match observation {
+            Observation::Event(SessionEvent::FileEdited(path) | SessionEvent::FileCreated(path))
+            | Observation::FileRemoved(path) => Mention::of_file(path, Touch::Edited),
+            Observation::Git { event: git::GitEvent::Committed { hash, .. }, .. } => Mention::of_commit(hash),
             _ => None,
         }));
     }
@@ -130,11 +134,11 @@ impl Calls {
             match note {
                 Note::Branch(name) => {
                     let event = git::GitEvent::OnBranch(chars::one_line(name, LINE_CHARS));
-                    observed.gists.push(Gist::Git { event, folder: None });
+                    observed.observations.push(Observation::Git { event, folder: None });
                 }
-                Note::PullRequest(url) => {
-                    observed.gists.push(Gist::Link { url: chars::one_line(url, LINE_CHARS), opened: false })
-                }
+                Note::PullRequest(url) => observed
+                    .observations
+                    .push(Observation::Link { url: chars::one_line(url, LINE_CHARS), opened: false }),
                 _ => {}
             }
         }
@@ -154,22 +158,22 @@ impl Calls {
                 }
                 _ if message.unseen || part.text().trim().is_empty() => {}
                 Part::Summary(text) if !text.contains(markers::TAKEOVER) => {
-                    observed.gists.push(Gist::HostSummary)
+                    observed.observations.push(Observation::HostSummary)
                 }
                 Part::User(text) => observed.hear(text, is_decision),
                 Part::Assistant(text) => {
-                    observed.gists.push(Gist::Replied(wording::substance(text, REPLIED_CHARS)))
+                    observed.observations.push(Observation::Replied(wording::substance(text, REPLIED_CHARS)))
                 }
                 _ => {}
             }
             observed.own_parts.extend(is_own.then_some(index));
         }
         if let Some(Directive::ApprovedPlan(_)) = message.directive {
-            observed.gists.push(Gist::PlanApproved);
+            observed.observations.push(Observation::PlanApproved);
         }
-        observed.gists.extend(message.directive.as_ref().map(|_| Gist::Binding));
+        observed.observations.extend(message.directive.as_ref().map(|_| Observation::Binding));
         if message.by_subagent {
-            observed.gists.retain(Gist::outlasts_subagent);
+            observed.observations.retain(Observation::outlasts_subagent);
         }
         observed.index();
         observed
@@ -236,14 +240,14 @@ impl Calls {
         if let Some(refuser) = ending.refused_by {
             push_within(&mut self.troubled, label, MOST_PENDING);
             return observed
-                .gists
-                .push(Gist::Refused { call: call.label, by_user: refuser == Refuser::User });
+                .observations
+                .push(Observation::Refused { call: call.label, by_user: refuser == Refuser::User });
         } else if self.troubled.contains(&label) {
             self.troubled.retain(|troubled| *troubled != label);
-            observed.gists.push(Gist::Allowed(call.label));
+            observed.observations.push(Observation::Allowed(call.label));
         }
-        observed.gists.extend((call.binds && !ending.failed).then_some(Gist::Binding));
-        let mut happened = |event| observed.gists.push(Gist::Event(event));
+        observed.observations.extend((call.binds && !ending.failed).then_some(Observation::Binding));
+        let mut happened = |event| observed.observations.push(Observation::Event(event));
         match call.work {
             Work::Shell(line) => self.follow_shell(line, ending, output, observed),
             Work::Other(Action::Await { handle }) => {
@@ -281,7 +285,7 @@ impl Calls {
     fn follow_shell(&mut self, line: ShellLine, ending: &Ending, output: &str, observed: &mut Observed) {
         let output = &*crate::text::preview::without_colours(output);
         if ending.unfinished {
-            observed.gists.extend(outcome::unfinished(&line.steps));
+            observed.observations.extend(outcome::unfinished(&line.steps));
             if let Some(handle) = ending.handle {
                 let so_far = chars::clip_middle(output, WAITING_CHARS).into_owned();
                 push_within(&mut self.running, (handle, line, so_far), MOST_WAITING);
@@ -291,7 +295,10 @@ impl Calls {
         let attempt = |step: &Step| Key::of(step.attempt());
         let verdicts =
             outcome::judge(&line.steps, output, ending.failed, |step| self.troubled.contains(&attempt(step)));
-        if verdicts.iter().any(|gist| matches!(gist, Gist::Event(SessionEvent::Error { .. }))) {
+        if verdicts
+            .iter()
+            .any(|observation| matches!(observation, Observation::Event(SessionEvent::Error { .. })))
+        {
             for step in line.steps.iter().filter(|step| !step.is_incidental()) {
                 self.troubled.retain(|troubled| *troubled != attempt(step));
                 push_within(&mut self.troubled, attempt(step), MOST_PENDING);
@@ -299,13 +306,13 @@ impl Calls {
         }
         // When a test fails, the edits before it in the line were made. Of other failures that is not known.
         if !ending.failed || outcome::blames_check(&verdicts) {
-            observed.gists.extend(line.changes);
+            observed.observations.extend(line.changes);
             observed
                 .mentions
                 .extend(line.printed.iter().filter_map(|path| Mention::of_file(path, Touch::Read)));
         }
-        observed.gists.extend(verdicts);
-        observed.gists.extend(git::events(&line.steps, output, !ending.failed));
+        observed.observations.extend(verdicts);
+        observed.observations.extend(git::events(&line.steps, output, !ending.failed));
         if line.steps.iter().any(|step| step.is_forge() && step.operands().nth(1) == Some("create")) {
             let alone = output.lines().rev().find(|line| line.trim().starts_with("https://"));
             observed.link(alone.unwrap_or_default(), !ending.failed && !output.contains("already exists"));

@@ -1,6 +1,6 @@
 //! The files that a shell command changes or prints, as far as its words show.
 
-use super::Gist;
+use super::Observation;
 use super::commands::{Step, is_among};
 use crate::model::SessionEvent;
 use crate::text::shell;
@@ -8,20 +8,20 @@ use crate::text::shell;
 const MOST_FILES: usize = 24;
 
 /// What the steps change, if they run to their end.
-pub fn of(steps: &[Step]) -> Vec<Gist> {
-    let mut gists = Vec::new();
+pub fn of(steps: &[Step]) -> Vec<Observation> {
+    let mut observations = Vec::new();
     for step in steps {
         let (written, removed) = named_files(step);
         let paths = |files: Vec<String>| {
             files.into_iter().filter(|file| is_file_name(file)).map(|file| step.path(&file))
         };
-        gists.extend(paths(removed).map(Gist::FileRemoved));
+        observations.extend(paths(removed).map(Observation::FileRemoved));
         let outputs = step.outputs.iter().filter(|file| !file.ends_with(".log")).cloned();
         let written = paths(written.into_iter().chain(outputs).collect());
-        gists.extend(written.map(|path| Gist::Event(SessionEvent::FileEdited(path))));
+        observations.extend(written.map(|path| Observation::Event(SessionEvent::FileEdited(path))));
     }
-    gists.truncate(MOST_FILES);
-    gists
+    observations.truncate(MOST_FILES);
+    observations
 }
 
 /// The files that it writes, and those that it removes.
@@ -72,7 +72,7 @@ fn is_file_name(word: &str) -> bool {
 }
 
 /// The files that a Python script in a command line opens for writing by a literal name.
-pub fn of_script(line: &str, step: &Step) -> Vec<Gist> {
+pub fn of_script(line: &str, step: &Step) -> Vec<Observation> {
     let literal = |text: &str| {
         let quote = text.chars().next().filter(|first| "'\"".contains(*first))?;
         text[1..].split(quote).next().map(str::to_owned)
@@ -96,7 +96,7 @@ pub fn of_script(line: &str, step: &Step) -> Vec<Gist> {
         value(receiver.trim_start_matches("pathlib.").trim_start_matches("Path("), &line[..at])
     });
     let files = opened.take(MOST_FILES).chain(written.take(MOST_FILES)).filter(|file| is_file_name(file));
-    files.map(|file| Gist::Event(SessionEvent::FileEdited(step.path(&file)))).collect()
+    files.map(|file| Observation::Event(SessionEvent::FileEdited(step.path(&file)))).collect()
 }
 
 #[cfg(test)]
@@ -106,11 +106,14 @@ mod tests {
 
     fn changes(line: &str) -> String {
         let steps = steps(line);
-        let named = [of(&steps), of_script(line, &steps[0])].concat().into_iter().map(|gist| match gist {
-            Gist::Event(SessionEvent::FileEdited(path)) => path,
-            Gist::FileRemoved(path) => format!("-{path}"),
-            other => panic!("{other:?}"),
-        });
+        let named =
+            [of(&steps), of_script(line, &steps[0])].concat().into_iter().map(
+                |observation| match observation {
+                    Observation::Event(SessionEvent::FileEdited(path)) => path,
+                    Observation::FileRemoved(path) => format!("-{path}"),
+                    other => panic!("{other:?}"),
+                },
+            );
         named.collect::<Vec<_>>().join(" ")
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::commands::Step;
-use super::{Gist, LINE_CHARS};
+use super::{LINE_CHARS, Observation};
 use crate::text::chars;
 
 const MOST_LINES: usize = 2000;
@@ -30,7 +30,7 @@ pub enum GitEvent {
 }
 
 /// `succeeded` says that the whole line has ended with exit code 0.
-pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Gist> {
+pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Observation> {
     let git: Vec<&Step> =
         steps.iter().filter(|step| step.program == "git" && !step.has("--dry-run")).collect();
     let Some(last) = git.last() else { return Vec::new() };
@@ -64,7 +64,7 @@ pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Gist> {
         worked.filter(|event| !is_told(event)).partition(|event| matches!(event, GitEvent::Pushed(_)));
     events.extend(before.into_iter().chain(printed).chain(after));
     events.dedup();
-    events.into_iter().map(|event| Gist::Git { event, folder: last.folder.clone() }).collect()
+    events.into_iter().map(|event| Observation::Git { event, folder: last.folder.clone() }).collect()
 }
 
 impl GitEvent {

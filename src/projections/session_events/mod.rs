@@ -1,6 +1,6 @@
 //! What happened in a conversation: what was asked and answered, and what its tool calls did.
 //!
-//! [`Calls`] turns each row into a few [`Gist`]s, which the catalog keeps. [`WorkState`] adds them up.
+//! [`Calls`] turns each row into a few [`Observation`]s, which the catalog keeps. [`WorkState`] adds them up.
 
 mod calls;
 mod checks;
@@ -31,7 +31,7 @@ const LINE_CHARS: usize = 200;
 
 /// The little that digests and the state of the work need of a row, so that they read no records.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Gist {
+pub enum Observation {
     /// The start of a user's message, word for word, and whether that is all of it.
     Asked {
         text: String,
@@ -72,7 +72,7 @@ pub enum Gist {
     HostSummary,
 }
 
-impl Gist {
+impl Observation {
     /// Whether its row must stay in the agent's context, however old it gets.
     pub fn binds(&self) -> bool {
         matches!(self, Self::Asked { .. } | Self::Binding)

@@ -2,7 +2,7 @@
 
 use super::checks::{Check, Family};
 use super::commands::{Step, is_among, line_of, steps};
-use super::{Gist, LINE_CHARS};
+use super::{LINE_CHARS, Observation};
 use crate::model::SessionEvent;
 use crate::text::{chars, preview};
 
@@ -63,13 +63,19 @@ pub fn reason(output: &str) -> String {
 }
 
 /// `was_failing` tells whether an [`Step::attempt`] failed before: only then is it news that it worked.
-pub fn judge(steps: &[Step], output: &str, failed: bool, was_failing: impl Fn(&Step) -> bool) -> Vec<Gist> {
-    let error = |steps: &[&Step], line| Gist::Event(SessionEvent::Error { command: line_of(steps), line });
-    let passed = |step: &Step| Gist::Event(SessionEvent::Passed(line_of(&[step])));
+pub fn judge(
+    steps: &[Step],
+    output: &str,
+    failed: bool,
+    was_failing: impl Fn(&Step) -> bool,
+) -> Vec<Observation> {
+    let error =
+        |steps: &[&Step], line| Observation::Event(SessionEvent::Error { command: line_of(steps), line });
+    let passed = |step: &Step| Observation::Event(SessionEvent::Passed(line_of(&[step])));
     let (checks, others): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| Check::of(step).is_some());
     let (proven, unproven): (Vec<&Step>, Vec<&Step>) =
         checks.iter().partition(|step| step.decides_exit && !failed);
-    let mut gists: Vec<Gist> = proven.into_iter().map(passed).collect();
+    let mut observations: Vec<Observation> = proven.into_iter().map(passed).collect();
 
     let suspects: Vec<&Step> =
         steps.iter().filter(|step| step.decides_exit && step.program != "cd").collect();
@@ -96,14 +102,16 @@ pub fn judge(steps: &[Step], output: &str, failed: bool, was_failing: impl Fn(&S
                 None => blamed.retain(|step| !(tally.passed_tests && is_test(step))),
             }
             let line = reported.map_or_else(|| reason(output), |line| chars::one_line(&line, LINE_CHARS));
-            gists.push(error(if blamed.is_empty() { &unproven } else { &blamed }, line));
+            observations.push(error(if blamed.is_empty() { &unproven } else { &blamed }, line));
         } else {
-            gists.extend(unproven.iter().map(|step| match shows_pass(step, &tally, output) && !is_blamed {
-                true => passed(step),
-                false => Gist::Inconclusive {
-                    command: line_of(&[step]),
-                    has_ended: !is_blamed && !step.is_filtered,
-                },
+            observations.extend(unproven.iter().map(|step| {
+                match shows_pass(step, &tally, output) && !is_blamed {
+                    true => passed(step),
+                    false => Observation::Inconclusive {
+                        command: line_of(&[step]),
+                        has_ended: !is_blamed && !step.is_filtered,
+                    },
+                }
             }));
         }
     }
@@ -115,22 +123,22 @@ pub fn judge(steps: &[Step], output: &str, failed: bool, was_failing: impl Fn(&S
     let is_git = |step: &&Step| step.program == "git" || step.is_forge();
     if failed && !is_explained && acting.iter().any(|step| step.decides_exit) {
         let tried: Vec<&Step> = suspects.into_iter().filter(|step| !step.is_incidental()).collect();
-        gists.push(error(&tried, reason(output)));
+        observations.push(error(&tried, reason(output)));
     } else if failed && !is_explained && suspects.iter().any(|step| step.program == "exit") {
         // The line chose to fail. That is news unless it only looked for something, as `grep -q a b || exit 1` does.
         let only_speaks = steps.iter().all(|step| is_among(&step.program, "cd echo printf sleep exit"));
         let tried = if only_speaks { steps.iter().collect() } else { acting };
-        gists.extend((!tried.is_empty()).then(|| error(&tried, reason(output))));
+        observations.extend((!tried.is_empty()).then(|| error(&tried, reason(output))));
     } else if let Some(line) = complaint.filter(|_| acting.iter().all(is_git) && checks.is_empty()) {
         let (worked, hidden): (Vec<&Step>, Vec<&Step>) = acting.iter().partition(|step| step.decides_exit);
-        gists.extend(worked.into_iter().filter(|step| was_failing(step)).map(passed));
-        gists.extend((!hidden.is_empty()).then(|| error(&hidden, chars::one_line(line, LINE_CHARS))));
+        observations.extend(worked.into_iter().filter(|step| was_failing(step)).map(passed));
+        observations.extend((!hidden.is_empty()).then(|| error(&hidden, chars::one_line(line, LINE_CHARS))));
     } else if !failed {
         let worked =
             |step: &&Step| step.decides_exit || is_git(step) || preview::reported_failure(output).is_none();
-        gists.extend(acting.into_iter().filter(|step| was_failing(step)).filter(worked).map(passed));
+        observations.extend(acting.into_iter().filter(|step| was_failing(step)).filter(worked).map(passed));
     }
-    gists
+    observations
 }
 
 /// Builds and lints pass in silence. Tests say so.
@@ -144,16 +152,16 @@ fn shows_pass(step: &Step, tally: &Tally, output: &str) -> bool {
 }
 
 /// The checks of a line that has not ended.
-pub fn unfinished(steps: &[Step]) -> impl Iterator<Item = Gist> {
+pub fn unfinished(steps: &[Step]) -> impl Iterator<Item = Observation> {
     steps
         .iter()
         .filter(|step| Check::of(step).is_some())
-        .map(|step| Gist::Inconclusive { command: line_of(&[step]), has_ended: false })
+        .map(|step| Observation::Inconclusive { command: line_of(&[step]), has_ended: false })
 }
 
-pub fn blames_check(verdicts: &[Gist]) -> bool {
-    verdicts.iter().any(|gist| match gist {
-        Gist::Event(SessionEvent::Error { command, .. }) => {
+pub fn blames_check(verdicts: &[Observation]) -> bool {
+    verdicts.iter().any(|observation| match observation {
+        Observation::Event(SessionEvent::Error { command, .. }) => {
             steps(command).iter().any(|step| Check::of(step).is_some())
         }
         _ => false,

@@ -1,6 +1,6 @@
 //! Adds a history's events up to the state of its work.
 
-use super::Gist;
+use super::Observation;
 use super::commands::is_rooted;
 use super::failures::Runs;
 use super::git::GitEvent;
@@ -43,21 +43,28 @@ struct Sum {
 }
 
 impl WorkState {
-    /// Takes the gists of consecutive conversations, each with the folder that it worked in.
-    pub fn after(parts: &[(&[(RecordNo, Gist)], &str)]) -> Self {
-        let is_event = |gist: &Gist| matches!(gist, Gist::Event(_) | Gist::Inconclusive { .. });
-        let events = parts.iter().flat_map(|(gists, _)| *gists).filter(|(_, gist)| is_event(gist)).count();
+    /// Takes the observations of consecutive conversations, each with the folder that it worked in.
+    pub fn after(parts: &[(&[(RecordNo, Observation)], &str)]) -> Self {
+        let is_event = |observation: &Observation| {
+            matches!(observation, Observation::Event(_) | Observation::Inconclusive { .. })
+        };
+        let events = parts
+            .iter()
+            .flat_map(|(observations, _)| *observations)
+            .filter(|(_, observation)| is_event(observation))
+            .count();
         let mut too_old = events.saturating_sub(NEWEST_EVENTS);
         let (mut sum, mut end) = (Sum::default(), Place::default());
-        for (part, (gists, folder)) in parts.iter().enumerate() {
-            for (record, gist) in *gists {
+        for (part, (observations, folder)) in parts.iter().enumerate() {
+            for (record, observation) in *observations {
                 end = Place { part, record: *record };
                 // An update names only a task's id, so tasks are followed from the start.
-                let is_of_task = matches!(gist, Gist::Event(SessionEvent::Task(_) | SessionEvent::Tasks(_)));
-                if too_old == 0 || !is_event(gist) || is_of_task {
-                    sum.add(gist, end, folder);
+                let is_of_task =
+                    matches!(observation, Observation::Event(SessionEvent::Task(_) | SessionEvent::Tasks(_)));
+                if too_old == 0 || !is_event(observation) || is_of_task {
+                    sum.add(observation, end, folder);
                 }
-                too_old = too_old.saturating_sub(usize::from(is_event(gist)));
+                too_old = too_old.saturating_sub(usize::from(is_event(observation)));
             }
         }
         let Sum { mut state, runs } = sum;
@@ -71,35 +78,39 @@ impl WorkState {
 }
 
 impl Sum {
-    fn add(&mut self, gist: &Gist, place: Place, folder: &str) {
+    fn add(&mut self, observation: &Observation, place: Place, folder: &str) {
         let state = &mut self.state;
         let shown = |command| without_own_folder(command, folder);
-        match gist {
-            Gist::Event(SessionEvent::Tasks(tasks)) => {
+        match observation {
+            Observation::Event(SessionEvent::Tasks(tasks)) => {
                 (state.tasks, state.tasks_updated) = (tasks.clone(), place)
             }
-            Gist::Event(SessionEvent::Task(task)) => self.set_task(task, place),
-            Gist::Event(SessionEvent::FileEdited(path)) => {
+            Observation::Event(SessionEvent::Task(task)) => self.set_task(task, place),
+            Observation::Event(SessionEvent::FileEdited(path)) => {
                 self.change_file(path, FileChange::Edited, place, folder)
             }
-            Gist::Event(SessionEvent::FileCreated(path)) => {
+            Observation::Event(SessionEvent::FileCreated(path)) => {
                 self.change_file(path, FileChange::Created, place, folder)
             }
-            Gist::FileRemoved(path) => self.change_file(path, FileChange::Removed, place, folder),
-            Gist::Event(SessionEvent::Error { command, line }) => self.runs.fail(shown(command), line, place),
-            Gist::Event(SessionEvent::Passed(command)) => self.runs.pass(shown(command), place),
-            Gist::Inconclusive { command, has_ended } => self.runs.repeat(shown(command), *has_ended, place),
-            Gist::Refused { call, by_user } => {
+            Observation::FileRemoved(path) => self.change_file(path, FileChange::Removed, place, folder),
+            Observation::Event(SessionEvent::Error { command, line }) => {
+                self.runs.fail(shown(command), line, place)
+            }
+            Observation::Event(SessionEvent::Passed(command)) => self.runs.pass(shown(command), place),
+            Observation::Inconclusive { command, has_ended } => {
+                self.runs.repeat(shown(command), *has_ended, place)
+            }
+            Observation::Refused { call, by_user } => {
                 state.refused.retain(|earlier| earlier.call != *call);
                 state.refused.push(Refusal { call: call.clone(), by_user: *by_user, place });
             }
-            Gist::Allowed(call) => state.refused.retain(|earlier| earlier.call != *call),
-            Gist::Git { event, folder: named } => self.follow_git(
+            Observation::Allowed(call) => state.refused.retain(|earlier| earlier.call != *call),
+            Observation::Git { event, folder: named } => self.follow_git(
                 event,
                 named.clone().filter(|named| !is_in_folder(Some(named), folder)),
                 place,
             ),
-            Gist::Link { url, opened } => match state.links.iter_mut().find(|link| link.url == *url) {
+            Observation::Link { url, opened } => match state.links.iter_mut().find(|link| link.url == *url) {
                 Some(known) => known.opened |= opened,
                 None => state.links.push(Link { url: url.clone(), opened: *opened, place }),
             },
