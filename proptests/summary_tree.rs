@@ -14,7 +14,7 @@ use summa::projections::Snapshot;
 use summa::projections::summary_tree::{NodeState, Shape, Tree};
 
 const ID: ConversationId = ConversationId(7);
-const PATIENCE: Duration = Duration::from_secs(60);
+const LOCK_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 enum Step {
@@ -53,7 +53,7 @@ impl Conversation {
         let scratch = tempfile::tempdir().unwrap();
         let folder = DataFolder::at(scratch.path());
         folder.prepare().unwrap();
-        Self { log: Log::new(&folder.log(), PATIENCE), scratch, rows: 0, answers: Vec::new() }
+        Self { log: Log::new(&folder.log(), LOCK_WAIT), scratch, rows: 0, answers: Vec::new() }
     }
 
     fn append(&self, meta: Meta, payload: &str) {
@@ -101,7 +101,7 @@ impl Conversation {
         loop {
             let folder = DataFolder::at(self.scratch.path());
             let Snapshot { catalog, log } =
-                Snapshot::take(&folder, &self.log, PATIENCE, &mut |done, _| done < batch).unwrap();
+                Snapshot::take(&folder, &self.log, LOCK_WAIT, &mut |done, _| done < batch).unwrap();
             if catalog.checkpoint() == log.head().last {
                 return Tree::load(&catalog, &catalog.conversation(ID).unwrap().unwrap_or_default(), shape)
                     .unwrap();

@@ -65,7 +65,8 @@ impl Archive {
             Some((host, ConversationId::new(host.name(), &session, None)))
         });
         // A host started from another's shell inherits that one's variable too.
-        let session = sessions.max_by_key(|(_, id)| self.session_state(*id).map(|state| state.last_capture));
+        let session =
+            sessions.max_by_key(|(_, id)| self.session_state(*id).map(|state| state.capture.last_capture));
         let project = chosen.map_or_else(|| project::current(&folder), project::named);
         self.link_project(&project);
         Ok(Caller {
@@ -172,9 +173,13 @@ impl Archive {
             let (host, kind) = (host.unwrap_or_default(), UsageKind::ReadBack { chars: chars as u64 });
             self.count_usage(Usage { project: entry.document.project, conversation, host, tool, kind })?;
             let Some(id) = caller.conversation else { return Ok(()) };
-            let mut session = self.session(id, super::HOOK_PATIENCE)?;
-            let mut previewed = session.state.previewed.iter_mut();
-            let Some(file) = previewed.find(|file| file.doc_id == entry.doc_id) else { return Ok(()) };
+            let mut session = self.session(id, super::HOOK_LOCK_WAIT)?;
+            let mut previewed = session.state.files.previewed.iter_mut();
+            let Some(file) =
+                previewed.find(|file| file.rest.as_ref().is_some_and(|rest| rest.doc_id == entry.doc_id))
+            else {
+                return Ok(());
+            };
             file.note_reading(chars as u64, reaches_end);
             session.save()
         };

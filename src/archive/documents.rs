@@ -34,7 +34,9 @@ impl Archive {
         let document = Document { project, label, chars, origin };
         let mut keys = Vec::from_iter(blocklist_keys::of_output(&document, text.as_bytes()));
         if let Origin::Output { conversation: Some(id), call: Some(call), .. } = document.origin {
-            keys.push(self.session_state(id).unwrap_or_default().identifier.latest_call(call).within(id));
+            keys.push(
+                self.session_state(id).unwrap_or_default().capture.identifier.latest_call(call).within(id),
+            );
         }
         Ok(self.append_unless_blocked(&Meta::Document(document), text.as_bytes(), keys)?.ok_or(Withheld)?)
     }

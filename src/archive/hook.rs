@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::Archive;
 use super::failures;
+use super::hook_archive::HookArchive;
 use super::hook_call::{CAPTURE_TIME, Hook};
 use super::session::Session;
 use crate::config::{DataFolder, Settings, SettingsFile, project};
@@ -70,7 +71,7 @@ impl Archive {
     fn answer(&self, host: &'static dyn Host, event: &HookEvent) -> Result<(HookReply, Option<Usage>)> {
         let Some(session) = self.join_session(host, event)? else { return Ok(Default::default()) };
         let mut hook = Hook {
-            archive: self,
+            archive: HookArchive::of(self),
             host,
             event,
             session,
@@ -97,7 +98,7 @@ impl Archive {
     fn join_session(&self, host: &dyn Host, event: &HookEvent) -> Result<Option<Session>> {
         let told = &event.session;
         let id = crate::model::ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
-        let mut session = self.session(id, self.patience)?;
+        let mut session = self.session(id, self.lock_wait)?;
         if session.is_new() {
             let state = &mut session.state;
             (state.host, state.project) = (host.name().to_owned(), project::current(&told.folder));
@@ -127,7 +128,7 @@ impl Archive {
             // The host has moved on to another file, and may have left rows in the last one.
             let _ = self.capture(&mut session, Some(Instant::now() + CAPTURE_TIME));
             session.state.source.path.clone_from(path);
-            session.state.cursor.take_if(|cursor| cursor.position.is_some());
+            session.state.capture.cursor.take_if(|cursor| cursor.position.is_some());
         }
         if let (Some(process), None, Moment::Start(_) | Moment::Prompt) =
             (told.process, &told.subagent, &event.moment)
@@ -144,7 +145,7 @@ impl Hook<'_> {
         match &self.event.moment {
             Moment::BeforeWrite { path } => {
                 // If the session's state was lost, the guard is rebuilt from the transcript.
-                if self.session.state.cursor.is_none() {
+                if self.session.state.capture.cursor.is_none() {
                     self.capture_mid_turn();
                 }
                 self.guard_write(path);
@@ -174,14 +175,14 @@ impl Hook<'_> {
                         let prepared = self.archive.await_transcript(&mut self.session);
                         self.tolerate(prepared);
                     }
-                    StartReason::Resumed => self.session.state.restore_due = true,
+                    StartReason::Resumed => self.session.state.compaction.restore_due = true,
                     StartReason::Compacted => self.note_compaction(),
                 }
                 self.restore_if_due();
             }
             Moment::Prompt => {
                 self.capture();
-                self.session.state.taken_over = false;
+                self.session.state.compaction.taken_over = false;
                 self.restore_if_due();
                 self.tend_summaries();
             }
@@ -217,10 +218,10 @@ impl Hook<'_> {
     fn follow_title(&mut self) -> Result<()> {
         let state = &mut self.session.state;
         if self.archive.settings.archive
-            && state.opened_since.is_some()
-            && state.cursor.is_some_and(|cursor| !cursor.has_erasures)
+            && state.capture.opened_since.is_some()
+            && state.capture.cursor.is_some_and(|cursor| !cursor.has_erasures)
         {
-            state.host_title = self.archive.take_host_title(state.id(), state, state.host_title)?;
+            state.capture.host_title = self.archive.take_host_title(state)?;
         }
         Ok(())
     }

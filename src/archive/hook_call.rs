@@ -4,9 +4,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::Busy;
 use super::failures::{self, FailureKind};
+use super::hook_archive::HookArchive;
 use super::session::Session;
-use super::{Archive, Busy};
 use crate::hosts::Host;
 use crate::hosts::hook::{HookEvent, HookReply};
 use crate::model::Usage;
@@ -16,7 +17,7 @@ pub(super) const CAPTURE_TIME: Duration = Duration::from_millis(1000);
 
 /// One event being handled.
 pub(super) struct Hook<'a> {
-    pub archive: &'a Archive,
+    pub archive: HookArchive<'a>,
     pub host: &'static dyn Host,
     pub event: &'a HookEvent,
     pub session: Session,
@@ -48,12 +49,7 @@ impl Hook<'_> {
     /// Records a failure that need not cost the host its answer.
     pub fn tolerate<T>(&self, outcome: Result<T>) -> Option<T> {
         if let Some(error) = outcome.as_ref().err().filter(|error| !error.is::<Busy>()) {
-            failures::record(
-                &self.archive.folder,
-                self.host.name(),
-                FailureKind::Hook,
-                &format!("{error:#}"),
-            );
+            failures::record(self.archive.folder, self.host.name(), FailureKind::Hook, &format!("{error:#}"));
         }
         outcome.ok()
     }

@@ -13,6 +13,7 @@ mod exported;
 pub mod failures;
 pub mod fold;
 pub mod hook;
+mod hook_archive;
 mod hook_call;
 pub mod import;
 pub mod outline;
@@ -42,9 +43,9 @@ use crate::projections::search::{IndexFiles, IndexOwner};
 use crate::text::redact::Redactor;
 
 /// How long a command waits for another process's lock. A rebuild of years of history may be holding it.
-const PATIENCE: Duration = Duration::from_secs(600);
-const APPEND_PATIENCE: Duration = Duration::from_secs(30);
-const HOOK_PATIENCE: Duration = Duration::from_secs(3);
+const LOCK_WAIT: Duration = Duration::from_secs(600);
+const APPEND_LOCK_WAIT: Duration = Duration::from_secs(30);
+const HOOK_LOCK_WAIT: Duration = Duration::from_secs(3);
 /// The most records that a hook replays itself, in about a second.
 const HOOK_BACKLOG: u64 = 30_000;
 
@@ -67,7 +68,7 @@ pub struct Archive {
     redactor: Redactor,
     role: Role,
     /// How long it waits for a lock.
-    patience: Duration,
+    lock_wait: Duration,
     reporter: Option<Reporter>,
     stop: Arc<AtomicBool>,
     short_of_room: AtomicBool,
@@ -94,22 +95,22 @@ impl Archive {
     }
 
     fn with_settings(folder: DataFolder, settings: Settings, role: Role) -> Result<Self> {
-        let patience = if role == Role::Hook { HOOK_PATIENCE } else { PATIENCE };
+        let lock_wait = if role == Role::Hook { HOOK_LOCK_WAIT } else { LOCK_WAIT };
         folder.prepare()?;
-        upkeep::migration::migrate(&folder, patience)?;
+        upkeep::migration::migrate(&folder, lock_wait)?;
         let redactor = match settings.redact {
             true => Redactor::with_patterns(&settings.redact_patterns)
                 .context("`redact_patterns` holds a wrong pattern")?,
             false => Redactor::off(),
         };
-        let log = Log::new(&folder.log(), patience.min(APPEND_PATIENCE));
+        let log = Log::new(&folder.log(), lock_wait.min(APPEND_LOCK_WAIT));
         Ok(Self {
             folder,
             settings,
             log,
             redactor,
             role,
-            patience,
+            lock_wait,
             reporter: None,
             stop: Arc::default(),
             short_of_room: false.into(),
@@ -144,7 +145,7 @@ impl Archive {
     }
 
     pub fn search_index(&self) -> IndexFiles<'_> {
-        IndexFiles::new(&self.folder, &self.log, self.patience, self)
+        IndexFiles::new(&self.folder, &self.log, self.lock_wait, self)
     }
 
     /// Everything written so far. A hook fails instead of replaying a long backlog, and leaves that to the background.
@@ -152,7 +153,7 @@ impl Archive {
         if self.role == Role::Hook {
             let head = self.log.head()?;
             if head.last.0 > HOOK_BACKLOG {
-                let covered = self.catalog_file().checkpoint(self.patience / 3);
+                let covered = self.catalog_file().checkpoint(self.lock_wait / 3);
                 let near =
                     covered.is_some_and(|covered| head.last.0.saturating_sub(covered.0) <= HOOK_BACKLOG);
                 if !near {
@@ -165,8 +166,8 @@ impl Archive {
             let catalog = self.catalog_file().in_memory(&mut self.progress("Reading the log"))?;
             return Ok(Snapshot { catalog, log: self.log.reader()? });
         }
-        let patience = if self.role == Role::Hook { self.patience / 2 } else { self.patience };
-        Snapshot::take(&self.folder, &self.log, patience, &mut self.progress("Updating the catalog"))
+        let lock_wait = if self.role == Role::Hook { self.lock_wait / 2 } else { self.lock_wait };
+        Snapshot::take(&self.folder, &self.log, lock_wait, &mut self.progress("Updating the catalog"))
     }
 
     /// A snapshot that also holds the last rows of live conversations, which no hook may have followed.

@@ -17,9 +17,10 @@ use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, codec};
 use crate::platform::{self, Lock};
 use crate::projections::identity::Identifier;
 
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 const MOST_FILES: usize = 400;
 
+/// The first three fields must stay first, since they are read from the files of other versions too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SessionState {
     pub host: String,
@@ -27,44 +28,31 @@ pub struct SessionState {
     pub source: Source,
     pub project: String,
     pub model: Option<String>,
-    /// Set once the log has a record that opens the conversation. It is the latest forgetting known to have spared that.
+    pub capture: CaptureState,
+    pub privacy: PrivacyState,
+    pub files: FileState,
+    pub compaction: CompactionState,
+    pub summaries: SummaryState,
+    pub fold: super::fold::state::FoldState,
+}
+
+/// How much of the transcript is in the log.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CaptureState {
+    /// `None` until the log has the record that opens the conversation. A forgetting may erase that record, so
+    /// this holds the number of the latest tombstone after which the record was known to be there.
     pub opened_since: Option<DocId>,
     /// `None` while an append is under way, and whenever it cannot be trusted.
     pub cursor: Option<Cursor>,
-    /// Has followed the rows before the cursor.
+    /// What the rows before the cursor contribute to the keys of the next row.
     pub identifier: Identifier,
+    /// A hash of the host's title as last stored, so that an unchanged title is not stored again.
     pub host_title: Option<Key>,
     pub last_capture: Option<Time>,
     /// The transcript's size when it was last read to its end.
     pub transcript_bytes: u64,
-    /// The store's revision at that time.
+    /// The revision of the host's store at that time.
     pub revision: Option<u64>,
-    /// Calls on files in excluded folders, whose results are not stored either.
-    pub excluded_calls: Vec<Key>,
-    pub edited: Vec<Key>,
-    pub previewed: Vec<Previewed>,
-    /// The host compacted, and the agent has not had its state back yet.
-    pub restore_due: bool,
-    /// The latest compaction was a takeover, whose packet holds the state already.
-    pub taken_over: bool,
-    /// At least the size of the last, open leaf. While it is below a leaf's size, no summary is due.
-    pub open_leaf_chars: u64,
-    /// Summaries were due at the last look.
-    pub has_due: bool,
-    /// The batches that the agent was reminded of, once for each time.
-    pub reminded: Vec<Key>,
-    pub reminded_this_turn: bool,
-    /// The first record that the latest takeover left in the agent's context.
-    pub kept_from: Option<RecordNo>,
-    /// The batch that the host's shim is writing, and when that claim lapses.
-    pub claim: Option<(Key, Time)>,
-    /// The shim was told at a turn's end that summaries are due, and has not asked for one since.
-    pub shim_is_silent: bool,
-    pub fold: super::fold::state::FoldState,
-    /// The latest hook ran under `SUMMA_DISABLE`, so new rows are withheld.
-    pub is_disabled: bool,
-    /// The conversation that was private when this one was forked from it.
-    pub private_origin: Option<ConversationId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,32 +60,126 @@ pub struct Cursor {
     /// `None` before the transcript exists.
     pub position: Option<Position>,
     pub next_record: RecordNo,
-    /// The log's end when this was true.
+    /// The log's last record when the cursor was saved. If the log no longer has it, the cursor is not trusted.
     pub log_end: Anchor,
-    /// The conversation has lost a row, so its later bookkeeping is not stored.
+    /// A row of the conversation was erased. Later bookkeeping rows may quote it, so they are not stored.
     pub has_erasures: bool,
 }
 
-/// A file of which the agent got a preview.
+/// What keeps rows of this conversation from being stored.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PrivacyState {
+    /// Calls on files in excluded folders, whose results are not stored either.
+    pub excluded_calls: Vec<Key>,
+    /// The latest hook ran under `SUMMA_DISABLE`, so new rows are withheld.
+    pub is_disabled: bool,
+    /// The conversation that was private when this one was forked from it.
+    pub private_origin: Option<ConversationId>,
+}
+
+/// What the agent has done with files, by [`SessionState::file_key`].
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FileState {
+    pub edited: Vec<Key>,
+    pub previewed: Vec<Previewed>,
+}
+
+/// A file whose whole text the agent did not get, or no longer has in its context.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Previewed {
     pub file: Key,
+    /// While this is set, overwriting the file is refused once.
+    pub is_guarded: bool,
+    /// `None` where it is not known what the agent lacks. Only reading the whole file then lifts the guard.
+    pub rest: Option<UnseenRest>,
+}
+
+/// What a preview left out of a file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnseenRest {
+    /// The stored text of the whole file.
     pub doc_id: DocId,
-    /// While above 0, overwriting the file is refused once.
-    pub unseen_chars: u64,
+    pub chars: u64,
     /// [`Previewed::ending_of`] the file.
     pub ending: Key,
 }
 
 impl Previewed {
+    /// A guarded file of which it is not known how much the agent has seen.
+    pub fn unseen(file: Key) -> Self {
+        Self { file, is_guarded: true, rest: None }
+    }
+
+    /// A hash of the last line.
     pub fn ending_of(text: &str) -> Key {
         Key::of(text.trim_end().rsplit('\n').next().unwrap_or_default())
     }
 
-    /// Lengths alone prove nothing, since a part may be read twice. So a reading must also reach the file's end.
+    /// Counts a reading of a part. The same part may be read twice, so having read enough characters lifts the
+    /// guard only with a reading that reaches the file's end.
     pub fn note_reading(&mut self, chars: u64, reaches_end: bool) {
-        let least = self.unseen_chars.min(u64::from(!reaches_end));
-        self.unseen_chars = self.unseen_chars.saturating_sub(chars).max(least);
+        if let Some(rest) = &mut self.rest {
+            rest.chars = rest.chars.saturating_sub(chars);
+            self.is_guarded &= rest.chars > 0 || !reaches_end;
+        }
+    }
+}
+
+/// What the latest compaction of the agent's context did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct CompactionState {
+    /// The host compacted, and the agent has not had its state back yet.
+    pub restore_due: bool,
+    /// The latest compaction was a takeover, whose packet holds the state already.
+    pub taken_over: bool,
+    /// The first record that the latest takeover left in the agent's context.
+    pub kept_from: Option<RecordNo>,
+}
+
+/// Enough to tell, without the catalog, whether a summary may be due and who was asked for it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SummaryState {
+    pub open_leaf: OpenLeaf,
+    /// Summaries were due when the summary tree was last loaded.
+    pub has_due: bool,
+    /// The batches that the agent was reminded of. A batch is listed once for each reminder.
+    pub reminded: Vec<Key>,
+    pub reminded_this_turn: bool,
+    /// The batch that the host's shim is writing, and when that claim lapses.
+    pub claim: Option<(Key, Time)>,
+    /// The shim was told at a turn's end that summaries are due, and has not asked for one since.
+    pub shim_is_silent: bool,
+}
+
+/// The size of the summary tree's last leaf, which is still growing. No new summary is due before it is full.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum OpenLeaf {
+    AtMostChars(u64),
+    /// Only loading the tree can tell, as after a rewind.
+    Unknown,
+}
+
+impl Default for OpenLeaf {
+    fn default() -> Self {
+        Self::AtMostChars(0)
+    }
+}
+
+impl OpenLeaf {
+    pub fn grow(&mut self, more: u64) {
+        if let Self::AtMostChars(chars) = self {
+            *chars = chars.saturating_add(more);
+        }
+    }
+
+    pub fn may_reach(self, leaf_chars: u64) -> bool {
+        !matches!(self, Self::AtMostChars(chars) if chars < leaf_chars)
+    }
+}
+
+impl SummaryState {
+    pub fn note_tree(&mut self, open_leaf_chars: u64, has_due: bool) {
+        (self.open_leaf, self.has_due) = (OpenLeaf::AtMostChars(open_leaf_chars), has_due);
     }
 }
 
@@ -108,7 +190,7 @@ impl SessionState {
 
     /// Files the conversation's later turns under another project.
     pub fn reopen(&mut self, project: String) {
-        (self.project, self.opened_since) = (project, None);
+        (self.project, self.capture.opened_since) = (project, None);
     }
 
     pub fn is_subagent(&self) -> bool {
@@ -194,8 +276,8 @@ impl Session {
 
 impl Archive {
     /// Takes the lock under which a conversation's rows are numbered. Conversations share locks, so hold only one.
-    pub(super) fn session(&self, id: ConversationId, patience: Duration) -> Result<Session> {
-        let lock = self.folder.lock(&format!("conversation-{:02x}", id.0 >> 56), patience)?;
+    pub(super) fn session(&self, id: ConversationId, lock_wait: Duration) -> Result<Session> {
+        let lock = self.folder.lock(&format!("conversation-{:02x}", id.0 >> 56), lock_wait)?;
         let saved = self.session_state(id);
         Ok(Session {
             state: saved.clone().unwrap_or_default(),
@@ -205,7 +287,7 @@ impl Archive {
         })
     }
 
-    /// A look without the lock.
+    /// Reads the state without its lock, so a hook may be about to change it.
     pub fn session_state(&self, id: ConversationId) -> Option<SessionState> {
         let bytes = fs::read(self.session_path(id)).ok()?;
         let (_, body) = bytes

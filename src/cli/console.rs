@@ -13,7 +13,7 @@ use crate::console::Server;
 use crate::platform;
 
 const IDLE_SECONDS: u64 = 30 * 60;
-const START_PATIENCE: Duration = Duration::from_secs(30);
+const START_WAIT: Duration = Duration::from_secs(30);
 /// In the data folder, while a detached console runs that opened no browser.
 const ADDRESS_FILE: &str = "console-address";
 
@@ -85,7 +85,7 @@ impl Console {
         child.args(["--idle-seconds", &self.idle_seconds.to_string(), "--report-to"]).arg(&report);
         child.env("SUMMA_DIR", folder.root()).current_dir(std::env::temp_dir());
         platform::spawn_detached(&mut child).context("cannot start the console")?;
-        let deadline = Instant::now() + START_PATIENCE;
+        let deadline = Instant::now() + START_WAIT;
         while !report.exists() {
             ensure!(Instant::now() < deadline, "the console did not start; `summa console` shows why");
             std::thread::sleep(Duration::from_millis(20));

@@ -121,12 +121,12 @@ impl DataFolder {
     }
 
     /// Takes a named lock. Lock files stand apart, so that what they guard may be replaced or deleted.
-    pub fn lock(&self, name: &str, patience: std::time::Duration) -> io::Result<platform::Lock> {
+    pub fn lock(&self, name: &str, lock_wait: std::time::Duration) -> io::Result<platform::Lock> {
         let folder = self.root.join("locks");
-        match platform::Lock::take(&folder.join(name), patience) {
+        match platform::Lock::take(&folder.join(name), lock_wait) {
             Err(error) if error.kind() == io::ErrorKind::NotFound && self.root.is_dir() => {
                 platform::create_private_dir(&folder)?;
-                platform::Lock::take(&folder.join(name), patience)
+                platform::Lock::take(&folder.join(name), lock_wait)
             }
             result => result,
         }

@@ -10,8 +10,8 @@ use std::time::{Duration, Instant};
 pub struct Lock(File);
 
 impl Lock {
-    /// Fails with [`io::ErrorKind::TimedOut`] once `patience` has run out.
-    pub fn take(path: &Path, patience: Duration) -> io::Result<Self> {
+    /// Fails with [`io::ErrorKind::TimedOut`] once `lock_wait` has run out.
+    pub fn take(path: &Path, lock_wait: Duration) -> io::Result<Self> {
         let file = super::private_file().read(true).write(true).create(true).open(path)?;
         let start = Instant::now();
         let mut pause = Duration::from_micros(100);
@@ -19,7 +19,7 @@ impl Lock {
             match file.try_lock() {
                 Ok(()) => return Ok(Self(file)),
                 Err(TryLockError::Error(error)) => return Err(error),
-                Err(TryLockError::WouldBlock) if start.elapsed() >= patience => {
+                Err(TryLockError::WouldBlock) if start.elapsed() >= lock_wait => {
                     let message = format!("{} is locked by another summa process", path.display());
                     return Err(io::Error::new(io::ErrorKind::TimedOut, message));
                 }

@@ -18,9 +18,9 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// Sees every earlier write, unless `progress` stops the catalog's replay.
-    pub fn take(folder: &DataFolder, log: &Log, patience: Duration, progress: Progress) -> Result<Self> {
+    pub fn take(folder: &DataFolder, log: &Log, lock_wait: Duration, progress: Progress) -> Result<Self> {
         loop {
-            let catalog = CatalogFile::new(folder, log).current(patience, progress)?;
+            let catalog = CatalogFile::new(folder, log).current(lock_wait, progress)?;
             let reader = log.reader()?;
             if reader.head().last_forget == catalog.last_forget() {
                 return Ok(Self { catalog, log: reader });

@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 
 use anyhow::Result;
 
-use super::catalog::{Catalog, Conversation, Sketch, SummaryEntry};
+use super::catalog::{Catalog, Conversation, SummaryEntry, TreeRow};
 use crate::config::Settings;
 use crate::model::RecordNo;
 
@@ -72,7 +72,7 @@ pub struct Tree {
     /// The leaves first. Each layer covers the conversation's records from the first, without gaps.
     pub layers: Vec<Vec<Node>>,
     pub conversation: Conversation,
-    pub rows: Vec<Sketch>,
+    pub rows: Vec<TreeRow>,
     /// The stretches that are not abandoned.
     live: Vec<RangeInclusive<RecordNo>>,
 }
@@ -89,13 +89,13 @@ impl Tree {
         end: RecordNo,
         shape: Shape,
     ) -> Result<Self> {
-        let (rows, summaries) = (catalog.sketches(conversation)?, catalog.summaries(conversation.id)?);
+        let (rows, summaries) = (catalog.tree_rows(conversation)?, catalog.summaries(conversation.id)?);
         Ok(Self::build(conversation.clone(), rows, &summaries, end, shape))
     }
 
     pub fn build(
         conversation: Conversation,
-        rows: Vec<Sketch>,
+        rows: Vec<TreeRow>,
         summaries: &[SummaryEntry],
         end: RecordNo,
         shape: Shape,
@@ -148,13 +148,13 @@ impl Tree {
         self.live.iter().any(|stretch| stretch.contains(&record))
     }
 
-    pub fn rows_in(&self, from: RecordNo, to: RecordNo) -> &[Sketch] {
+    pub fn rows_in(&self, from: RecordNo, to: RecordNo) -> &[TreeRow] {
         let rest = &self.rows[self.rows.partition_point(|row| row.record < from)..];
         &rest[..rest.partition_point(|row| row.record <= to)]
     }
 
     /// The node's shown rows that are not abandoned.
-    pub fn live_rows(&self, node: &Node) -> impl DoubleEndedIterator<Item = &Sketch> {
+    pub fn live_rows(&self, node: &Node) -> impl DoubleEndedIterator<Item = &TreeRow> {
         self.rows_in(node.from, node.to).iter().filter(|row| row.is_shown() && self.is_live(row.record))
     }
 

@@ -15,11 +15,11 @@ impl Archive {
         moment: &Moment,
         is_disabled: bool,
     ) -> Result<()> {
-        if session.state.is_disabled && !is_disabled && matches!(moment, Moment::Start(_)) {
+        if session.state.privacy.is_disabled && !is_disabled && matches!(moment, Moment::Start(_)) {
             // With no deadline, since any row that is left would be stored.
             self.capture(session, None)?;
         }
-        session.state.is_disabled = is_disabled;
+        session.state.privacy.is_disabled = is_disabled;
         Ok(())
     }
 }

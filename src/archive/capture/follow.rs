@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 
 use super::exclusion::{call_reaches_excluded, names_excluded};
-use crate::archive::session::{Previewed, SessionState, remember};
+use crate::archive::session::{OpenLeaf, Previewed, SessionState, remember};
 use crate::config::Settings;
-use crate::model::{Action, CallKey, DocId, Key, Message, Part, Rewind, ToolCall, ToolResult};
+use crate::model::{Action, CallKey, Key, Message, Part, Rewind, ToolCall, ToolResult};
 use crate::text::{preview, shell};
 
 pub struct Follower {
@@ -17,7 +17,7 @@ pub struct Follower {
 
 impl Follower {
     pub fn new(state: &SessionState) -> Self {
-        Self { is_rebuilding: state.last_capture.is_none(), reads: HashMap::new() }
+        Self { is_rebuilding: state.capture.last_capture.is_none(), reads: HashMap::new() }
     }
 
     pub fn follow(&mut self, state: &mut SessionState, settings: &Settings, message: &Message) {
@@ -25,7 +25,7 @@ impl Follower {
         fold.follow(message, settings, |path| state.file_key(None, path));
         state.fold = fold;
         for part in &message.parts {
-            state.open_leaf_chars = state.open_leaf_chars.saturating_add(part.text().len() as u64);
+            state.summaries.open_leaf.grow(part.text().len() as u64);
             match part {
                 Part::Call(call) => self.follow_call(state, call),
                 Part::Result(result) => self.follow_result(state, result),
@@ -33,14 +33,14 @@ impl Follower {
             }
         }
         if message.rewind.as_ref().is_some_and(|rewind| !matches!(rewind, Rewind::AfterIfPromptLost(_))) {
-            state.open_leaf_chars = u64::MAX;
+            state.summaries.open_leaf = OpenLeaf::Unknown;
         }
     }
 
     fn follow_call(&mut self, state: &mut SessionState, call: &ToolCall) {
         for path in changed_files(&call.action) {
             let file = state.file_key(None, path);
-            remember(&mut state.edited, file);
+            remember(&mut state.files.edited, file);
         }
         let paths = match &call.action {
             Action::Read { path, ranged: false } => vec![path.clone()],
@@ -63,12 +63,11 @@ impl Follower {
         };
         let note = preview::notes(&result.text).next();
         for file in files {
-            let inherited =
-                Previewed { file, doc_id: DocId(0), unseen_chars: u64::MAX, ending: Key::default() };
-            match (state.previewed.iter_mut().find(|seen| seen.file == file), note) {
-                (Some(seen), None) => seen.unseen_chars = 0,
-                (Some(seen), Some(_)) if self.is_rebuilding && seen.unseen_chars == 0 => *seen = inherited,
-                (None, Some(_)) => remember(&mut state.previewed, inherited),
+            let inherited = Previewed::unseen(file);
+            match (state.files.previewed.iter_mut().find(|seen| seen.file == file), note) {
+                (Some(seen), None) => seen.is_guarded = false,
+                (Some(seen), Some(_)) if self.is_rebuilding && !seen.is_guarded => *seen = inherited,
+                (None, Some(_)) => remember(&mut state.files.previewed, inherited),
                 _ => {}
             }
         }
@@ -93,7 +92,7 @@ pub fn is_excluded(
             && (names_excluded(settings, row)
                 || call_reaches_excluded(settings, &state.folder(), &call.action, &call.text))
         {
-            remember(&mut state.excluded_calls, Key::of(&call.id));
+            remember(&mut state.privacy.excluded_calls, Key::of(&call.id));
         }
     }
     let conversation = state.id();
@@ -101,7 +100,8 @@ pub fn is_excluded(
     let mut is_excluded = false;
     for call in calls {
         let this_use = call.within(conversation);
-        let listed = state.excluded_calls.iter_mut().filter(|listed| [call.id, this_use].contains(listed));
+        let listed =
+            state.privacy.excluded_calls.iter_mut().filter(|listed| [call.id, this_use].contains(listed));
         for listed in listed {
             is_excluded = true;
             // Once the call is answered its id may be used again, so from here on only this use is left out.

@@ -104,7 +104,7 @@ impl<'a> Intake<'a> {
         let (settings, host) = (&self.archive.settings, self.format.name());
         let masked = self.archive.redactor.row_both_ways(&raw.bytes);
         let Identified { source_key, keys, message, as_stored } =
-            self.state.identifier.identify(host, &masked);
+            self.state.capture.identifier.identify(host, &masked);
         let excluded = is_excluded(self.state, settings, &message, &keys.calls, &raw.bytes);
         let (record, earlier) = self.known.place(source_key);
         let place = RowPlace { conversation: self.id, record, source_key };
@@ -180,7 +180,7 @@ impl<'a> Intake<'a> {
         identity: Option<Key>,
         is_new: bool,
     ) -> Result<Option<WithholdReason>> {
-        let mut reason = (is_new && self.state.is_disabled).then_some(WithholdReason::Disabled);
+        let mut reason = (is_new && self.state.privacy.is_disabled).then_some(WithholdReason::Disabled);
         if let Some(catalog) = self.withholdings {
             let mut earlier = catalog.withholdings(gate_keys)?;
             // A private fork also withholds its copies of rows that are stored, which says nothing of other copies.
@@ -193,7 +193,7 @@ impl<'a> Intake<'a> {
                     && identity.is_some()
                     && self.archive.is_private_by(&self.gate.blocklist, origin, None)?
                 {
-                    (self.is_private, self.state.private_origin) = (true, Some(origin));
+                    (self.is_private, self.state.privacy.private_origin) = (true, Some(origin));
                 }
             }
         }
@@ -205,8 +205,8 @@ impl<'a> Intake<'a> {
     }
 
     fn open(&mut self) -> Result<()> {
-        if self.state.opened_since.is_none() {
-            self.state.opened_since = Some(self.gate.blocklist.last_forget);
+        if self.state.capture.opened_since.is_none() {
+            self.state.capture.opened_since = Some(self.gate.blocklist.last_forget);
             self.gate.push(
                 Time::now(),
                 &Meta::Fact(Fact::Opened(self.state.opening(self.id))),

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 
 use anyhow::Result;
 
-use crate::archive::session::{Cursor, SessionState};
+use crate::archive::session::{Cursor, OpenLeaf, SessionState};
 use crate::model::{ConversationId, Key, RecordNo};
 use crate::projections::catalog::{Catalog, RowState};
 
@@ -37,13 +37,13 @@ impl<'a> Known<'a> {
     /// For rows that are read from the start. Also brings `state` in line with the catalog.
     pub fn compare(catalog: &'a Catalog, id: ConversationId, state: &mut SessionState) -> Result<Self> {
         let conversation = catalog.conversation(id)?.unwrap_or_default();
-        state.identifier = Default::default();
-        state.opened_since = conversation.opened.then_some(catalog.last_forget());
+        state.capture.identifier = Default::default();
+        state.capture.opened_since = conversation.opened.then_some(catalog.last_forget());
         if conversation.opened {
             state.project = conversation.project;
         }
         if conversation.records > 0 {
-            state.open_leaf_chars = u64::MAX;
+            state.summaries.open_leaf = OpenLeaf::Unknown;
         }
         let (mut stored, mut lost, mut expected) = (HashMap::<Key, VecDeque<_>>::new(), BTreeSet::new(), 1);
         for entry in catalog.all_entries(id)? {

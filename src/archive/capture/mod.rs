@@ -45,7 +45,7 @@ impl Archive {
         let revision = format.revision(&session.state.source);
         let reader = self.log.reader()?;
         let head = reader.head();
-        let cursor = match session.state.cursor {
+        let cursor = match session.state.capture.cursor {
             Some(cursor) if reader.has_anchor(cursor.log_end)? => Some(cursor),
             _ => None,
         };
@@ -53,7 +53,8 @@ impl Archive {
         let mut rows = format.rows(&session.state.source, cursor.and_then(|cursor| cursor.position))?;
         let first = rows.next_row()?;
         if first.is_none() && rows.resumed() {
-            (session.state.transcript_bytes, session.state.revision) = (transcript.len(), revision);
+            (session.state.capture.transcript_bytes, session.state.capture.revision) =
+                (transcript.len(), revision);
             return Ok(());
         }
 
@@ -66,11 +67,11 @@ impl Archive {
                 Known::compare(&snapshot.catalog, id, &mut session.state)?
             }
         };
-        if session.state.opened_since != Some(head.last_forget) {
+        if session.state.capture.opened_since != Some(head.last_forget) {
             self.learn_parent(session);
         }
 
-        session.state.cursor = None;
+        session.state.capture.cursor = None;
         session.save()?;
         let mut intake = Intake::new(self, format, id, &mut session.state, known, Wanted::New)?;
         let mut next = first;
@@ -84,15 +85,16 @@ impl Archive {
         let reader = self.log.reader()?;
         let end = reader.head();
         if next.is_none() {
-            session.state.cursor = Some(Cursor {
+            session.state.capture.cursor = Some(Cursor {
                 position: Some(rows.position()?),
                 next_record: taken.next_record,
                 log_end: reader.anchor(end.last)?,
                 has_erasures: taken.has_erasures,
             });
-            (session.state.transcript_bytes, session.state.revision) = (transcript.len(), revision);
+            (session.state.capture.transcript_bytes, session.state.capture.revision) =
+                (transcript.len(), revision);
         }
-        session.state.last_capture = Some(Time::now());
+        session.state.capture.last_capture = Some(Time::now());
         session.save()?;
         let backlog_grew = end.last.0 / BACKLOG_STEP != head.last.0 / BACKLOG_STEP;
         if next.is_some() || backlog_grew || end.seal_due || end.erasure_unfinished {
@@ -103,14 +105,14 @@ impl Archive {
 
     /// Readies the cursor of a conversation with no transcript yet, so that its tool hooks need no catalog.
     pub(super) fn await_transcript(&self, session: &mut Session) -> Result<()> {
-        if session.state.cursor.is_some() || session.state.source.path.exists() {
+        if session.state.capture.cursor.is_some() || session.state.source.path.exists() {
             return Ok(());
         }
         let Snapshot { catalog, log } = self.snapshot()?;
         if catalog.conversation(session.state.id())?.is_none_or(|conversation| conversation.records == 0) {
             let log_end = log.anchor(catalog.checkpoint())?;
-            session.state.identifier = Default::default();
-            session.state.cursor =
+            session.state.capture.identifier = Default::default();
+            session.state.capture.cursor =
                 Some(Cursor { position: None, next_record: 1, log_end, has_erasures: false });
         }
         Ok(())
@@ -132,11 +134,11 @@ impl Archive {
         let blocklist = Blocklist::open(&self.folder, &self.log)?;
         let (id, last_forget) = (session.state.id(), blocklist.last_forget);
         session.state.check_opening(id, &blocklist)?;
-        if session.state.opened_since.is_none() {
+        if session.state.capture.opened_since.is_none() {
             self.learn_parent(session);
             ensure!(!self.is_private_by(&blocklist, id, Some(&session.state))?, Withheld);
             self.append_fact(Fact::Opened(session.state.opening(session.state.id())))?;
-            session.state.opened_since = Some(last_forget);
+            session.state.capture.opened_since = Some(last_forget);
         }
         Ok(())
     }
@@ -158,7 +160,7 @@ impl Archive {
         let Ok(reader) = self.log.reader() else { return };
         for (changed, id) in self.live_sessions() {
             let is_sound = |end| reader.has_anchor(end).unwrap_or(true);
-            let collected = self.collect(id, is_sound, super::APPEND_PATIENCE, None);
+            let collected = self.collect(id, is_sound, super::APPEND_LOCK_WAIT, None);
             if let (Err(error), Some(state)) = (&collected, self.session_state(id)) {
                 failures::record(&self.folder, &state.host, FailureKind::Hook, &format!("{error:#}"));
             }
@@ -173,7 +175,7 @@ impl Archive {
         &self,
         id: ConversationId,
         is_sound: impl Fn(Anchor) -> bool,
-        patience: Duration,
+        lock_wait: Duration,
         deadline: Option<Instant>,
     ) -> Result<()> {
         let Some(state) = self.session_state(id).filter(|state| state.source.path.exists()) else {
@@ -181,8 +183,8 @@ impl Archive {
         };
         let revision = hosts::format(&state.host).and_then(|format| format.revision(&state.source));
         let unchanged = revision.is_some()
-            && revision == state.revision
-            && state.cursor.is_some_and(|cursor| is_sound(cursor.log_end));
+            && revision == state.capture.revision
+            && state.capture.cursor.is_some_and(|cursor| is_sound(cursor.log_end));
         // With `archive` off, only a turn's end has each call beside its result.
         if unchanged
             || self.settings.disable
@@ -191,7 +193,7 @@ impl Archive {
         {
             return Ok(());
         }
-        let mut session = self.session(id, patience)?;
+        let mut session = self.session(id, lock_wait)?;
         if !session.is_new() && !self.settings.excludes(&state.project) {
             self.capture(&mut session, deadline)?;
             session.save()?;
@@ -203,8 +205,8 @@ impl Archive {
 impl SessionState {
     /// Notices whether a forgetting has taken the record that opened the conversation, which is then written again.
     fn check_opening(&mut self, id: ConversationId, blocklist: &Blocklist) -> Result<()> {
-        if self.opened_since.is_some_and(|since| since != blocklist.last_forget) {
-            self.opened_since =
+        if self.capture.opened_since.is_some_and(|since| since != blocklist.last_forget) {
+            self.capture.opened_since =
                 (!blocklist.contains(blocklist_keys::opening_erased(id))?).then_some(blocklist.last_forget);
         }
         Ok(())

@@ -231,7 +231,7 @@ fn was_active(snapshot: &Snapshot, conversation: &Conversation, request: &ListRe
     if conversation.created >= since || conversation.updated <= until {
         return true;
     }
-    let mut rows = snapshot.catalog.sketches(conversation).unwrap_or_default();
+    let mut rows = snapshot.catalog.tree_rows(conversation).unwrap_or_default();
     rows.retain(|row| row.is_shown());
     let time = |record| {
         let entry = snapshot.catalog.entry(conversation.id, record).ok()??;

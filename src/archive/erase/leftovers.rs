@@ -55,7 +55,7 @@ impl Archive {
         let files = self.leftovers(target)?.disposable;
         for path in &files {
             let removed = match self.session_at(path) {
-                Some(id) => self.session(id, self.patience)?.remove(),
+                Some(id) => self.session(id, self.lock_wait)?.remove(),
                 None => fs::remove_file(path).or_else(pass_over_missing),
             };
             removed.with_context(|| format!("cannot remove {}", path.display()))?;
@@ -75,9 +75,9 @@ impl Archive {
     pub(super) fn remove_forgotten_sessions(&self) -> Result<()> {
         let catalog = self.snapshot()?.catalog;
         for (_, id) in self.live_sessions() {
-            let was_opened = self.session_state(id).is_none_or(|state| state.opened_since.is_some());
+            let was_opened = self.session_state(id).is_none_or(|state| state.capture.opened_since.is_some());
             if was_opened && catalog.conversation(id)?.is_none_or(|conversation| !conversation.opened) {
-                self.session(id, self.patience)?.remove()?;
+                self.session(id, self.lock_wait)?.remove()?;
             }
         }
         Ok(())

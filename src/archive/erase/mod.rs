@@ -57,7 +57,7 @@ impl Archive {
         let files = self.remove_leftovers(target)?;
         failpoint("erase.files-removed")?;
         // Summaries check for a forgetting under this lock, so each is either seen here or refused.
-        let summaries = self.folder.lock("summaries", self.patience)?;
+        let summaries = self.folder.lock("summaries", self.lock_wait)?;
         let mut order = self.next_order(&mut sweep)?;
         if let Target::Carried(erasures) = target {
             order.blocked.extend(erasures.iter().flat_map(|erasure| &erasure.keys));
@@ -124,7 +124,7 @@ impl Archive {
 
     /// Waits for the right to seal, erase and expire.
     pub(super) fn maintenance(&self) -> Result<Maintenance<'_>> {
-        let maintenance = self.log.maintenance(self.patience)?;
+        let maintenance = self.log.maintenance(self.lock_wait)?;
         maintenance.context("another summa process is still compacting or erasing; try again when it is done")
     }
 
@@ -141,7 +141,7 @@ impl Archive {
             if self.is_short_of_room() {
                 self.discard_projections()?;
             } else {
-                self.catalog_file().scrub(self.patience)?;
+                self.catalog_file().scrub(self.lock_wait)?;
                 failpoint("erase.catalog-scrubbed")?;
                 self.search_index().scrub()?;
             }

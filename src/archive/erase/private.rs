@@ -117,7 +117,7 @@ impl Archive {
 
     fn switch(&self, id: ConversationId, to_private: bool) -> Result<()> {
         // No capture of the conversation is under way while this is held.
-        let session = self.session(id, self.patience)?;
+        let session = self.session(id, self.lock_wait)?;
         let count = switches(&Blocklist::open(&self.folder, &self.log)?, id)?;
         if (count % 2 == 1) != to_private {
             self.order_forgetting(Vec::new(), vec![switch_key(id, count)], Vec::new())?;
@@ -148,7 +148,7 @@ impl Archive {
             {
                 continue;
             }
-            let mut session = self.session(id, self.patience)?;
+            let mut session = self.session(id, self.lock_wait)?;
             let is_followed = !session.is_new();
             if !is_followed {
                 session.state = state;
@@ -171,6 +171,6 @@ impl SessionState {
     fn origins(&self, id: ConversationId) -> Vec<ConversationId> {
         let sessions = [&self.source.session].into_iter().chain(&self.source.parent_session);
         let named = sessions.map(|session| ConversationId::new(&self.host, session, None));
-        named.chain(self.private_origin).filter(|origin| *origin != id).collect()
+        named.chain(self.privacy.private_origin).filter(|origin| *origin != id).collect()
     }
 }

@@ -25,12 +25,12 @@ enum Trigger {
 impl Hook<'_> {
     /// Counts the requests that only the host's shim knows of.
     pub(in crate::archive) fn note_reported_requests(&mut self) {
-        self.session.state.fold.follow_report(&self.event.session.context, &self.archive.settings);
+        self.session.state.fold.follow_report(&self.event.session.context, self.archive.settings);
     }
 
     /// Tells the shim whether to ask for a compaction. It uses only the session's state, never the catalog.
     pub(in crate::archive) fn advise_on_compaction(&mut self) {
-        let (settings, report) = (&self.archive.settings, &self.event.session.context);
+        let (settings, report) = (self.archive.settings, &self.event.session.context);
         let can_compact = settings.archive && !self.session.state.is_subagent() && report.lacks.is_none();
         if let (Some(lacks), Moment::Start(_)) = (&report.lacks, &self.event.moment)
             && (settings.fold_enabled || settings.takeover_enabled)
@@ -38,7 +38,7 @@ impl Hook<'_> {
             let host = self.host.title();
             let reason =
                 format!("this {host} is too old to fold, or too new for summa ({lacks}); update both");
-            failures::record(&self.archive.folder, self.host.name(), FailureKind::TakeoverDeclined, &reason);
+            failures::record(self.archive.folder, self.host.name(), FailureKind::TakeoverDeclined, &reason);
         }
         let size = report.context_tokens.or(self.session.state.fold.meter.context());
         self.reply.takeover_threshold = settings.takeover();
@@ -49,7 +49,7 @@ impl Hook<'_> {
 
     pub(in crate::archive) fn take_over(&mut self, request: &TakeoverRequest) {
         self.capture();
-        self.session.state.taken_over = false;
+        self.session.state.compaction.taken_over = false;
         let size = (request.context_tokens.or(self.session.state.fold.meter.context()))
             .unwrap_or_else(|| request.messages.iter().map(|message| message.tokens).sum());
         let demand = request.host_is_compacting.then_some(Trigger::Demand);
@@ -57,17 +57,17 @@ impl Hook<'_> {
         if let Err(reason) = self.compact(request, trigger, size) {
             self.session.state.fold.meter.note_refusal(size);
             let reason = format!("{reason:#}");
-            failures::record(&self.archive.folder, self.host.name(), FailureKind::TakeoverDeclined, &reason);
+            failures::record(self.archive.folder, self.host.name(), FailureKind::TakeoverDeclined, &reason);
         }
     }
 
     fn fold_policy(&self) -> Policy {
         let state = &self.session.state;
-        state.fold.policy(&self.archive.settings, state.model.as_deref())
+        state.fold.policy(self.archive.settings, state.model.as_deref())
     }
 
     fn trigger(&self, size: u64, window: Option<u64>) -> Option<Trigger> {
-        let (settings, report) = (&self.archive.settings, &self.event.session.context);
+        let (settings, report) = (self.archive.settings, &self.event.session.context);
         let fold = &self.session.state.fold;
         let answers_host = settings.fold_enabled || settings.takeover_enabled;
         let own_threshold = settings.takeover().map(|threshold| threshold.min(self.window_limit(window)));
@@ -88,7 +88,7 @@ impl Hook<'_> {
 
     /// The error is the reason why the conversation stays as it is.
     fn compact(&mut self, request: &TakeoverRequest, trigger: Trigger, size: u64) -> Result<()> {
-        let (settings, state) = (&self.archive.settings, &self.session.state);
+        let (settings, state) = (self.archive.settings, &self.session.state);
         let folds = settings.fold_enabled;
         ensure!(folds || settings.takeover_enabled, "`takeover.enabled` is off, and so is `fold.enabled`");
         if let Some(obstacle) = &request.obstacle {
@@ -98,10 +98,10 @@ impl Hook<'_> {
         ensure!(settings.archive, "`archive` is off");
         // Capture sets the cursor only after it has synced the log.
         ensure!(
-            state.cursor.is_some_and(|cursor| cursor.position.is_some()),
+            state.capture.cursor.is_some_and(|cursor| cursor.position.is_some()),
             "the conversation is not archived to its end"
         );
-        let snapshot = self.archive.snapshot()?;
+        let snapshot = self.archive.open_catalog()?;
         let conversation =
             snapshot.catalog.conversation(state.id())?.context("the conversation is not archived")?;
         let rate = state.fold.rate.get();
@@ -143,7 +143,7 @@ impl Hook<'_> {
             self.reply.user_notice = Some(notice(freed, &conversation.code));
         }
         let state = &mut self.session.state;
-        (state.taken_over, state.kept_from) = (true, Some(boundary.first_kept));
+        (state.compaction.taken_over, state.compaction.kept_from) = (true, Some(boundary.first_kept));
         self.reply.takeover = Some(Takeover { packet, keep_from: boundary.keep_from });
         Ok(())
     }

@@ -115,7 +115,7 @@ impl Archive {
             }
             None => None,
         };
-        let lock = self.folder.lock("import", self.patience)?;
+        let lock = self.folder.lock("import", self.lock_wait)?;
         if self.log.may_have_losses()? {
             // Projections that still list the lost rows would keep them from being stored again.
             self.rebuild()?;
@@ -215,11 +215,11 @@ impl Importer<'_> {
             SessionState { host: format.name().to_owned(), source, project, ..SessionState::default() };
         let id = self.conversation_of(format, &state)?;
 
-        let mut session = archive.session(id, archive.patience)?;
+        let mut session = archive.session(id, archive.lock_wait)?;
         if !session.is_new() {
-            (state.is_disabled, state.private_origin) =
-                (session.state.is_disabled, session.state.private_origin);
-            session.state.cursor = None;
+            (state.privacy.is_disabled, state.privacy.private_origin) =
+                (session.state.privacy.is_disabled, session.state.privacy.private_origin);
+            session.state.capture.cursor = None;
             session.save()?;
             self.stale.insert(id);
         }
@@ -236,7 +236,7 @@ impl Importer<'_> {
         let taken = intake.finish();
         self.stale.insert(id);
         let taken = taken?;
-        if state.opened_since.is_some() && !taken.has_erasures {
+        if state.capture.opened_since.is_some() && !taken.has_erasures {
             archive.take_host_title(id, &state, title)?;
         }
         if taken.withheld > 0 {
@@ -247,7 +247,7 @@ impl Importer<'_> {
         self.imported.excluded += taken.withheld;
         self.imported.records += taken.records;
         self.imported.not_understood += taken.not_understood;
-        self.imported.forgotten += u64::from(taken.forgotten > 0 && state.opened_since.is_none());
+        self.imported.forgotten += u64::from(taken.forgotten > 0 && state.capture.opened_since.is_none());
         self.grown.extend((taken.records > 0).then_some(id));
         outcome
     }

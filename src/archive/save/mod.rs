@@ -200,7 +200,7 @@ impl<'a> Save<'a> {
 
     fn store(&mut self, label: &str, origin: Origin, text: &str) -> Result<()> {
         if self.lock.is_none() {
-            self.lock = Some(self.archive.folder.lock("save", self.archive.patience)?);
+            self.lock = Some(self.archive.folder.lock("save", self.archive.lock_wait)?);
         }
         let redacted = self.archive.redactor.text(text);
         let doc_id = self.archive.append_document(self.project, label, origin, &redacted)?;

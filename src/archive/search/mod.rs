@@ -17,7 +17,7 @@ use super::caller::Caller;
 use super::conversations::Subject;
 use crate::model::{DocId, Kind, Time};
 use crate::projections::Snapshot;
-use crate::projections::search::{Correction, Entry, Reader};
+use crate::projections::search::{Correction, Reader, Searchable};
 pub use context::Context;
 use hit::Source;
 pub use hit::{FileState, Hit};
@@ -29,7 +29,7 @@ pub const DEFAULT_LIMIT: usize = 5;
 /// An agent's answer grows with its limit, and must not flood its context.
 const MOST_FOR_AGENT: usize = 20;
 /// Hosts give up on a tool after about a minute.
-const AGENT_PATIENCE: Duration = Duration::from_secs(20);
+const AGENT_TIME_LIMIT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -86,14 +86,14 @@ pub struct Answer {
 impl Archive {
     /// Indexes what is new first, however long that takes, unless another process is at it.
     pub fn search(&self, caller: &Caller, request: &Request) -> Result<Answer> {
-        self.search_within(caller, request, self.patience)
+        self.search_within(caller, request, self.lock_wait)
     }
 
     /// The plain-text answer of the agent's `search` and `lcm_find`.
     pub fn search_for_agent(&self, caller: &Caller, request: &Request) -> Result<String> {
         let request =
             Request { limit: request.limit.map(|limit| limit.clamp(1, MOST_FOR_AGENT)), ..request.clone() };
-        let answer = self.search_within(caller, &request, AGENT_PATIENCE)?;
+        let answer = self.search_within(caller, &request, AGENT_TIME_LIMIT)?;
         let laid_out = answer.for_agent(caller);
         self.count_hits_read_back(caller, &answer, &laid_out.shown_chars);
         Ok(laid_out.text)
@@ -108,7 +108,7 @@ impl Archive {
         }
     }
 
-    fn search_within(&self, caller: &Caller, request: &Request, patience: Duration) -> Result<Answer> {
+    fn search_within(&self, caller: &Caller, request: &Request, time_limit: Duration) -> Result<Answer> {
         let is_blank = if request.mode == Mode::Words {
             request.query.trim().is_empty()
         } else {
@@ -118,7 +118,7 @@ impl Archive {
         let pattern = scan::pattern(request)?;
         self.collect_recent();
         self.search_index().mending(|| {
-            let (index, lag) = self.search_index().current(patience)?;
+            let (index, lag) = self.search_index().current(time_limit)?;
             if lag.records > 0 {
                 self.start_maintenance();
             }
@@ -150,7 +150,7 @@ fn by_words(snapshot: &Snapshot, index: &Reader, query: &str, scope: &Scope, lim
     let mut sources = HashMap::new();
     let (matches, corrected) = index.search(query, &scope.filter, limit, &mut |doc_id, examine| {
         if let Some(view) = scope.open(snapshot, doc_id) {
-            examine(&Entry::of(&view));
+            examine(&Searchable::of(&view));
             sources.insert(doc_id, Source::of(&view));
         }
     })?;

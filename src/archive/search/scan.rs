@@ -13,7 +13,7 @@ use super::scope::Scope;
 use super::{Answer, Mode, Request};
 use crate::model::{DocId, Key, Time};
 use crate::projections::Snapshot;
-use crate::projections::search::{Entry, Match, Piece, Reader};
+use crate::projections::search::{Match, Piece, Reader, Searchable};
 use crate::text::analyser::matches::Mark;
 use crate::text::{chars, passages};
 
@@ -77,7 +77,7 @@ fn scan_until(
             break;
         }
         if let Some(view) = scope.open(snapshot, *doc_id) {
-            let entry = Entry::of(&view);
+            let entry = Searchable::of(&view);
             let parts = entry.parts.iter().filter(|part| scope.filter.allows_kinds(entry.kinds_of(part)));
             let found: Vec<_> = parts.flat_map(|part| scanner.matches(*doc_id, part)).collect();
             if !found.is_empty() {

@@ -9,7 +9,7 @@ use super::keep;
 use crate::archive::caller::Caller;
 use crate::archive::capture::{changed_files, touched_files};
 use crate::archive::hook_call::Hook;
-use crate::archive::session::{Previewed, remember};
+use crate::archive::session::{Previewed, UnseenRest, remember};
 use crate::hosts::hook::ToolOutput;
 use crate::model::{Action, DocId, Key, UsageKind, markers};
 use crate::text::chars;
@@ -18,11 +18,11 @@ impl Hook<'_> {
     pub(in crate::archive) fn guard_write(&mut self, path: &str) {
         let file = self.file_key(path);
         let previewed =
-            self.session.state.previewed.iter_mut().find(|seen| seen.file == file && seen.unseen_chars > 0);
+            self.session.state.files.previewed.iter_mut().find(|seen| seen.file == file && seen.is_guarded);
         let Some(previewed) = previewed else {
             return;
         };
-        previewed.unseen_chars = 0;
+        previewed.is_guarded = false;
         self.reply.refusal = Some(format!(
             "{} Not written: you have seen only a preview of {path}, or its text has left your context, so \
              overwriting it could drop lines that you cannot see. \
@@ -35,46 +35,44 @@ impl Hook<'_> {
     pub(super) fn note_preview(&mut self, path: &str, doc_id: DocId, text: &str, preview: &str) {
         let unseen_chars = chars::count(text).saturating_sub(chars::count(preview)) as u64;
         let file = self.file_key(path);
-        let previewed = Previewed { file, doc_id, unseen_chars, ending: Previewed::ending_of(text) };
-        remember(&mut self.session.state.previewed, previewed);
+        let rest = Some(UnseenRest { doc_id, chars: unseen_chars, ending: Previewed::ending_of(text) });
+        let previewed = Previewed { file, is_guarded: unseen_chars > 0, rest };
+        remember(&mut self.session.state.files.previewed, previewed);
     }
 
     /// The file's text has left the agent's context. Only a read of the whole file lifts the guard.
     pub(in crate::archive) fn mark_unseen(&mut self, file: Key) {
-        let previewed = &mut self.session.state.previewed;
+        let previewed = &mut self.session.state.files.previewed;
         previewed.retain(|seen| seen.file != file);
-        remember(
-            previewed,
-            Previewed { file, doc_id: DocId(0), unseen_chars: u64::MAX, ending: Key::default() },
-        );
+        remember(previewed, Previewed::unseen(file));
     }
 
     pub(super) fn note_changes(&mut self, action: &Action) {
         for path in changed_files(action) {
             let file = self.file_key(path);
-            remember(&mut self.session.state.edited, file);
+            remember(&mut self.session.state.files.edited, file);
             if matches!(action, Action::Write { .. }) {
-                self.session.state.previewed.retain(|seen| seen.file != file);
+                self.session.state.files.previewed.retain(|seen| seen.file != file);
             }
         }
     }
 
     /// Whether this output shows a file that was previewed before. If so, it takes back some of that saving.
     pub(super) fn count_reread(&mut self, output: &ToolOutput, given: &str) -> Result<bool> {
-        if self.session.state.previewed.is_empty() || !changed_files(&output.action).is_empty() {
+        if self.session.state.files.previewed.is_empty() || !changed_files(&output.action).is_empty() {
             return Ok(false);
         }
         let files: Vec<Key> = touched_files(&output.action).iter().map(|path| self.file_key(path)).collect();
-        let Some(seen) = self.session.state.previewed.iter_mut().find(|seen| files.contains(&seen.file))
+        let Some(seen) =
+            self.session.state.files.previewed.iter_mut().find(|seen| files.contains(&seen.file))
         else {
             return Ok(false);
         };
         let chars = output.host_chars.unwrap_or_else(|| chars::count(given)) as u64;
         let is_whole = matches!(output.action, Action::Read { ranged: false, .. });
-        seen.note_reading(
-            if is_whole { u64::MAX } else { chars },
-            is_whole || Previewed::ending_of(given) == seen.ending,
-        );
+        let reaches_end = seen.rest.as_ref().is_some_and(|rest| rest.ending == Previewed::ending_of(given));
+        seen.note_reading(chars, reaches_end);
+        seen.is_guarded &= !is_whole;
         self.archive.count_usage(keep::usage(
             &self.as_caller(),
             &output.tool,

@@ -17,7 +17,7 @@ const LABEL_CHARS: usize = 200;
 /// A larger output is indexed in the background at once, so that the next search need not wait for it.
 const INDEX_AT_ONCE_BYTES: usize = 1 << 20;
 
-pub(super) struct Output<'a> {
+pub(in crate::archive) struct Output<'a> {
     pub caller: &'a Caller,
     pub tool: &'a str,
     /// The command, path or pattern, for the label.
@@ -34,7 +34,7 @@ pub(super) struct Output<'a> {
     pub ending: &'static str,
 }
 
-pub(super) struct Kept {
+pub(in crate::archive) struct Kept {
     pub doc_id: DocId,
     pub secrets: Vec<Secret>,
     pub shortened: Option<Shortened>,
@@ -68,7 +68,7 @@ pub(super) fn usage(caller: &Caller, tool: &str, kind: UsageKind) -> Usage {
 
 impl Archive {
     /// Returns once the text is durable.
-    pub(super) fn keep_output(&self, output: &Output<'_>) -> Result<Kept> {
+    pub(in crate::archive) fn keep_output(&self, output: &Output<'_>) -> Result<Kept> {
         let Output { caller, tool, text, .. } = *output;
         let secrets = self.redactor.secrets(text);
         let request = output.budget.map(|budget| output.request(&secrets, budget));

@@ -4,7 +4,7 @@
 //! `policy` says what stays whole, and `guard` follows the files that the agent has not seen whole.
 
 mod guard;
-mod keep;
+pub(super) mod keep;
 mod output;
 pub(super) mod policy;
 pub mod process;

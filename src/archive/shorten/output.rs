@@ -23,11 +23,11 @@ const EXIT_CODE_LINE: usize = 16;
 
 impl Hook<'_> {
     pub(in crate::archive) fn shorten(&mut self, output: &ToolOutput) -> Result<()> {
-        let settings = &self.archive.settings;
+        let settings = self.archive.settings;
         self.reply.strip_images = output.has_images && settings.strip_images;
         self.note_changes(&output.action);
         if self.is_excluded(output) {
-            remember(&mut self.session.state.excluded_calls, Key::of(&output.call_id));
+            remember(&mut self.session.state.privacy.excluded_calls, Key::of(&output.call_id));
             return Ok(());
         }
         let purpose = match &output.action {

@@ -28,11 +28,11 @@ pub(in crate::archive) fn threshold(
 
 impl Hook<'_> {
     pub(super) fn is_excluded(&self, output: &ToolOutput) -> bool {
-        let (settings, state) = (&self.archive.settings, &self.session.state);
+        let (settings, state) = (self.archive.settings, &self.session.state);
         let folder = self.event.session.working_folder.as_deref();
         let from = folder.map_or_else(|| state.folder(), Path::to_owned);
         !settings.exclude_projects.is_empty()
-            && (state.excluded_calls.contains(&Key::of(&output.call_id))
+            && (state.privacy.excluded_calls.contains(&Key::of(&output.call_id))
                 || folder.is_some_and(|folder| settings.excludes(folder))
                 || call_reaches_excluded(settings, &from, &output.action, &output.call_text)
                 || match &output.action {
@@ -48,7 +48,7 @@ impl Hook<'_> {
         for path in touched_files(&output.action) {
             let absolute = self.absolute(&path);
             let is_rule = hosts::is_rule_file(&path) || hosts::is_rule_file(&absolute.to_string_lossy());
-            if is_rule || self.session.state.edited.contains(&self.file_key(&path)) {
+            if is_rule || self.session.state.files.edited.contains(&self.file_key(&path)) {
                 return true;
             }
             // A glob may start at the root, at the project or at any folder in between.

@@ -9,7 +9,7 @@ use crate::config::Writer;
 use crate::hosts::writer::Answer;
 use crate::model::{Kind, RecordNo, Summary, UsageKind, markers};
 use crate::projections::Snapshot;
-use crate::projections::catalog::{Conversation, Sketch};
+use crate::projections::catalog::{Conversation, TreeRow};
 use crate::projections::summary_tree::{Node, Tree};
 use crate::summarizer::{GUIDANCE, Material, batch_id};
 use crate::text::{chars, quote, tokens};
@@ -22,7 +22,7 @@ const TASK_CHARS: usize = 36_000;
 /// Whether the conversation's own agent can still see what the node covers.
 fn is_in_context(tree: &Tree, node: &Node, kept_from: Option<RecordNo>) -> bool {
     // Its context still holds what was forgotten, so the summary must come from what the archive has left.
-    if tree.rows_in(node.from, node.to).iter().any(Sketch::is_erased) {
+    if tree.rows_in(node.from, node.to).iter().any(TreeRow::is_erased) {
         return false;
     }
     let start = kept_from.unwrap_or(tree.conversation.compacted_at);
@@ -37,7 +37,7 @@ fn is_in_context(tree: &Tree, node: &Node, kept_from: Option<RecordNo>) -> bool 
 
 /// The batch's id, and where it starts and ends in words that the agent can find in its context.
 fn locate(snapshot: &Snapshot, tree: &Tree, node: &Node) -> String {
-    let anchor = |entry: &Sketch| {
+    let anchor = |entry: &TreeRow| {
         let parts = snapshot.parts(&tree.conversation, entry.record);
         let part =
             parts.iter().find(|part| matches!(part.kind(), Kind::User | Kind::Assistant | Kind::ToolCall))?;
@@ -93,7 +93,7 @@ impl Archive {
             );
         }
         let is_own = caller.conversation == Some(conversation.id);
-        let kept_from = self.session_state(conversation.id).and_then(|state| state.kept_from);
+        let kept_from = self.session_state(conversation.id).and_then(|state| state.compaction.kept_from);
         let mut text = format!(
             "Due in {}; lcm_summary_submit(batch_id, summary) saves each. {GUIDANCE}\n",
             conversation.code
@@ -135,9 +135,9 @@ impl Archive {
         let stored = self.settle(conversation.id, batch, &answer, Writer::Agent, None, true)?;
         let summary = stored.map_err(|setback| anyhow!("nothing was saved: {}", setback.reason))?;
         // The layer above may be due now.
-        let mut session = self.session(conversation.id, self.patience)?;
+        let mut session = self.session(conversation.id, self.lock_wait)?;
         if !session.is_new() {
-            session.state.has_due = true;
+            session.state.summaries.has_due = true;
             session.save()?;
         }
         Ok(summary)

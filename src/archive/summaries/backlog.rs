@@ -94,7 +94,7 @@ impl Archive {
         let total = self.estimate(&self.snapshot()?, conversations)?.pending;
         let mut run = Run::new(self, true, total);
         for conversation in conversations {
-            let _only_writer = self.writing_lock(conversation.id, self.patience)?;
+            let _only_writer = self.writing_lock(conversation.id, self.lock_wait)?;
             run.write(conversation.id)?;
         }
         let snapshot = self.snapshot()?;
@@ -115,13 +115,12 @@ impl Archive {
         let locks = slot.zip(self.writing_lock(id, Duration::ZERO).ok());
         let written = locks.as_ref().map(|_| Run::new(self, false, 0).write(id)).transpose();
 
-        let mut session = self.session(id, crate::archive::APPEND_PATIENCE)?;
+        let mut session = self.session(id, crate::archive::APPEND_LOCK_WAIT)?;
         if let Err(error) = &written {
             failures::record(&self.folder, &session.state.host, FailureKind::Summary, &format!("{error:#}"));
         }
         if let Some((_, tree)) = self.tree_of(id)?.filter(|_| !session.is_new()) {
-            (session.state.open_leaf_chars, session.state.has_due) =
-                (tree.open_leaf_chars(), self.next_to_write(&tree).is_some());
+            session.state.summaries.note_tree(tree.open_leaf_chars(), self.next_to_write(&tree).is_some());
             session.save()?;
         }
         Ok(())
@@ -131,9 +130,9 @@ impl Archive {
         self.writing_lock(id, Duration::ZERO).is_err()
     }
 
-    fn writing_lock(&self, id: ConversationId, patience: Duration) -> Result<Lock> {
+    fn writing_lock(&self, id: ConversationId, lock_wait: Duration) -> Result<Lock> {
         self.folder
-            .lock(&format!("writing-{:02x}", id.0 >> 56), patience)
+            .lock(&format!("writing-{:02x}", id.0 >> 56), lock_wait)
             .context("another writer is at work")
     }
 
@@ -174,7 +173,7 @@ impl<'a> Run<'a> {
             };
             let live = archive.session_state(id).unwrap_or_default();
             if let Some(reason) =
-                self.obstacle(archive, &tree.conversation, live.claim.map(|(_, until)| until))
+                self.obstacle(archive, &tree.conversation, live.summaries.claim.map(|(_, until)| until))
             {
                 self.outcome.explain(reason);
                 break;

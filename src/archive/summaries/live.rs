@@ -20,13 +20,13 @@ const MOST_REMINDERS: usize = 2;
 
 impl Hook<'_> {
     pub(in crate::archive) fn tend_summaries(&mut self) {
-        let (settings, state) = (&self.archive.settings, &mut self.session.state);
+        let (settings, state) = (self.archive.settings, &mut self.session.state);
         let moment = &self.event.moment;
         if *moment == Moment::Prompt {
-            state.reminded_this_turn = false;
+            state.summaries.reminded_this_turn = false;
         }
-        let leaf_is_full = state.open_leaf_chars >= settings.leaf_chars;
-        if state.is_subagent() || !settings.archive || !(leaf_is_full || state.has_due) {
+        let leaf_is_full = state.summaries.open_leaf.may_reach(settings.leaf_chars);
+        if state.is_subagent() || !settings.archive || !(leaf_is_full || state.summaries.has_due) {
             return;
         }
         let mid_turn = matches!(moment, Moment::ToolDone(_) | Moment::Step);
@@ -39,15 +39,17 @@ impl Hook<'_> {
                 self.tolerate(reminded);
             }
             Writer::Agent => {}
-            _ if Pause::current(&self.archive.folder, settings, self.host.name()).is_some() => {}
+            _ if Pause::current(self.archive.folder, settings, self.host.name()).is_some() => {}
             Writer::Host
-                if self.host.writes_in_process() && *moment != Moment::End && !state.shim_is_silent =>
+                if self.host.writes_in_process()
+                    && *moment != Moment::End
+                    && !state.summaries.shim_is_silent =>
             {
                 self.reply.summaries_due = true;
-                state.shim_is_silent = *moment == Moment::TurnEnd;
+                state.summaries.shim_is_silent = *moment == Moment::TurnEnd;
             }
             Writer::Host | Writer::Api => {
-                state.claim.take_if(|_| *moment == Moment::End);
+                state.summaries.claim.take_if(|_| *moment == Moment::End);
                 self.hand_to_worker();
             }
         }
@@ -55,38 +57,38 @@ impl Hook<'_> {
 
     /// The worker sets the counters again when it is done.
     fn hand_to_worker(&mut self) {
-        (self.session.state.open_leaf_chars, self.session.state.has_due) = (0, false);
+        self.session.state.summaries.note_tree(0, false);
         self.wants_worker = true;
     }
 
     fn look_at_tree(&mut self) -> Result<Option<(Snapshot, Tree)>> {
-        let (snapshot, state) = (self.archive.snapshot()?, &mut self.session.state);
+        let (snapshot, state) = (self.archive.open_catalog()?, &mut self.session.state);
         let Some(conversation) = snapshot.catalog.conversation(state.id())? else { return Ok(None) };
-        let tree = Tree::load(&snapshot.catalog, &conversation, (&self.archive.settings).into())?;
-        (state.open_leaf_chars, state.has_due) =
-            (tree.open_leaf_chars(), self.archive.next_to_write(&tree).is_some());
-        Ok(Some((snapshot, tree)).filter(|_| state.has_due && !conversation.is_subagent()))
+        let tree = Tree::load(&snapshot.catalog, &conversation, self.archive.settings.into())?;
+        state.summaries.note_tree(tree.open_leaf_chars(), self.archive.next_to_write(&tree).is_some());
+        Ok(Some((snapshot, tree)).filter(|_| state.summaries.has_due && !conversation.is_subagent()))
     }
 
     fn remind(&mut self, mid_turn: bool) -> Result<()> {
         let Some((snapshot, tree)) = self.look_at_tree()? else { return Ok(()) };
         let state = &mut self.session.state;
         let due: Vec<Key> = tree.due().map(|node| Key::of(batch_id(&tree, node))).collect();
-        state.reminded.retain(|batch| due.contains(batch));
-        let times_told = |batch| state.reminded.iter().filter(|told| *told == batch).count();
-        let is_worth_it = match mid_turn && state.reminded_this_turn {
+        state.summaries.reminded.retain(|batch| due.contains(batch));
+        let times_told = |batch| state.summaries.reminded.iter().filter(|told| *told == batch).count();
+        let is_worth_it = match mid_turn && state.summaries.reminded_this_turn {
             // One long turn can fill the window, so an agent that has written all that it was told of hears of more.
-            true => state.reminded.is_empty() && due.len() > 1,
+            true => state.summaries.reminded.is_empty() && due.len() > 1,
             false => due.iter().any(|batch| times_told(batch) < if mid_turn { 1 } else { MOST_REMINDERS }),
         };
         if !is_worth_it || self.archive.budget_left(&snapshot)? == 0 {
             return Ok(());
         }
-        let reminder = agent::reminder(&snapshot, &tree, state.kept_from);
+        let reminder = agent::reminder(&snapshot, &tree, state.compaction.kept_from);
         state
+            .summaries
             .reminded
             .extend(due.iter().filter(|batch| times_told(batch) < MOST_REMINDERS).collect::<Vec<_>>());
-        state.reminded_this_turn = true;
+        state.summaries.reminded_this_turn = true;
         let kind =
             UsageKind::Writer { requests: 0, input_tokens: tokens::estimate(&reminder), output_tokens: 0 };
         self.archive.count_usage(usage_of(&tree.conversation, Writer::Agent, kind))?;
@@ -96,7 +98,7 @@ impl Hook<'_> {
 
     pub(in crate::archive) fn offer_job(&mut self) -> Result<()> {
         let (archive, host) = (self.archive, self.host.name());
-        self.session.state.shim_is_silent = false;
+        self.session.state.summaries.shim_is_silent = false;
         if archive.settings.writer(host) != Writer::Host
             || self.session.state.is_subagent()
             || !archive.settings.archive
@@ -105,10 +107,11 @@ impl Hook<'_> {
         }
         self.capture();
         let state = &self.session.state;
-        let is_taken =
-            state.claim.is_some_and(|(_, until)| until > Time::now()) || archive.is_being_written(state.id());
-        let may_be_due = state.has_due || state.open_leaf_chars >= archive.settings.leaf_chars;
-        if is_taken || !may_be_due || Pause::current(&archive.folder, &archive.settings, host).is_some() {
+        let is_taken = state.summaries.claim.is_some_and(|(_, until)| until > Time::now())
+            || archive.is_being_written(state.id());
+        let may_be_due =
+            state.summaries.has_due || state.summaries.open_leaf.may_reach(archive.settings.leaf_chars);
+        if is_taken || !may_be_due || Pause::current(archive.folder, archive.settings, host).is_some() {
             return Ok(());
         }
         let looked = self.look_at_tree();
@@ -116,7 +119,7 @@ impl Hook<'_> {
         let Some(node) = archive.next_to_write(&tree) else { return Ok(()) };
         let job = archive.job(&snapshot, &tree, &node, None)?;
         if archive.may_spend(&snapshot, host, &job).is_ok() {
-            self.session.state.claim =
+            self.session.state.summaries.claim =
                 Some((Key::of(&job.batch_id), Time::now().plus_seconds(CLAIM_SECONDS)));
             self.reply.job = Some(job);
         }
@@ -125,7 +128,7 @@ impl Hook<'_> {
 
     pub(in crate::archive) fn take_answer(&mut self, batch: &str, answer: &Answer) -> Result<()> {
         let (archive, host, id) = (self.archive, self.host.name(), self.session.state.id());
-        let claim = self.session.state.claim.take_if(|(claimed, _)| *claimed == Key::of(batch));
+        let claim = self.session.state.summaries.claim.take_if(|(claimed, _)| *claimed == Key::of(batch));
         let is_wanted = claim.is_some_and(|(_, until)| until > Time::now())
             && archive.settings.writer(host) == Writer::Host;
         let model = archive.settings.model(host).or(self.session.state.model.as_deref());
@@ -139,7 +142,7 @@ impl Hook<'_> {
                 self.hand_to_worker();
                 Ok(())
             }
-            Err(setback) => Pause::begin(&archive.folder, &archive.settings, host, &setback),
+            Err(setback) => Pause::begin(archive.folder, archive.settings, host, &setback),
         }
     }
 }

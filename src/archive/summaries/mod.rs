@@ -30,7 +30,7 @@ pub(super) fn usage_of(conversation: &Conversation, writer: Writer, kind: UsageK
 
 impl Archive {
     /// `session_model` serves if no model is set.
-    pub(super) fn job(
+    pub(in crate::archive) fn job(
         &self,
         snapshot: &Snapshot,
         tree: &Tree,
@@ -48,7 +48,7 @@ impl Archive {
     }
 
     /// The first due node that a background writer has not given up on.
-    pub(super) fn next_to_write(&self, tree: &Tree) -> Option<Node> {
+    pub(in crate::archive) fn next_to_write(&self, tree: &Tree) -> Option<Node> {
         Skips::of(&self.folder, &self.settings, tree).worth_writing(tree).next().cloned()
     }
 
@@ -63,7 +63,12 @@ impl Archive {
     }
 
     /// Pauses the host's writer if the job would pass the daily budget.
-    pub(super) fn may_spend(&self, snapshot: &Snapshot, host: &str, job: &Job) -> Result<(), Setback> {
+    pub(in crate::archive) fn may_spend(
+        &self,
+        snapshot: &Snapshot,
+        host: &str,
+        job: &Job,
+    ) -> Result<(), Setback> {
         let cost = tokens::estimate(&job.system) + tokens::estimate(&job.prompt) + SUMMARY_TOKENS;
         if cost <= self.budget_left(snapshot).map_err(Setback::new)? {
             return Ok(());
@@ -77,7 +82,7 @@ impl Archive {
     }
 
     /// Counts what an answer cost and, if it `is_wanted`, stores it. The inner error says why it is no summary.
-    pub(super) fn settle(
+    pub(in crate::archive) fn settle(
         &self,
         id: ConversationId,
         batch: &str,
@@ -87,7 +92,7 @@ impl Archive {
         is_wanted: bool,
     ) -> Result<Result<Summary, Setback>> {
         // An erasure holds this lock from its plan to its tombstone, so no summary of what goes can slip in between.
-        let _lock = self.folder.lock("summaries", self.patience)?;
+        let _lock = self.folder.lock("summaries", self.lock_wait)?;
         let snapshot = self.snapshot()?;
         let conversation = snapshot
             .catalog

@@ -82,7 +82,7 @@ impl Archive {
         self.making_room(|| {
             maintenance.compact(&mut self.progress("Sealing the log"))?;
             update_index()?;
-            if self.is_short_of_room() { Ok(()) } else { self.catalog_file().shrink(self.patience) }
+            if self.is_short_of_room() { Ok(()) } else { self.catalog_file().shrink(self.lock_wait) }
         })?;
         Ok(Compacted { bytes_before, bytes_after: self.disk_bytes(), expired })
     }
@@ -90,7 +90,7 @@ impl Archive {
     /// Replays the whole log into new projections, and returns its last number.
     pub fn rebuild(&self) -> Result<u64> {
         let catalog =
-            self.catalog_file().rebuild(self.patience, &mut self.progress("Rebuilding the catalog"))?;
+            self.catalog_file().rebuild(self.lock_wait, &mut self.progress("Rebuilding the catalog"))?;
         let records = catalog.checkpoint().0;
         drop(catalog);
         self.search_index().rebuild()?;

@@ -30,7 +30,7 @@ impl Archive {
 
     pub(in crate::archive) fn discard_projections(&self) -> Result<()> {
         self.search_index().discard()?;
-        self.catalog_file().discard(self.patience)
+        self.catalog_file().discard(self.lock_wait)
     }
 
     /// The index's threads report some failures only as text, so the disk is asked too.

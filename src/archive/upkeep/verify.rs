@@ -75,8 +75,8 @@ impl Archive {
     fn verify_projections(&self, repaired: &mut Vec<String>) -> Result<()> {
         self.finish_any_erasure()?;
         let catalog = self.catalog_file();
-        if !catalog.matches_log(self.patience, &mut self.progress("Checking the catalog"))? {
-            catalog.rebuild(self.patience, &mut self.progress("Rebuilding the catalog"))?;
+        if !catalog.matches_log(self.lock_wait, &mut self.progress("Checking the catalog"))? {
+            catalog.rebuild(self.lock_wait, &mut self.progress("Rebuilding the catalog"))?;
             repaired.push("the catalog did not match the log, and was rebuilt".into());
         }
         if !self.search_index().matches_log()? {
@@ -96,8 +96,8 @@ impl Archive {
         self.order_forgetting(numbers, Vec::new(), Vec::new())?;
         // Live conversations then compare their rows with the log, and store the lost ones again.
         for (_, id) in self.live_sessions().into_iter().filter(|_| count > 0) {
-            let mut session = self.session(id, self.patience)?;
-            if session.state.cursor.take().is_some() {
+            let mut session = self.session(id, self.lock_wait)?;
+            if session.state.capture.cursor.take().is_some() {
                 session.save()?;
             }
         }

@@ -19,7 +19,7 @@ const MOST_MERGED: usize = 16;
 
 /// A message without its text.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct MessageTraits {
     pub row: i64,
     pub likeness: Key,
     /// The likeness of the one message that Hermes makes of this and the user messages just before it.
@@ -48,7 +48,7 @@ pub struct Origin {
     pub likeness: Key,
 }
 
-impl Entry {
+impl MessageTraits {
     /// Whether it is still in the model's context.
     pub fn is_live(&self) -> bool {
         !self.compacted && !self.undone
@@ -88,34 +88,39 @@ impl Entry {
 }
 
 /// The session's messages in order, each traced to its origin.
-pub fn entries(database: &Database, session: &Session) -> Result<Vec<Entry>> {
+pub fn entries(database: &Database, session: &Session) -> Result<Vec<MessageTraits>> {
     traced(database, session, MOST_ANCESTORS)
 }
 
 /// Whether the session ends well clear of any batch, so that new rows can be judged without the earlier ones.
-pub fn is_settled(entries: &[Entry]) -> bool {
+pub fn is_settled(entries: &[MessageTraits]) -> bool {
     /// A batch can grow to take in the row after it once two more have come.
     const CLEAR_ROWS: usize = 3;
     let Some(ending @ [.., last]) = entries.last_chunk::<CLEAR_ROWS>() else { return false };
-    ending.iter().all(Entry::is_ordinary)
+    ending.iter().all(MessageTraits::is_ordinary)
         && entries.iter().all(|entry| entry.undone || entry.micros <= last.micros)
 }
 
 /// The messages from `row` on, in a session that was settled at that row. It reads no earlier ones.
 /// `None` if any of them may be a copy or was undone, which only [`entries`] can work out.
-pub fn ordinary_entries_from(database: &Database, session: &str, row: i64) -> Result<Option<Vec<Entry>>> {
-    let entries = database.messages_from(session, row, |message| Entry::new(session, &message))?;
-    let written_apart = |pair: &[Entry]| {
+pub fn ordinary_entries_from(
+    database: &Database,
+    session: &str,
+    row: i64,
+) -> Result<Option<Vec<MessageTraits>>> {
+    let entries = database.messages_from(session, row, |message| MessageTraits::new(session, &message))?;
+    let written_apart = |pair: &[MessageTraits]| {
         pair[1].micros == pair[0].micros || pair[1].micros > pair[0].micros.saturating_add(BATCH_STEP_MICROS)
     };
-    Ok((entries.iter().all(Entry::is_ordinary) && entries.windows(2).all(written_apart)).then_some(entries))
+    Ok((entries.iter().all(MessageTraits::is_ordinary) && entries.windows(2).all(written_apart))
+        .then_some(entries))
 }
 
-fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Vec<Entry>> {
+fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Vec<MessageTraits>> {
     let id = session.text("id").unwrap_or_default();
     let mut prompts = Vec::new();
     let mut entries = database.messages(&id, |message| {
-        let mut entry = Entry::new(&id, &message);
+        let mut entry = MessageTraits::new(&id, &message);
         match message["content"].as_str().filter(|_| message["role"] == "user") {
             _ if entry.undone => {}
             Some(text) if prompts.len() < MOST_MERGED => prompts.push(text.to_owned()),
@@ -141,8 +146,8 @@ fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Ve
     Ok(entries)
 }
 
-fn mark_compactions(entries: &mut [Entry], mut next: usize) {
-    let (mut earlier, mut latest, mut taken) = (Vec::<Entry>::new(), i64::MIN, 0);
+fn mark_compactions(entries: &mut [MessageTraits], mut next: usize) {
+    let (mut earlier, mut latest, mut taken) = (Vec::<MessageTraits>::new(), i64::MIN, 0);
     while next < entries.len() {
         let follows_batch = entries[taken..next].iter().any(|entry| entry.compaction);
         for entry in entries[taken..next].iter().filter(|entry| !entry.undone) {
@@ -180,7 +185,7 @@ struct Write {
 
 impl Write {
     /// `latest` is the newest time before `rows`.
-    fn at_start_of(rows: &[Entry], latest: i64) -> Self {
+    fn at_start_of(rows: &[MessageTraits], latest: i64) -> Self {
         let (mut write, mut written) = (Self::default(), None::<i64>);
         for (index, row) in rows.iter().enumerate() {
             let is_later =
@@ -197,7 +202,7 @@ impl Write {
     }
 }
 
-fn crosses_compaction(rows: &[Entry], index: usize) -> bool {
+fn crosses_compaction(rows: &[MessageTraits], index: usize) -> bool {
     index > 0 && rows[index - 1].compacted && rows[index].is_live()
 }
 
@@ -211,7 +216,7 @@ struct Batch {
 
 impl Batch {
     /// In a branch the times do not show where the batch ends. It then lasts while its rows repeat earlier ones in order.
-    fn at_start_of(rows: &[Entry], earlier: &[Entry], write: Write, certain: bool) -> Self {
+    fn at_start_of(rows: &[MessageTraits], earlier: &[MessageTraits], write: Write, certain: bool) -> Self {
         let rows = if write.is_batch { &rows[..write.rows] } else { rows };
         let (mut batch, mut cursor, mut left_in_run) = (Self::default(), 0, 0);
         for (index, row) in rows.iter().enumerate() {
@@ -240,12 +245,12 @@ impl Batch {
         self.originals.iter().any(Option::is_some)
     }
 
-    fn repeats_summary(&self, earlier: &[Entry]) -> bool {
+    fn repeats_summary(&self, earlier: &[MessageTraits]) -> bool {
         self.originals.iter().flatten().any(|&original| earlier[original].summary)
     }
 
     /// Returns how many rows it covers.
-    fn mark(&self, rows: &mut [Entry], earlier: &[Entry], compaction: bool) -> usize {
+    fn mark(&self, rows: &mut [MessageTraits], earlier: &[MessageTraits], compaction: bool) -> usize {
         let last_copy = self.originals.iter().rposition(Option::is_some).unwrap_or_default();
         for (index, (row, original)) in rows.iter_mut().zip(&self.originals).enumerate() {
             (row.in_batch, row.compaction) = (true, compaction && index == 0);
@@ -265,7 +270,7 @@ impl Batch {
 
 /// The start and length of the longest run of `earlier[from..]` that `rows` begins with.
 /// Among equals, one that reaches the end wins, and then the first.
-fn longest_run(rows: &[Entry], earlier: &[Entry], from: usize) -> Option<(usize, usize)> {
+fn longest_run(rows: &[MessageTraits], earlier: &[MessageTraits], from: usize) -> Option<(usize, usize)> {
     let length = |start: usize| {
         rows.iter().zip(&earlier[start..]).take_while(|(row, other)| other.resembles(row.likeness)).count()
     };

@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::copies::{self, Entry};
+use super::copies::{self, MessageTraits};
 use super::database::{Database, Descent, Session, is_database};
 use super::{Hermes, home, rows};
 use crate::hosts::Profile;
@@ -149,7 +149,11 @@ impl Store for Hermes {
 
 /// The last message that was read and those after it, if nothing has happened since but ordinary turns.
 /// This is the usual case, and its cost does not grow with the session.
-fn recent_entries(database: &Database, session: &Session, from: Position) -> Result<Option<Vec<Entry>>> {
+fn recent_entries(
+    database: &Database,
+    session: &Session,
+    from: Position,
+) -> Result<Option<Vec<MessageTraits>>> {
     if from.offset == 0 {
         return Ok(None);
     }
@@ -159,20 +163,20 @@ fn recent_entries(database: &Database, session: &Session, from: Position) -> Res
 }
 
 /// How many of the entries lie before the position, if the session still matches it.
-fn count_known(session: &Session, entries: &[Entry], from: Position) -> Option<usize> {
+fn count_known(session: &Session, entries: &[MessageTraits], from: Position) -> Option<usize> {
     let known = &entries[..entries.partition_point(|entry| entry.row as u64 <= from.offset)];
     (settled_position(session, known) == from || full_position(session, known) == from).then_some(known.len())
 }
 
 /// Only the last message is checked, since a rewrite or an undo of earlier ones always takes that too.
 /// The fingerprint differs from any full one, and so also records that the session was settled.
-fn settled_position(session: &Session, entries: &[Entry]) -> Position {
+fn settled_position(session: &Session, entries: &[MessageTraits]) -> Position {
     let last = full_position(session, &entries[entries.len().saturating_sub(1)..]);
     Position { fingerprint: !last.fingerprint, ..last }
 }
 
 /// The fingerprint covers all that can change behind the position: a rewrite, an undo, a new title.
-fn full_position(session: &Session, entries: &[Entry]) -> Position {
+fn full_position(session: &Session, entries: &[MessageTraits]) -> Position {
     let rows: Vec<_> = entries.iter().map(|entry| (entry.row, entry.likeness.0, entry.undone)).collect();
     let state = json!([session.0["title"], session.0["git_branch"], rows]);
     Position {
@@ -182,11 +186,11 @@ fn full_position(session: &Session, entries: &[Entry]) -> Position {
 }
 
 enum Pending {
-    Message(Entry),
+    Message(MessageTraits),
     Event(Value),
 }
 
-fn pending(session: &Session, entries: &[Entry], known: Option<usize>) -> VecDeque<Pending> {
+fn pending(session: &Session, entries: &[MessageTraits], known: Option<usize>) -> VecDeque<Pending> {
     let mut pending = VecDeque::new();
     if known.is_none() {
         let continues = session.parent().filter(|(_, descent)| *descent == Descent::Compaction);
@@ -228,7 +232,7 @@ struct SessionRows {
 }
 
 impl SessionRows {
-    fn message(&mut self, entry: &Entry) -> Result<Value> {
+    fn message(&mut self, entry: &MessageTraits) -> Result<Value> {
         let mut message = self.database.message(entry.row)?;
         // What plugins added to a prompt gets a row of its own, apart from the user's words.
         if let Some(added) = added_context(&message) {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::copies::{self, Entry};
+use super::copies::{self, MessageTraits};
 use super::database::Database;
 use super::{rows, tools};
 use crate::hosts::hook::{ContextMessage, Session, Takeover, TakeoverRequest};
@@ -47,17 +47,17 @@ fn split_prompt(input: &Value) -> Option<(&[Value], &[Value])> {
     Some(messages.split_at(messages.iter().take_while(|message| message["role"] == "system").count()))
 }
 
-fn stored_entries(store: &Path, session: &str) -> Result<Vec<Entry>> {
+fn stored_entries(store: &Path, session: &str) -> Result<Vec<MessageTraits>> {
     let database = Database::open(store)?;
     let session = database.session(session)?.context("Hermes has not stored this session")?;
     let mut entries = copies::entries(&database, &session)?;
-    entries.retain(Entry::is_live);
+    entries.retain(MessageTraits::is_live);
     Ok(entries)
 }
 
 /// Messages in memory carry no row id, so they are matched in order with the live rows.
 /// Going forwards, a prompt that is not stored yet cannot be taken for an earlier one with the same words.
-fn ids(messages: &[Value], mut entries: &[Entry]) -> Vec<Option<String>> {
+fn ids(messages: &[Value], mut entries: &[MessageTraits]) -> Vec<Option<String>> {
     let mut find = |message: &Value| {
         let likeness = rows::likeness(message);
         let at = entries.iter().position(|entry| entry.resembles(likeness))?;

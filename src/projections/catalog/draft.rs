@@ -7,8 +7,8 @@ use serde::Serialize;
 
 use super::context::Context;
 use super::sections::{self, *};
-use super::sketch::{RUN_ROWS, Run};
 use super::table::Table;
+use super::tree_row::{RUN_ROWS, Run};
 use super::types::{Conversation, Entry, Status};
 use crate::log::Anchor;
 use crate::model::{ConversationId, DocId, Key, RecordNo};
@@ -80,7 +80,7 @@ impl Draft {
         let place = (id, entry.record / RUN_ROWS);
         let mut run = match self.runs.remove(&place) {
             Some(changed) => changed,
-            None => self.table.get(&SKETCH.id(id).record(place.1))?.unwrap_or_default(),
+            None => self.table.get(&TREE_ROWS.id(id).record(place.1))?.unwrap_or_default(),
         };
         run.set(entry);
         self.runs.insert(place, run);
@@ -154,7 +154,7 @@ impl Draft {
             self.table.put(id.into(), CONTEXT.id(id), &context)?;
         }
         for ((id, index), run) in std::mem::take(&mut self.runs) {
-            self.table.put(id.into(), SKETCH.id(id).record(index), &run)?;
+            self.table.put(id.into(), TREE_ROWS.id(id).record(index), &run)?;
         }
         for (owner, mut receipt) in std::mem::take(&mut self.receipts) {
             for &(first, last) in &receipt.numbers {

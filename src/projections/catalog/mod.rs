@@ -9,15 +9,15 @@ mod key_ring;
 mod quoted;
 mod rows;
 mod sections;
-mod sketch;
 mod table;
+mod tree_row;
 mod types;
 
 use anyhow::Result;
 
 pub use file::CatalogFile;
 pub use quoted::Quoted;
-pub use sketch::Sketch;
+pub use tree_row::TreeRow;
 pub use types::{
     Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState, SummaryEntry, Totals, UsageBucket,
     VERSION,
@@ -89,11 +89,11 @@ impl Catalog {
     }
 
     /// Of every row, in order.
-    pub fn sketches(&self, conversation: &Conversation) -> Result<Vec<Sketch>> {
-        let runs: Vec<sketch::Run> = self.table.below(&SKETCH.id(conversation.id))?;
-        let mut sketches = Vec::with_capacity(runs.len() * sketch::RUN_ROWS as usize);
-        runs.iter().for_each(|run| sketches.extend(run.sketches()));
-        Ok(sketches)
+    pub fn tree_rows(&self, conversation: &Conversation) -> Result<Vec<TreeRow>> {
+        let runs: Vec<tree_row::Run> = self.table.below(&TREE_ROWS.id(conversation.id))?;
+        let mut tree_rows = Vec::with_capacity(runs.len() * tree_row::RUN_ROWS as usize);
+        runs.iter().for_each(|run| tree_rows.extend(run.tree_rows()));
+        Ok(tree_rows)
     }
 
     /// In order, each with its record number.

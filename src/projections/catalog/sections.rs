@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
-use super::sketch::Run;
+use super::tree_row::Run;
 use super::types::{Conversation, DocumentEntry, Entry, Status, SummaryEntry, UsageBucket};
 use crate::model::{ConversationId, DocId, Fold, Key, ProjectLink, RecordNo, WithholdReason};
 use crate::projections::session_events::{Mention, Observation};
@@ -22,7 +22,7 @@ pub const STATUS: Section<Status> = Section::new(0);
 pub const CONVERSATION: Section<Conversation> = Section::new(1 | TEXT | BY_OWNER);
 pub const CONTEXT: Section<Context> = Section::new(2 | TEXT | BY_OWNER);
 pub const ENTRY: Section<Entry> = Section::new(3 | BY_OWNER);
-pub const SKETCH: Section<Run> = Section::new(4 | BY_OWNER);
+pub const TREE_ROWS: Section<Run> = Section::new(4 | BY_OWNER);
 pub const OBSERVATION: Section<(RecordNo, Vec<Observation>)> = Section::new(5 | TEXT | BY_OWNER);
 pub const SUMMARY: Section<SummaryEntry> = Section::new(6 | TEXT | BY_OWNER);
 pub const FOLD: Section<Fold> = Section::new(7 | BY_OWNER);
@@ -56,7 +56,7 @@ pub const OWNED: [u8; 10] = [
     CONVERSATION.0,
     CONTEXT.0,
     ENTRY.0,
-    SKETCH.0,
+    TREE_ROWS.0,
     OBSERVATION.0,
     SUMMARY.0,
     FOLD.0,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Entry, Piece, Writer};
+use super::{Indexer, Piece, Searchable};
 use crate::log::Anchor;
 use crate::model::{DocId, Kind, Meta, Origin, Record};
 use crate::projections::replay::Projection;
@@ -10,7 +10,7 @@ use crate::projections::{Snapshot, View};
 use crate::text::chars;
 
 pub struct Feed<'a> {
-    pub writer: &'a mut Writer,
+    pub writer: &'a mut Indexer,
     /// Must cover every record that is applied.
     pub snapshot: &'a Snapshot,
 }
@@ -30,7 +30,7 @@ impl Projection for Feed<'_> {
                 self.writer.delete(*range)?;
             }
         } else if let Some(view) = self.snapshot.view(record)? {
-            self.writer.add(&Entry::of(&view))?;
+            self.writer.add(&Searchable::of(&view))?;
         }
         Ok(())
     }
@@ -40,7 +40,7 @@ impl Projection for Feed<'_> {
     }
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Searchable<'a> {
     pub fn of(view: &'a View) -> Self {
         let parts = view.spans.iter().filter(|span| span.searchable).map(|span| Piece {
             kind: span.kind,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use super::rank::{Correction, Ranked};
-use super::{Entry, Filter, Reader, Result};
+use super::{Filter, Reader, Result, Searchable};
 use crate::model::{DocId, Key, Kind};
 use crate::text::analyser::Analyser;
 use crate::text::analyser::matches::{self, Mark, Sought};
@@ -15,7 +15,7 @@ use crate::text::{chars, passages};
 /// How many passages are loaded beyond those asked for. Each costs a read of the log.
 const SPARE: usize = 15;
 const LEADING_HITS: usize = 10;
-const GIST_CHARS: usize = 300;
+const NEARBY_CHARS: usize = 300;
 /// What is left of a near copy's score.
 const ECHO_WEIGHT: f32 = 0.75;
 
@@ -37,11 +37,11 @@ struct Candidate {
     score: f32,
     is_exact: bool,
     /// The words around the best match, by which a near copy is known.
-    gist: HashSet<String>,
+    nearby_words: HashSet<String>,
 }
 
 /// Shows a record's searchable text to its second argument, unless the record is gone.
-pub type Load<'a> = &'a mut dyn FnMut(DocId, &mut dyn FnMut(&Entry));
+pub type Load<'a> = &'a mut dyn FnMut(DocId, &mut dyn FnMut(&Searchable));
 
 impl Reader {
     pub fn search(
@@ -69,7 +69,7 @@ impl Reader {
 }
 
 fn examine(
-    entry: &Entry,
+    entry: &Searchable,
     ranked: &Ranked,
     query: &Query,
     sought: &[Sought],
@@ -97,12 +97,12 @@ fn examine(
         },
         score: ranked.score * fit.factor,
         is_exact: fit.is_exact,
-        gist: gist(part.text, focus),
+        nearby_words: nearby_words(part.text, focus),
     })
 }
 
-fn gist(text: &str, focus: Range<usize>) -> HashSet<String> {
-    let near = &text[passages::around(text, focus, GIST_CHARS)];
+fn nearby_words(text: &str, focus: Range<usize>) -> HashSet<String> {
+    let near = &text[passages::around(text, focus, NEARBY_CHARS)];
     near.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
@@ -118,7 +118,7 @@ fn choose(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Match> {
                 (one.is_exact, one.score.to_bits(), one.found.doc_id, Reverse(one.found.offset))
             });
         }
-        let Some(Candidate { found, gist, .. }) = candidates.pop() else { break };
+        let Some(Candidate { found, nearby_words, .. }) = candidates.pop() else { break };
         let span = found.offset..found.offset + chars::count(&found.text);
         let covers_most = |other: &Range<usize>| {
             span.end.min(other.end).saturating_sub(span.start.max(other.start)) * 2 > span.len()
@@ -130,9 +130,11 @@ fn choose(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Match> {
         of_record.push(span);
         for other in candidates.iter_mut().take_while(|_| chosen.len() < LEADING_HITS) {
             // A few words in common say nothing.
-            if other.gist.intersection(&gist).count() * 4 > other.gist.len().max(20) * 3 {
+            if other.nearby_words.intersection(&nearby_words).count() * 4
+                > other.nearby_words.len().max(20) * 3
+            {
                 other.score *= ECHO_WEIGHT;
-                other.gist.clear();
+                other.nearby_words.clear();
             }
         }
         chosen.push(found);

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::{Entry, Feed, Filter, IndexError, Reader, SearchIndex, Writer};
+use super::{Feed, Filter, IndexError, Indexer, Reader, SearchIndex, Searchable};
 use crate::config::DataFolder;
 use crate::log::{Log, Scanned};
 use crate::model::{DocId, Meta};
@@ -12,7 +12,7 @@ use crate::projections::Snapshot;
 use crate::projections::replay::replay;
 
 /// How long a search waits for another process's indexing before it answers from what there is.
-const LOCK_PATIENCE: Duration = Duration::from_secs(15);
+const SEARCH_LOCK_WAIT: Duration = Duration::from_secs(15);
 /// So few new records are looked at before anything is written, since they may all be counts of usage.
 const FEW_RECORDS: u64 = 32;
 /// Up to this many records are indexed in memory rather than wait for another process.
@@ -36,25 +36,25 @@ pub trait IndexOwner {
 pub struct IndexFiles<'a> {
     pub index: SearchIndex,
     log: &'a Log,
-    patience: Duration,
+    lock_wait: Duration,
     owner: &'a dyn IndexOwner,
 }
 
 impl<'a> IndexFiles<'a> {
-    pub fn new(folder: &DataFolder, log: &'a Log, patience: Duration, owner: &'a dyn IndexOwner) -> Self {
+    pub fn new(folder: &DataFolder, log: &'a Log, lock_wait: Duration, owner: &'a dyn IndexOwner) -> Self {
         let index =
             SearchIndex::new(&folder.projections().join("search"), &folder.root().join("locks/search"));
-        Self { index, log, patience, owner }
+        Self { index, log, lock_wait, owner }
     }
 
     /// Brings the catalog and the search index up to date.
     pub fn update(&self) -> Result<()> {
-        self.mending(|| Ok(self.catch_up(self.patience, None)?.settle()?))
+        self.mending(|| Ok(self.catch_up(self.lock_wait, None)?.settle()?))
     }
 
     /// Like [`Self::update`], and no term of an erased record is then left in the index's files.
     pub fn scrub(&self) -> Result<()> {
-        self.mending(|| Ok(self.catch_up(self.patience, None)?.scrub()?))
+        self.mending(|| Ok(self.catch_up(self.lock_wait, None)?.scrub()?))
     }
 
     /// Replays the whole log into a new index.
@@ -66,7 +66,7 @@ impl<'a> IndexFiles<'a> {
     /// Whether the index is sound, and holds just the records that a replay would give it.
     pub fn matches_log(&self) -> Result<bool> {
         let compare = || {
-            let mut writer = self.catch_up(self.patience, None)?;
+            let mut writer = self.catch_up(self.lock_wait, None)?;
             writer.settle()?;
             self.index.check()?;
             let mut indexed = self.index.reader()?.records(&Filter::default())?;
@@ -81,7 +81,7 @@ impl<'a> IndexFiles<'a> {
                 // Whether a damaged record was indexed in time is no fault of the index.
                 while indexed.pop_if(|number| *number < record.number).is_some() {}
                 let is_indexed = indexed.pop_if(|number| *number == record.number).is_some();
-                let has_text = snapshot.view(&record)?.is_some_and(|view| Entry::of(&view).has_text());
+                let has_text = snapshot.view(&record)?.is_some_and(|view| Searchable::of(&view).has_text());
                 let erased_meanwhile = matches!(record.meta, Meta::Stub(_)) && snapshot.log.head().last > end;
                 if is_indexed != has_text && !erased_meanwhile {
                     return Ok(false);
@@ -103,9 +103,9 @@ impl<'a> IndexFiles<'a> {
         }
     }
 
-    /// The index, as far up to date as `patience` allows.
-    pub fn current(&self, patience: Duration) -> Result<(Reader, Lag)> {
-        let (deadline, log) = (Instant::now() + patience, self.log.reader()?);
+    /// The index, as far up to date as `time_limit` allows.
+    pub fn current(&self, time_limit: Duration) -> Result<(Reader, Lag)> {
+        let (deadline, log) = (Instant::now() + time_limit, self.log.reader()?);
         let wanted = log.head().last;
         // An index that cannot be trusted reads as empty, even where the disk does not let it be discarded.
         let trusted = || -> Result<Reader> {
@@ -125,7 +125,8 @@ impl<'a> IndexFiles<'a> {
             return Ok((reader, Lag::default()));
         }
         drop(reader);
-        let lock_wait = if lacking <= QUICKLY_INDEXED { Duration::ZERO } else { patience.min(LOCK_PATIENCE) };
+        let lock_wait =
+            if lacking <= QUICKLY_INDEXED { Duration::ZERO } else { time_limit.min(SEARCH_LOCK_WAIT) };
         let cause = match self.catch_up(lock_wait, Some(deadline)).and_then(|mut writer| Ok(writer.settle()?))
         {
             Ok(()) => None,
@@ -141,8 +142,8 @@ impl<'a> IndexFiles<'a> {
         Ok((reader, Lag { records, cause }))
     }
 
-    fn catch_up(&self, lock_patience: Duration, deadline: Option<Instant>) -> Result<Writer> {
-        let mut writer = self.index.writer(lock_patience)?;
+    fn catch_up(&self, lock_wait: Duration, deadline: Option<Instant>) -> Result<Indexer> {
+        let mut writer = self.index.writer(lock_wait)?;
         // Taken under the lock: an older snapshot could bring back what an erasure has just scrubbed.
         let snapshot = self.owner.snapshot()?;
         let end = snapshot.catalog.checkpoint();
@@ -164,7 +165,7 @@ impl<'a> IndexFiles<'a> {
     }
 
     pub fn discard(&self) -> Result<()> {
-        Ok(self.index.discard(self.patience)?)
+        Ok(self.index.discard(self.lock_wait)?)
     }
 }
 

@@ -33,7 +33,7 @@ pub use hits::Match;
 pub use life_cycle::{IndexFiles, IndexOwner};
 pub use rank::Correction;
 pub use reader::Reader;
-pub use writer::Writer;
+pub use writer::Indexer;
 
 /// Raise it with any change to the schema, the analyser or the cutting of passages.
 const VERSION: u32 = 1;
@@ -52,7 +52,7 @@ pub type Result<T> = std::result::Result<T, IndexError>;
 
 /// The searchable text of one log record.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Entry<'a> {
+pub struct Searchable<'a> {
     pub doc_id: DocId,
     pub conversation: Option<ConversationId>,
     pub record: Option<RecordNo>,
@@ -66,7 +66,7 @@ pub struct Entry<'a> {
     pub parts: Vec<Piece<'a>>,
 }
 
-impl Entry<'_> {
+impl Searchable<'_> {
     pub fn has_text(&self) -> bool {
         self.parts.iter().any(|part| !part.text.trim().is_empty())
     }
@@ -132,25 +132,25 @@ impl SearchIndex {
         attempt().or_else(|_| attempt()).or_else(|_| attempt())
     }
 
-    /// Fails with [`io::ErrorKind::TimedOut`] if another process goes on writing for longer than `patience`.
-    pub fn writer(&self, patience: Duration) -> Result<Writer> {
-        let lock = self.lock(patience)?;
+    /// Fails with [`io::ErrorKind::TimedOut`] if another process goes on writing for longer than `lock_wait`.
+    pub fn writer(&self, lock_wait: Duration) -> Result<Indexer> {
+        let lock = self.lock(lock_wait)?;
         let opened = match Opened::existing(&self.folder) {
             Ok(Some(opened)) => opened,
             Ok(None) | Err(IndexError::Damaged) => Opened::create(&self.folder)?,
             Err(error) => return Err(error),
         };
-        Ok(Writer::new(opened, lock))
+        Ok(Indexer::new(opened, lock))
     }
 
-    pub fn discard(&self, patience: Duration) -> Result<()> {
-        let _lock = self.lock(patience)?;
+    pub fn discard(&self, lock_wait: Duration) -> Result<()> {
+        let _lock = self.lock(lock_wait)?;
         Ok(remove(&self.folder)?)
     }
 
-    fn lock(&self, patience: Duration) -> io::Result<Lock> {
+    fn lock(&self, lock_wait: Duration) -> io::Result<Lock> {
         self.lock.parent().map_or(Ok(()), platform::create_private_dir)?;
-        Lock::take(&self.lock, patience)
+        Lock::take(&self.lock, lock_wait)
     }
 
     /// Reads every byte of the index against its checksums.

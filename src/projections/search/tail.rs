@@ -8,7 +8,7 @@ use tantivy::Index;
 use tantivy::indexer::NoMergePolicy;
 
 use super::writer::each_passage;
-use super::{Entry, Reader, schema};
+use super::{Reader, Searchable, schema};
 use crate::log::Scanned;
 use crate::projections::Snapshot;
 
@@ -29,7 +29,7 @@ impl Reader {
             }
             if let Some(view) = snapshot.view(&record)? {
                 let add = |passage| Ok(writer.add_document(passage).map(drop).map_err(io::Error::other)?);
-                each_passage(&Entry::of(&view), add)?;
+                each_passage(&Searchable::of(&view), add)?;
             }
             if Instant::now() >= deadline {
                 reached = record.number;

@@ -18,12 +18,12 @@ impl Fixture {
         let index = SearchIndex::new(&folder.path().join("search"), &folder.path().join("search.lock"));
         let mut writer = index.writer(Duration::ZERO).unwrap();
         for (text, number) in texts.iter().zip(1..) {
-            let entry = Entry {
+            let entry = Searchable {
                 doc_id: DocId(number.into()),
                 conversation: Some(ConversationId(7)),
                 record: Some(number),
                 parts: vec![Piece { kind: Kind::User, offset: 0, text: text.as_ref() }],
-                ..Entry::default()
+                ..Searchable::default()
             };
             writer.add(&entry).unwrap();
             if (number as usize).is_multiple_of(batch) || number as usize == texts.len() {

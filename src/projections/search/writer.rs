@@ -7,7 +7,7 @@ use tantivy::query::RangeQuery;
 use tantivy::{IndexWriter, TantivyDocument, Term};
 
 use super::schema::{Column, TAGS, TERMS, Tag};
-use super::{Entry, IndexError, Opened, Result, version};
+use super::{IndexError, Opened, Result, Searchable, version};
 use crate::log::Anchor;
 use crate::model::{DocId, Key, Kind};
 use crate::platform::Lock;
@@ -18,14 +18,14 @@ const MEMORY_BYTES: usize = 48 << 20;
 const MAX_PASSAGES_TO_MERGE: usize = 60_000;
 
 /// Holds the index's lock. What was not committed is lost when it is dropped.
-pub struct Writer {
+pub struct Indexer {
     // Declared first, so that its threads have stopped when the lock is freed.
     running: Option<IndexWriter>,
     opened: Opened,
     _lock: Lock,
 }
 
-impl Writer {
+impl Indexer {
     pub(super) fn new(opened: Opened, lock: Lock) -> Self {
         Self { running: None, opened, _lock: lock }
     }
@@ -39,11 +39,11 @@ impl Writer {
         self.opened.checkpoint
     }
 
-    pub fn add(&mut self, entry: &Entry) -> Result<()> {
+    pub fn add(&mut self, entry: &Searchable) -> Result<()> {
         each_passage(entry, |passage| self.with_running(|writer| writer.add_document(passage)).map(drop))
     }
 
-    /// Takes out the records in an inclusive range. Their terms stay on disk until [`Writer::scrub`].
+    /// Takes out the records in an inclusive range. Their terms stay on disk until [`Indexer::scrub`].
     pub fn delete(&mut self, (first, last): (DocId, DocId)) -> Result<()> {
         let bound = |number: DocId| Included(Term::from_field_u64(Column::DocId.field(), number.0));
         self.with_running(|writer| {
@@ -96,7 +96,7 @@ impl Writer {
     }
 }
 
-impl Drop for Writer {
+impl Drop for Indexer {
     fn drop(&mut self) {
         // A merge must not outlive the lock.
         if let Err(IndexError::Damaged) = self.settle() {
@@ -106,7 +106,10 @@ impl Drop for Writer {
 }
 
 /// Gives the index's form of each of the entry's passages.
-pub(super) fn each_passage(entry: &Entry, mut take: impl FnMut(TantivyDocument) -> Result<()>) -> Result<()> {
+pub(super) fn each_passage(
+    entry: &Searchable,
+    mut take: impl FnMut(TantivyDocument) -> Result<()>,
+) -> Result<()> {
     let mut tags = vec![Tag::Project(entry.project).bytes()];
     tags.extend(entry.host.map(|host| Tag::Host(host).bytes()));
     tags.extend(entry.conversation.map(|conversation| Tag::Conversation(conversation).bytes()));

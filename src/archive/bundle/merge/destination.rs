@@ -59,10 +59,10 @@ impl Destinations {
         self.moved.insert(heading.opened.conversation, id);
         self.taken.insert(id);
 
-        let mut session = archive.session(id, archive.patience)?;
+        let mut session = archive.session(id, archive.lock_wait)?;
         let mut latest = None;
         if !session.is_new() {
-            session.state.cursor = None;
+            session.state.capture.cursor = None;
             session.save()?;
             latest = Some(archive.snapshot()?.catalog);
         }

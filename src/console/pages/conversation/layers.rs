@@ -8,7 +8,7 @@ use super::{Focus, span_name};
 use crate::console::html::{Link, markdown, words};
 use crate::model::{Kind, RecordNo};
 use crate::projections::Snapshot;
-use crate::projections::catalog::Sketch;
+use crate::projections::catalog::TreeRow;
 use crate::projections::summary_tree::Node;
 use crate::summarizer::summary_text;
 use crate::text::chars::{counted, grouped, one_line};
@@ -164,7 +164,7 @@ impl Chart<'_> {
         }
     }
 
-    fn bar(&self, run: &[&Sketch], left: f64, step: f64) -> Markup {
+    fn bar(&self, run: &[&TreeRow], left: f64, step: f64) -> Markup {
         let spoken = [Kind::User, Kind::Assistant].into_iter().find_map(|kind| {
             let mut said = run.iter().filter(|entry| entry.kind() == Some(kind));
             (said.clone().count() * SPEAKER_ONE_IN >= run.len()).then_some(kind).zip(said.next())

@@ -10,7 +10,7 @@ const SKIPPED: u8 = 0x20;
 const MAY_START: u8 = 0x40;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Sketch {
+pub struct TreeRow {
     pub record: RecordNo,
     /// As in [`Entry`].
     pub chars: u32,
@@ -20,7 +20,7 @@ pub struct Sketch {
     bits: u8,
 }
 
-impl Sketch {
+impl TreeRow {
     /// `None` for a row that is not shown.
     pub fn kind(&self) -> Option<Kind> {
         Kind::ALL.get(usize::from(self.bits & 0x0f).checked_sub(1)?).copied()
@@ -43,7 +43,7 @@ impl Sketch {
     }
 }
 
-/// The sketches of consecutive records from `first`. A record that damage took is all zeros.
+/// The rows from record `first` on, packed. A row that was lost to damage is all zeros.
 #[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Run {
     first: RecordNo,
@@ -70,9 +70,9 @@ impl Run {
         row[8] = state | if entry.may_start { MAY_START } else { 0 };
     }
 
-    pub fn sketches(&self) -> impl Iterator<Item = Sketch> {
+    pub fn tree_rows(&self) -> impl Iterator<Item = TreeRow> {
         let rows = self.bytes.as_chunks::<ROW_BYTES>().0.iter().zip(self.first..=RecordNo::MAX);
-        rows.filter(|(_, record)| *record > 0).map(|(&[a, b, c, d, e, f, g, h, bits], record)| Sketch {
+        rows.filter(|(_, record)| *record > 0).map(|(&[a, b, c, d, e, f, g, h, bits], record)| TreeRow {
             record,
             chars: u32::from_le_bytes([a, b, c, d]),
             answers: record.saturating_sub(u32::from_le_bytes([e, f, g, h])),
