@@ -7,7 +7,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::unversioned::transport::DefaultConnector;
 use ureq::{Proxy, ProxyProtocol};
+
+use super::resolver::SystemResolver;
 
 const TIME_LIMIT: Duration = Duration::from_secs(90);
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
@@ -32,7 +35,7 @@ pub fn agent(url: &str) -> Result<ureq::Agent> {
         .timeout_connect(Some(CONNECT_LIMIT))
         .timeout_global(Some(TIME_LIMIT))
         .user_agent(concat!("summa/", env!("CARGO_PKG_VERSION")));
-    Ok(config.build().into())
+    Ok(ureq::Agent::with_parts(config.build(), DefaultConnector::new(), SystemResolver::default()))
 }
 
 /// Those in `SSL_CERT_FILE` and `SSL_CERT_DIR`, else the system's, else Mozilla's on a system that has none.

@@ -2,6 +2,7 @@
 
 mod connection;
 mod reply;
+mod resolver;
 
 use std::time::Duration;
 
