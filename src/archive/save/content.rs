@@ -11,10 +11,10 @@ use super::guards;
 use crate::archive::Archive;
 use crate::model::MAX_PAYLOAD_BYTES;
 use crate::platform;
-use crate::text::extract::{self, Markup, Unreadable};
+use crate::text::extract::{self, Decoded, Markup, Unreadable};
 
 const PARSER_TIME: Duration = Duration::from_secs(30);
-/// With eight times the size of the file on top.
+/// The parser gets this, plus eight times the size of the file.
 const PARSER_MEMORY_BYTES: u64 = 512 << 20;
 
 impl Archive {
@@ -33,19 +33,19 @@ impl Archive {
     }
 
     /// `path` is `None` for stdin.
-    pub(super) fn readable_text(&self, source: impl Read, path: Option<&Path>) -> Result<String> {
+    pub(super) fn readable_text(&self, source: impl Read, path: Option<&Path>) -> Result<Decoded> {
         let mut bytes = Vec::new();
         source.take(self.most_bytes() + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         self.check_size(bytes.len() as u64)?;
-        let text = match Markup::of(&bytes, path.and_then(|path| path.extension()?.to_str())) {
-            Some(format) => self.extract_in_child(format, &bytes)?,
-            None => extract::decode(&bytes)?,
+        let decoded = match Markup::of(&bytes, path.and_then(|path| path.extension()?.to_str())) {
+            Some(format) => Decoded { text: self.extract_in_child(format, &bytes)?, guessed: None },
+            None => extract::decode_declared(&bytes, None)?,
         };
-        guards::admit_text(path, &text)?;
-        Ok(text)
+        guards::admit_text(path, &decoded.text)?;
+        Ok(decoded)
     }
 
-    /// A server that outlived an upgrade knows itself by a name that is gone.
+    /// After an upgrade, the file from which a running server was started may be gone.
     pub(in crate::archive) fn own_program(&self) -> PathBuf {
         let running = std::env::current_exe().ok().filter(|program| program.exists());
         running.unwrap_or_else(|| self.folder.root().join("bin/summa"))
@@ -84,7 +84,7 @@ pub(super) fn unreadable(error: io::Error) -> anyhow::Error {
     }
 }
 
-/// The child's side. It limits the whole process, and ends it if its parent no longer can.
+/// Runs in the child process. It caps its own memory and time, in case the parent has died.
 pub fn extract_here(format: Markup, bytes: &[u8]) -> Result<String, Unreadable> {
     std::panic::set_hook(Box::new(|_| {}));
     std::thread::spawn(|| {

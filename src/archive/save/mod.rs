@@ -17,7 +17,7 @@ use crate::config::project;
 use crate::model::{DocId, DropReason, Erasure, Key, Meta, Origin, Tombstone};
 use crate::platform::Lock;
 use crate::text::chars;
-use crate::text::extract::Unreadable;
+use crate::text::extract::{Decoded, Unreadable};
 pub use content::extract_here;
 pub use guards::Reach;
 use guards::{Guards, Passed};
@@ -72,7 +72,7 @@ impl Archive {
         ensure!(!text.trim().is_empty(), "the text is empty, so there is nothing to save");
         self.check_size(text.len() as u64).map_err(|cause| anyhow!("the text {cause}"))?;
         let mut save = Save::begin(self, caller, Some(label))?;
-        save.store(label, Origin::Text, text)?;
+        save.store(label, Origin::Text, text, None)?;
         save.finish()
     }
 }
@@ -115,11 +115,11 @@ impl<'a> Save<'a> {
 
     fn stdin(&mut self, label: Option<&str>) -> Result<()> {
         match self.archive.readable_text(std::io::stdin().lock(), None) {
-            Ok(text) => {
+            Ok(Decoded { text, guessed }) => {
                 // Without a label of its own, one text must not replace another.
                 let by_content =
                     || format!("stdin-{}", &Key::of(&*self.archive.redactor.text(&text)).to_string()[..8]);
-                self.store(&label.map_or_else(by_content, str::to_owned), Origin::Text, &text)
+                self.store(&label.map_or_else(by_content, str::to_owned), Origin::Text, &text, guessed)
             }
             Err(cause) => {
                 self.fail(Path::new("stdin"), &cause, false);
@@ -177,9 +177,9 @@ impl<'a> Save<'a> {
             Ok((origin, text))
         };
         match read() {
-            Ok((origin, text)) => {
+            Ok((origin, Decoded { text, guessed })) => {
                 self.renewed.extend(item.group.map(|group| self.archive.stored_label(group)));
-                self.store(item.label, origin, &text)
+                self.store(item.label, origin, &text, guessed)
             }
             Err(cause) => {
                 let skipped = item.is_met && (cause.is::<Passed>() || cause.is::<Unreadable>());
@@ -198,7 +198,13 @@ impl<'a> Save<'a> {
         });
     }
 
-    fn store(&mut self, label: &str, origin: Origin, text: &str) -> Result<()> {
+    fn store(
+        &mut self,
+        label: &str,
+        origin: Origin,
+        text: &str,
+        guessed_encoding: Option<&'static str>,
+    ) -> Result<()> {
         if self.lock.is_none() {
             self.lock = Some(self.archive.folder.lock("save", self.archive.lock_wait)?);
         }
@@ -206,7 +212,12 @@ impl<'a> Save<'a> {
         let doc_id = self.archive.append_document(self.project, label, origin, &redacted)?;
         let label = self.archive.stored_label(label);
         self.renewed.insert(label.clone());
-        self.saved.documents.push(SavedDocument { doc_id, label, chars: chars::count(&redacted) });
+        self.saved.documents.push(SavedDocument {
+            doc_id,
+            label,
+            chars: chars::count(&redacted),
+            guessed_encoding,
+        });
         Ok(())
     }
 

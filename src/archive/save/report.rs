@@ -25,6 +25,9 @@ pub struct SavedDocument {
     pub doc_id: DocId,
     pub label: String,
     pub chars: usize,
+    /// The code page in which a text that is not Unicode was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guessed_encoding: Option<&'static str>,
 }
 
 #[derive(Debug, Serialize)]
@@ -51,10 +54,11 @@ impl fmt::Display for SavedDocument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "doc_id={} {} ({})",
+            "doc_id={} {} ({}{})",
             self.doc_id,
             chars::one_line(&self.label, 300),
-            chars::counted(self.chars, "character")
+            chars::counted(self.chars, "character"),
+            self.guessed_encoding.map(|name| format!(", encoding guessed as {name}")).unwrap_or_default()
         )
     }
 }

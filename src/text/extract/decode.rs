@@ -2,32 +2,37 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::Unreadable;
+use super::{Unreadable, code_page};
 
 const IMAGE_STARTS: [&[u8]; 6] = [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
 const PACKED_STARTS: [&[u8]; 5] =
     [b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"\xd0\xcf\x11\xe0"];
 
-/// The text of UTF-8, UTF-16 or Windows-1252 bytes, without a byte order mark and with `\n` ending its lines.
-pub fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
-    decode_declared(bytes, None)
+pub struct Decoded {
+    /// Without a byte order mark, and with `\n` ending its lines.
+    pub text: String,
+    /// The code page's name, if it had to be guessed.
+    pub guessed: Option<&'static str>,
 }
 
-/// `declared` is what the file says of itself. It counts only if the bytes do not speak for themselves.
-pub(super) fn decode_declared(
-    bytes: &[u8],
-    declared: Option<&'static Encoding>,
-) -> Result<String, Unreadable> {
+pub fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
+    Ok(decode_declared(bytes, None)?.text)
+}
+
+/// `declared` is the encoding that the file names. It is used only if the bytes are not Unicode.
+pub fn decode_declared(bytes: &[u8], declared: Option<&'static Encoding>) -> Result<Decoded, Unreadable> {
     if IMAGE_STARTS.iter().any(|start| bytes.starts_with(start)) || bytes.get(8..15) == Some(b"WEBPVP8") {
         return Err(Unreadable::Image);
     } else if PACKED_STARTS.iter().any(|start| bytes.starts_with(start)) {
         return Err(Unreadable::Packed);
     }
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or_else(|| {
-        let unmarked = unmarked_utf16(bytes).or_else(|| is_mostly_utf8(bytes).then_some(UTF_8));
-        (unmarked.or(declared).unwrap_or(WINDOWS_1252), 0)
-    });
-    let (text, _) = encoding.decode_without_bom_handling(&bytes[mark_length..]);
+    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    let known = marked
+        .or_else(|| unmarked_utf16(bytes))
+        .or_else(|| is_mostly_utf8(bytes).then_some(UTF_8))
+        .or(declared);
+    let encoding = known.or_else(|| code_page::guess(bytes));
+    let (text, _) = encoding.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes);
     // Some tools pad a file with NULs or end it with Ctrl-Z.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\x1a']);
     let controls = text.bytes().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c..=0x1e)).count();
@@ -35,15 +40,16 @@ pub(super) fn decode_declared(
         return Err(Unreadable::Binary);
     } else if text.trim().is_empty() {
         return Err(Unreadable::Empty);
-    } else if encoding == WINDOWS_1252 && is_other_script(bytes) {
+    } else if encoding.is_none() {
         return Err(Unreadable::OtherEncoding);
     }
-    // Beside `\n`, a lone `\r` redraws a line. Without any, it ends one.
-    Ok(if text.contains('\n') {
+    // In a file with `\n`, a lone `\r` is a progress bar redrawing its line. In one without, it ends a line.
+    let text = if text.contains('\n') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n")
     } else {
         text.replace('\r', "\n")
-    })
+    };
+    Ok(Decoded { text, guessed: encoding.filter(|_| known.is_none()).map(Encoding::name) })
 }
 
 /// In UTF-16 every ASCII character has a zero byte, always on the same side.
@@ -65,15 +71,8 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
         sound += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
         broken += usize::from(!chunk.invalid().is_empty());
     }
-    sound >= broken
-}
-
-/// Western text has accented letters here and there. Whole words of them are Cyrillic or CJK, misread.
-fn is_other_script(bytes: &[u8]) -> bool {
-    let runs =
-        || bytes.split(u8::is_ascii).filter(|run| run.iter().any(|byte| *byte != run[0])).map(<[u8]>::len);
-    let in_words: usize = runs().filter(|length| *length >= 4).sum();
-    in_words >= 12 && in_words * 2 > bytes.iter().filter(|byte| !byte.is_ascii()).count()
+    // Two-byte code pages form valid UTF-8 by chance, but break it about as often.
+    sound >= broken && (broken <= 1 || sound > 2 * broken)
 }
 
 #[cfg(test)]
@@ -105,10 +104,7 @@ mod tests {
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n"), Err(Unreadable::Image));
         assert_eq!(decode(b"PK\x03\x04word/"), Err(Unreadable::Packed));
         assert_eq!(decode(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\x03\0>\0\x01"), Err(Unreadable::Binary));
-        assert_eq!(
-            decode(&encoding_rs::GBK.encode("今天讨论了部署方案 ok").0),
-            Err(Unreadable::OtherEncoding)
-        );
+        assert_eq!(decode(&encoding_rs::GBK.encode("今天 ok").0), Err(Unreadable::OtherEncoding));
         assert_eq!(decode(&[0; 64]), Err(Unreadable::Binary));
         assert_eq!(decode(b"\xef\xbb\xbf \r\n"), Err(Unreadable::Empty));
     }

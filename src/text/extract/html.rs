@@ -10,12 +10,13 @@ use super::decode::decode_declared;
 const WIDTH: usize = 1 << 20;
 
 pub(super) fn opens_a_page(start: &[u8]) -> bool {
-    let start = decode_declared(start, None).unwrap_or_default().trim_start().to_ascii_lowercase();
+    let start = decode_declared(start, Some(encoding_rs::WINDOWS_1252)).map(|start| start.text);
+    let start = start.unwrap_or_default().trim_start().to_ascii_lowercase();
     start.starts_with("<!doctype html") || start.starts_with("<html")
 }
 
 pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
-    let source = decode_declared(bytes, declared_encoding(bytes))?;
+    let source = decode_declared(bytes, declared_encoding(bytes))?.text;
     let layout =
         html2text::config::with_decorator(TrivialDecorator::new()).raw_mode(true).allow_width_overflow();
     let render = |source: &str| layout_text(&layout, source);
@@ -44,7 +45,7 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(2048)]).to_ascii_lowercase();
     let name = head.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
     let name = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next()?;
-    // Bytes that could be read as ASCII this far, and are not UTF-8, belie a claim to any form of Unicode.
+    // The answer is used only for bytes that are not Unicode, so a page that claims to be is wrong.
     Encoding::for_label(name.as_bytes()).filter(|_| !name.starts_with("utf"))
 }
 

@@ -1,10 +1,12 @@
 //! Gets readable text out of a file's bytes.
 
+mod code_page;
 mod decode;
 mod html;
 pub mod pdf;
+mod pdf_fonts;
 
-pub use decode::decode;
+pub use decode::{Decoded, decode, decode_declared};
 
 /// Why a file has no text to save. Each reads as the end of a sentence that starts with the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -13,7 +15,7 @@ pub enum Unreadable {
     Empty,
     #[error("is a binary file, not text")]
     Binary,
-    #[error("is in an encoding other than UTF-8, UTF-16 or Windows-1252; convert it to UTF-8")]
+    #[error("is not UTF-8 or UTF-16, and has too little text to tell its encoding; convert it to UTF-8")]
     OtherEncoding,
     #[error("is an image; summa reads no text from pictures")]
     Image,
@@ -21,6 +23,8 @@ pub enum Unreadable {
     Packed,
     #[error("is a scanned PDF with no text layer; run OCR on it first")]
     ScannedPdf,
+    #[error("is a PDF whose fonts do not say which characters they draw; export it again, or run OCR on it")]
+    UnmappedPdf,
     #[error("is an encrypted PDF; save a copy without the password")]
     EncryptedPdf,
     #[error("is a broken PDF that cannot be parsed; export it again")]

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use pdf_extract::{Document, PlainTextOutput};
 
-use super::Unreadable;
+use super::{Unreadable, pdf_fonts};
 
 pub const MAX_PAGES: usize = 500;
 
@@ -20,10 +20,15 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
     if count > MAX_PAGES {
         return Err(Unreadable::TooManyPages(count));
     }
+    pdf_fonts::replace_unreadable(&mut document);
     let pages: Vec<_> = (1..=count as u32).map(|number| page(&document, number)).collect();
     if pages.iter().flatten().all(String::is_empty) {
         let all_parsed = count > 0 && pages.iter().all(Option::is_some);
         return Err(if all_parsed { Unreadable::ScannedPdf } else { unparsed() });
+    }
+    let characters = || pages.iter().flatten().flat_map(|text| text.chars()).filter(|c| !c.is_whitespace());
+    if characters().all(|c| c == char::REPLACEMENT_CHARACTER) {
+        return Err(Unreadable::UnmappedPdf);
     }
     let headed = pages.iter().zip(1..).map(|(text, number)| {
         let text = text.as_deref().unwrap_or("(this page could not be parsed)");
@@ -36,7 +41,7 @@ fn page(document: &Document, number: u32) -> Option<String> {
     let mut text = String::new();
     let read = || pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number);
     catch_unwind(AssertUnwindSafe(read)).ok()?.ok()?;
-    Some(text.replace('\0', "").trim().to_owned())
+    Some(pdf_fonts::restore_text(&text).replace('\0', "").trim().to_owned())
 }
 
 /// Where each page of an extracted text starts, in characters. Any other text has none.

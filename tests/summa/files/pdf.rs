@@ -6,11 +6,15 @@ use crate::search::hits;
 
 /// A PDF with a page for each content stream. `trailer` adds to its trailer's dictionary.
 fn pdf(pages: &[String], trailer: &str) -> String {
+    pdf_in_font("/Subtype /Type1 /BaseFont /Helvetica", pages, trailer)
+}
+
+fn pdf_in_font(font: &str, pages: &[String], trailer: &str) -> String {
     let kids: String = (0..pages.len()).map(|index| format!("{} 0 R ", 5 + 2 * index)).collect();
     let mut objects = vec![
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
         format!("<< /Type /Pages /Kids [{kids}] /Count {} /MediaBox [0 0 612 792] >>", pages.len()),
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+        format!("<< /Type /Font {font} >>"),
         format!("<< /Filter /Standard /V 1 /R 2 /P -4 /O <{0}> /U <{0}> >>", "ab".repeat(32)),
     ];
     for content in pages {
@@ -66,4 +70,37 @@ fn a_pdf_without_usable_text_is_refused_by_its_cause() {
     let saved = save_some(&home, &["scan.pdf", "locked.pdf", "cut.pdf", "long.pdf", "loop.pdf", "sound.pdf"]);
     assert_reasons(&saved, &["scanned", "encrypted", "broken", "501 pages", "broken"]);
     assert_eq!(labels(&saved), ["sound.pdf"]);
+}
+
+#[test]
+fn a_cjk_font_is_read_in_its_predefined_encoding() {
+    let home = Home::new();
+    let write = |encoding: &str, bytes: &[u8]| {
+        let font = format!(
+            "/Subtype /Type0 /BaseFont /Song /Encoding /{encoding} \
+             /DescendantFonts [<< /Subtype /CIDFontType0 /BaseFont /Song /FontDescriptor << >> >>]"
+        );
+        let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+        home.write("cjk.pdf", pdf_in_font(&font, &[format!("BT /F 12 Tf 72 700 Td <{hex}> Tj ET")], ""));
+    };
+    let utf16 = |text: &str| text.encode_utf16().flat_map(u16::to_be_bytes).collect::<Vec<_>>();
+    let legacy = |name, encoding: &'static encoding_rs::Encoding, text| {
+        (name, text, encoding.encode(text).0.into_owned())
+    };
+    for (name, text, bytes) in [
+        ("UniGB-UCS2-H", "一份 PDF 合同", utf16("一份 PDF 合同")),
+        ("UniJIS-UTF16-V", "𠮷野家", utf16("𠮷野家")),
+        ("H", "日本", b"F|K\\".to_vec()),
+        legacy("GBK-EUC-H", encoding_rs::GBK, "计算 total 总价"),
+        legacy("ETen-B5-H", encoding_rs::BIG5, "計算總價"),
+        legacy("90ms-RKSJ-H", encoding_rs::SHIFT_JIS, "表示ｶﾅ ok"),
+        legacy("KSCms-UHC-H", encoding_rs::EUC_KR, "합계 계산"),
+    ] {
+        write(name, &bytes);
+        let doc_id = home.json(&["save", "cjk.pdf"])["documents"][0]["doc_id"].to_string();
+        let read = home.run(&["read", &doc_id, "--all"]).ok();
+        assert!(read.contains(&format!("[page 1]\n{text}\n")), "{name}: {read}");
+    }
+    write("Identity-H", &[0, 40, 0, 41]);
+    assert_reasons(&save_some(&home, &["cjk.pdf"]), &["fonts do not say"]);
 }

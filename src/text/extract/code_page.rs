@@ -1,0 +1,95 @@
+//! Guesses the code page of text that is not Unicode.
+//!
+//! The detector is the one that browsers use. It needs a few words to go on, and source code often has less, so a
+//! guess from little evidence is taken only if the text looks right in it.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, WINDOWS_1252};
+
+/// With this many characters outside ASCII, the detector is seldom wrong.
+const ENOUGH_CHARS: usize = 12;
+/// Two-byte encodings have stricter rules, so fewer are enough.
+const ENOUGH_TWO_BYTE_CHARS: usize = 4;
+/// The detector is slow, and learns nothing more from a longer sample.
+const MOST_SAMPLE_BYTES: usize = 1 << 18;
+/// The accented letters of French, German, Spanish, Portuguese, Italian and Catalan, Swedish and Finnish, and Danish.
+const WESTERN_ALPHABETS: [&str; 7] =
+    ["àâæçéèêëîïôœùûüÿ", "äöüßé", "áéíóúñü", "áâãàçéêíóôõú", "àèéìòùçíóúïü", "åäöéšž", "æøåé"];
+
+/// `None` if the bytes do not tell.
+pub fn guess(bytes: &[u8]) -> Option<&'static Encoding> {
+    let lines = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| !line.is_ascii());
+    let sample: Vec<u8> = lines.flatten().copied().take(MOST_SAMPLE_BYTES).collect();
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(&sample, sample.len() < MOST_SAMPLE_BYTES);
+    let detected = detector.guess(None, Utf8Detection::Deny);
+
+    let western = WINDOWS_1252.decode_without_bom_handling(&sample).0;
+    let text = detected.decode_without_bom_handling(&sample).0;
+    if has_western_words(&western) && (text == western || fits_one_alphabet(&western)) {
+        return Some(WINDOWS_1252);
+    }
+    let enough = if detected.is_single_byte() { ENOUGH_CHARS } else { ENOUGH_TWO_BYTE_CHARS };
+    (text.chars().filter(|c| !c.is_ascii()).count() >= enough).then_some(detected)
+}
+
+fn fits_one_alphabet(text: &str) -> bool {
+    let is_accented = |c: &char| !c.is_ascii() && c.is_alphabetic() && !"µºª".contains(*c);
+    let letters = || text.chars().filter(is_accented).flat_map(char::to_lowercase);
+    WESTERN_ALPHABETS.iter().any(|alphabet| letters().all(|letter| alphabet.contains(letter)))
+}
+
+/// Other code pages, read as Windows-1252, give runs of accented letters, and signs in the middle of words.
+fn has_western_words(text: &str) -> bool {
+    let is_gap = |c: char| (c.is_ascii() && !c.is_ascii_alphabetic()) || "\u{a0}–—…’‘“”«»´·×".contains(c);
+    let is_odd = |word: &&str| {
+        let bare = word.trim_start_matches(['¿', '¡', '„', '°', '±', '©']);
+        let letters: Vec<_> = bare.trim_end_matches(['®', '™', '²', '³', '°']).chars().collect();
+        let is_varied = letters.iter().any(|letter| *letter != letters[0]);
+        let has_run = letters.windows(3).any(|run| !run.iter().any(char::is_ascii) && run[0] != run[1]);
+        let has_sign = letters.iter().any(|letter| !letter.is_alphabetic() || "ƒˆ".contains(*letter));
+        let lacks_ascii = !letters.iter().any(char::is_ascii);
+        word.contains(char::is_control) || (is_varied && (has_run || has_sign || lacks_ascii))
+    };
+    let words = || text.split(is_gap).filter(|word| !word.is_ascii());
+    words().filter(is_odd).count() * 10 <= words().count()
+}
+
+#[cfg(test)]
+mod tests {
+    use encoding_rs::{BIG5, EUC_KR, GBK, KOI8_R, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251};
+
+    use super::*;
+
+    fn guessed(comment: &str, encoding: &'static Encoding) -> Option<String> {
+        let source = format!("{}// {comment}\n", "int total() { return add_up(items); }\n".repeat(50));
+        let bytes = encoding.encode(&source).0;
+        let text = guess(&bytes)?.decode(&bytes).0;
+        Some(text.rsplit("// ").next()?.trim_end().to_owned())
+    }
+
+    #[test]
+    fn one_comment_in_ascii_code_is_read() {
+        for (comment, encoding) in [
+            ("计算总价", GBK),
+            ("計算總價", BIG5),
+            ("合計を計算する", SHIFT_JIS),
+            ("합계를 계산한다", EUC_KR),
+            ("Считаем общую сумму", WINDOWS_1251),
+            ("Считаем общую сумму", KOI8_R),
+            ("Oblicz łączną wartość zamówień, również błędnych", WINDOWS_1250),
+            ("naïve", WINDOWS_1252),
+            ("25°C ±1 µs, £5, © Müller", WINDOWS_1252),
+        ] {
+            assert_eq!(guessed(comment, encoding).as_deref(), Some(comment));
+        }
+    }
+
+    #[test]
+    fn too_little_to_tell_is_not_taken_for_western_text() {
+        for (comment, encoding) in [("合計", SHIFT_JIS), ("Итог", WINDOWS_1251), ("błąd", WINDOWS_1250)]
+        {
+            assert_eq!(guessed(comment, encoding), None, "{comment}");
+        }
+    }
+}
