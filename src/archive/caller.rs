@@ -90,8 +90,8 @@ impl Archive {
         Ok(self.caller(host, conversation, Some(folder)))
     }
 
-    /// An MCP call, from the client's name and the call's `_meta`.
-    pub fn mcp_caller(&self, client: &str, meta: &serde_json::Value) -> Caller {
+    /// An MCP call, from the client's name, the call's `_meta` and the folders that the client lists as its roots.
+    pub fn mcp_caller(&self, client: &str, meta: &serde_json::Value, roots: &[PathBuf]) -> Caller {
         let recognised = HOSTS.into_iter().find_map(|host| Some((host, host.mcp_caller(client, meta)?)));
         let (host, told) = recognised.map_or((None, McpCaller::default()), |(host, told)| (Some(host), told));
         let conversation = host.and_then(|host| {
@@ -100,11 +100,7 @@ impl Archive {
                 .map(|session| ConversationId::new(host.name(), &session, told.subagent.as_deref()));
             self.session_of_parent_process(host).or(named)
         });
-        self.caller(
-            host,
-            conversation,
-            told.folder.or_else(|| std::env::current_dir().ok().filter(|at| may_be_project(at))),
-        )
+        self.caller(host, conversation, told.folder.or_else(|| clients_folder(roots)))
     }
 
     fn caller(
@@ -199,6 +195,15 @@ fn stored_output(snapshot: &Snapshot, doc_id: DocId) -> Result<Option<DocumentEn
         .entry(row.place.conversation, row.place.record)?
         .and_then(|entry| entry.outputs.first().copied());
     output.map_or(Ok(None), |(_, doc_id)| catalog.document(doc_id))
+}
+
+/// The folder in which the server was started, unless the client works elsewhere. Then it is the client's first root.
+fn clients_folder(roots: &[PathBuf]) -> Option<PathBuf> {
+    let roots: Vec<_> =
+        roots.iter().map(|root| project::resolved(root)).filter(|root| may_be_project(root)).collect();
+    let is_within =
+        |at: &PathBuf| roots.is_empty() || roots.iter().any(|root| project::resolved(at).starts_with(root));
+    std::env::current_dir().ok().filter(|at| may_be_project(at) && is_within(at)).or(roots.first().cloned())
 }
 
 /// Servers are also started in the home folder, the root or a plugin cache, which say nothing of the project.

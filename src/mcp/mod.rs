@@ -1,19 +1,22 @@
 //! The MCP server on stdio. It opens the archive for each call, and holds nothing in between.
 
 mod dialog;
+mod roots;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, ErrorData, ListToolsResult, PaginatedRequestParams, ServerConfig,
 };
-use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::service::{NotificationContext, RequestContext, ServerInitializeError};
 use rmcp::{RoleServer, ServerHandler, ServiceExt};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::dialog::{Asked, Dialogs};
+use self::roots::{Listed, Roots};
 use crate::agent_tools::{self, Effect, Question, Reply, Tool};
 use crate::archive::Archive;
 use crate::hosts::HOSTS;
@@ -36,14 +39,16 @@ pub fn serve() -> Result<()> {
 #[derive(Default)]
 struct Server {
     dialogs: Dialogs,
+    roots: Roots,
 }
 
-/// One call, with all that tells who makes it.
+/// One call, and what the client said about itself.
 struct Request {
     tool: &'static Tool,
     arguments: Value,
     client: String,
     meta: Value,
+    roots: Vec<PathBuf>,
 }
 
 impl ServerHandler for Server {
@@ -67,18 +72,30 @@ impl ServerHandler for Server {
         Ok(ListToolsResult::with_all_items(typed(agent_tools::offered(host).map(describe).collect())?))
     }
 
+    async fn on_roots_list_changed(&self, _context: NotificationContext<RoleServer>) {
+        self.roots.forget();
+    }
+
     async fn call_tool(
         &self,
         call: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let request = Arc::new(Request {
-            tool: agent_tools::find(&call.name)
-                .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?,
-            arguments: call.arguments.clone().unwrap_or_default().into(),
-            client: client_name(&context),
-            meta: serde_json::to_value(&context.meta).unwrap_or_default(),
-        });
+        let tool = agent_tools::find(&call.name)
+            .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        let (client, meta) = (client_name(&context), serde_json::to_value(&context.meta).unwrap_or_default());
+        // The hosts that summa knows name their folder in their own ways.
+        let names_folder = HOSTS
+            .iter()
+            .any(|host| host.mcp_caller(&client, &meta).is_some_and(|told| told.folder.is_some()));
+        let listed =
+            if names_folder { Listed::Now(Vec::new()) } else { self.roots.list(&call, &context).await? };
+        let roots = match listed {
+            Listed::Now(roots) => roots,
+            Listed::Later(response) => return Ok(response),
+        };
+        let arguments = call.arguments.clone().unwrap_or_default().into();
+        let request = Arc::new(Request { tool, arguments, client, meta, roots });
         let mut asked = self.dialogs.resume(&call);
         loop {
             let confirmed = match asked {
@@ -98,11 +115,11 @@ impl ServerHandler for Server {
     }
 }
 
-/// On a thread of its own, so that a long call holds up no other, and a panic ends only itself.
+/// Runs the tool on a thread of its own, so that a long call holds up no other, and a panic ends only itself.
 async fn run(request: Arc<Request>, confirmed: Option<Question>) -> Result<Reply> {
     let call = move || {
         let archive = Archive::open()?;
-        let caller = archive.mcp_caller(&request.client, &request.meta);
+        let caller = archive.mcp_caller(&request.client, &request.meta, &request.roots);
         request.tool.call(&archive, &caller, &request.arguments, confirmed.as_ref())
     };
     let reply = tokio::task::spawn_blocking(call).await;
@@ -122,7 +139,7 @@ fn describe(tool: &Tool) -> Value {
     described
 }
 
-/// Text alone: given structured content too, some clients show the model only that.
+/// The answer is text only. Some clients hide the text from the model when there is structured content too.
 fn answer(text: String, is_error: bool) -> Result<CallToolResponse, ErrorData> {
     let result = json!({ "resultType": "complete", "content": [{ "type": "text", "text": text }], "isError": is_error });
     typed(result).map(CallToolResponse::Complete)

@@ -15,6 +15,7 @@ pub struct Client {
     /// What the person answers in a dialog, and the dialogs shown so far.
     answer: Value,
     dialogs: Vec<Value>,
+    roots: Value,
 }
 
 impl Client {
@@ -32,6 +33,7 @@ impl Client {
             info: Value::Null,
             answer: Value::Null,
             dialogs: Vec::new(),
+            roots: Value::Null,
         };
         let about = json!({"name": name, "version": "1"});
         if version == STATELESS {
@@ -62,25 +64,32 @@ impl Client {
             let mut line = String::new();
             self.output.read_line(&mut line).unwrap();
             let message: Value = serde_json::from_str(&line).unwrap();
-            if message["method"] != "elicitation/create" {
+            if message["method"].is_null() {
                 assert!(message["error"].is_null(), "{message}");
                 return message["result"].clone();
             }
-            self.dialogs.push(message["params"].clone());
-            self.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": self.answer}));
+            let result = self.reply_to(&message);
+            self.send(json!({"jsonrpc": "2.0", "id": message["id"], "result": result}));
         }
+    }
+
+    fn reply_to(&mut self, request: &Value) -> Value {
+        if request["method"] == "roots/list" {
+            return json!({"roots": self.roots});
+        }
+        self.dialogs.push(request["params"].clone());
+        self.answer.clone()
     }
 
     pub fn call(&mut self, tool: &str, arguments: Value) -> String {
         let mut params = json!({"name": tool, "arguments": arguments});
         let mut result = self.request("tools/call", params.clone());
-        if let Some((key, request)) =
+        while let Some((key, request)) =
             result["inputRequests"].as_object().and_then(|requests| requests.iter().next())
         {
-            self.dialogs.push(request["params"].clone());
             (params["inputResponses"], params["requestState"]) =
-                (json!({key: self.answer}), result["requestState"].clone());
-            result = self.request("tools/call", params);
+                (json!({key: self.reply_to(request)}), result["requestState"].clone());
+            result = self.request("tools/call", params.clone());
         }
         assert!(result["structuredContent"].is_null());
         text(&result["content"][0]["text"])
@@ -223,5 +232,37 @@ fn only_a_persons_yes_erases() {
         assert_eq!(documents(), 1);
         client.call("purge", json!({}));
         assert_eq!(documents(), 0);
+    }
+}
+
+#[test]
+fn the_project_is_the_clients_root_and_follows_it() {
+    for version in ["2025-06-18", STATELESS] {
+        let home = Home::new();
+        home.write("../my café/notes.txt", "The heron nests in May.");
+        let root = |folder| json!({"uri": url::Url::from_directory_path(folder).unwrap().as_str()});
+        let (other, project) = (root(home.root.join("my café")), root(home.project.clone()));
+        let mut command = home.command(&["mcp"]);
+        command.current_dir(&home.root);
+        let capabilities = json!({"roots": {"listChanged": true}, "elicitation": {"form": {}}});
+        let mut client = Client::of(command, "some-editor", version, capabilities.clone());
+        client.roots = json!([{"uri": "https://example.com/repository"}, other]);
+        assert!(client.call("save_file", json!({"path": "notes.txt"})).contains("Saved 1"));
+        assert!(home.run(&["search", "heron", "--project", "../my café"]).ok().contains("nests in May"));
+
+        client.roots = json!([project]);
+        if version != STATELESS {
+            client.send(json!({"jsonrpc": "2.0", "method": "notifications/roots/list_changed"}));
+        }
+        client.call("save_text", json!({"text": "The stork comes in June.", "label": "birds"}));
+        assert!(!client.call("search", json!({"query": "heron"})).contains("nests in May"));
+
+        // Of several roots, the one in which the server was started is the project.
+        let mut client = Client::start(&home, version, capabilities);
+        (client.roots, client.answer) =
+            (json!([other, project]), json!({"action": "accept", "content": {"confirm": true}}));
+        assert!(client.call("search", json!({"query": "stork"})).contains("comes in June"));
+        client.call("forget", json!({"label": "birds"}));
+        assert!(!client.call("search", json!({"query": "stork"})).contains("comes in June"));
     }
 }
