@@ -29,6 +29,11 @@ impl Pause {
         Self::last(folder, settings, host).filter(|pause| pause.until > Time::now())
     }
 
+    /// Whether the writer has failed since the last summary that it wrote.
+    pub fn is_failing(folder: &DataFolder, settings: &Settings, host: &str) -> bool {
+        path(folder, settings, host).exists()
+    }
+
     /// Each failure in a row doubles the wait.
     pub fn begin(folder: &DataFolder, settings: &Settings, host: &str, setback: &Setback) -> Result<()> {
         let failures = Self::last(folder, settings, host).map_or(0, |last| last.failures);

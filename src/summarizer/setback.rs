@@ -32,6 +32,8 @@ const REFUSAL_SIGNS: [&str; 22] = [
     "token limit",
 ];
 
+const UNCLEAR_STATUSES: [&str; 5] = ["400", "403", "422", "451", "500"];
+
 #[derive(Clone, Debug)]
 pub struct Setback {
     pub reason: String,
@@ -45,6 +47,9 @@ pub enum Cause {
     /// The writer cannot write any summary now.
     Writer,
     UsageLimit,
+    /// The request was rejected or broke the server, in words that do not say whether the span is to blame.
+    /// It counts as the writer's failure until other spans show otherwise.
+    Unclear,
     /// The writer will not take this span, however often it is asked.
     RefusedSpan,
     /// The answer for this span was no summary. Another try may do better.
@@ -62,11 +67,16 @@ impl Setback {
         let error = error.to_lowercase().replace(['_', '-'], " ");
         let has_status = |status| error.split([' ', ':', '"', '{', '}']).any(|word| word == status);
         let has_any = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
-        let cause = if has_status("429") || has_any(&LIMIT_SIGNS) {
+        // A request that exceeds a whole minute's allowance gets 413 and the words of a rate limit. Waiting cannot help it.
+        let cause = if has_status("413") {
+            Cause::RefusedSpan
+        } else if has_status("429") || has_any(&LIMIT_SIGNS) {
             Cause::UsageLimit
         } else if has_any(&REFUSAL_SIGNS) && !["401", "404", "502", "503", "504"].into_iter().any(has_status)
         {
             Cause::RefusedSpan
+        } else if UNCLEAR_STATUSES.into_iter().any(has_status) || error.contains("no answer") {
+            Cause::Unclear
         } else {
             Cause::Writer
         };

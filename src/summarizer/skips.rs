@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::pause::writer_identity;
-use super::{Cause, batch_id};
+use super::{Cause, Setback, batch_id};
 use crate::config::{DataFolder, Settings};
 use crate::model::Key;
 use crate::platform;
@@ -23,6 +23,8 @@ pub struct Skips {
 struct Failures {
     refusals: u32,
     bad_answers: u32,
+    #[serde(default)]
+    unclear: u32,
 }
 
 impl Skips {
@@ -35,24 +37,36 @@ impl Skips {
     }
 
     /// The due nodes that a background writer takes: none that was refused, or answered badly twice.
-    pub fn worth_writing<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = &'a Node> {
-        tree.due().filter(move |node| {
-            let failures = self.failures.get(&batch_id(tree, node)).copied().unwrap_or_default();
-            failures.refusals == 0 && failures.bad_answers < 2
-        })
+    pub fn worth_writing<'a>(&self, tree: &'a Tree) -> impl Iterator<Item = &'a Node> {
+        self.due(tree, |failures| failures.refusals == 0 && failures.bad_answers < 2)
     }
 
     /// The due nodes that are tried when the user asks: all but those that were refused twice.
-    pub fn worth_asking_for<'a>(&'a self, tree: &'a Tree) -> impl Iterator<Item = &'a Node> {
-        tree.due().filter(move |node| {
-            self.failures.get(&batch_id(tree, node)).is_none_or(|failures| failures.refusals < 2)
-        })
+    pub fn worth_asking_for<'a>(&self, tree: &'a Tree) -> impl Iterator<Item = &'a Node> {
+        self.due(tree, |failures| failures.refusals < 2)
     }
 
-    pub fn note(mut self, batch: &str, cause: Cause) -> Result<()> {
+    /// A span with an unclear failure goes last, so that the others show whether the writer works.
+    fn due<'a>(&self, tree: &'a Tree, is_worth: fn(&Failures) -> bool) -> std::vec::IntoIter<&'a Node> {
+        let failures = |node: &Node| self.failures.get(&batch_id(tree, node)).copied().unwrap_or_default();
+        let mut due: Vec<_> = tree.due().filter(|node| is_worth(&failures(node))).collect();
+        due.sort_by_cached_key(|node| failures(node).unclear);
+        due.into_iter()
+    }
+
+    /// Remembers a failure that may be the span's own. An unclear one becomes a refusal if the span failed so before,
+    /// and the writer has written another summary since.
+    pub fn note(mut self, batch: &str, setback: &mut Setback, writer_works: bool) -> Result<()> {
         let failures = self.failures.entry(batch.to_owned()).or_default();
-        let count =
-            if cause == Cause::RefusedSpan { &mut failures.refusals } else { &mut failures.bad_answers };
+        if setback.cause == Cause::Unclear && failures.unclear > 0 && writer_works {
+            setback.cause = Cause::RefusedSpan;
+        }
+        let count = match setback.cause {
+            Cause::RefusedSpan => &mut failures.refusals,
+            Cause::BadAnswer => &mut failures.bad_answers,
+            Cause::Unclear => &mut failures.unclear,
+            Cause::Writer | Cause::UsageLimit => return Ok(()),
+        };
         *count = count.saturating_add(1);
         self.path.parent().map(platform::create_private_dir).transpose()?;
         Ok(platform::replace_file(&self.path, &serde_json::to_vec(&self.failures)?)?)

@@ -138,7 +138,7 @@ impl Hook<'_> {
             Err(setback) if setback.cause == Cause::RefusedSpan => self.offer_job(),
             // The next turn tries again.
             Err(setback) if setback.cause == Cause::BadAnswer => Ok(()),
-            Err(setback) if setback.cause == Cause::Writer => {
+            Err(setback) if matches!(setback.cause, Cause::Writer | Cause::Unclear) => {
                 self.hand_to_worker();
                 Ok(())
             }

@@ -128,12 +128,15 @@ impl Archive {
         let (node, text) = match accepted {
             Ok(accepted) => accepted,
             Err(reason) => {
-                let setback = Setback::of_answer(
+                let mut setback = Setback::of_answer(
                     answer,
                     chars::one_line(&self.redactor.text(&format!("{reason:#}")), 400),
                 );
-                if setback.is_the_spans_own() && writer != Writer::Agent {
-                    Skips::of(&self.folder, &self.settings, &tree).note(batch, setback.cause)?;
+                if writer != Writer::Agent {
+                    // A host's writer fails once in its session before it pauses, so the lack of a pause proves nothing.
+                    let writer_works = writer == Writer::Api
+                        && !Pause::is_failing(&self.folder, &self.settings, &conversation.host);
+                    Skips::of(&self.folder, &self.settings, &tree).note(batch, &mut setback, writer_works)?;
                 }
                 failures::record(&self.folder, &conversation.host, FailureKind::Summary, &setback.reason);
                 return Ok(Err(setback));

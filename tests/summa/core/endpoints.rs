@@ -168,3 +168,33 @@ fn a_certificate_is_trusted_only_if_the_system_trusts_its_authority() {
     let authority = home.write("../authority.pem", include_bytes!("tls/authority.pem"));
     summarize(&home, &[("SSL_CERT_FILE", authority.to_str().unwrap())]).ok();
 }
+
+#[test]
+fn a_span_that_fails_in_unknown_words_is_skipped_once_others_succeed() {
+    let home = home_with_small_leaves();
+    work(&home.chat("s"), 0..3);
+    home.json(&["import", "../.claude"]);
+    let endpoint = Endpoint::start(&home, "openai", openai("Done.", "stop"));
+    endpoint
+        .answer_to("Request number 0.", ("400 Bad", json!({"error": {"message": "Content Exists Risk"}})));
+    // At first it may be the endpoint that is broken, so nothing more is sent.
+    summarize(&home, &[]).error();
+    assert_eq!(endpoint.count(), 1);
+    summarize(&home, &[]);
+    assert_eq!(writers(&home, "s"), ["digest", "api", "digest"]);
+
+    // The background writer is not paused, and passes over that span.
+    let chat = home.chat("s");
+    work(&chat, 3..4);
+    eventually(|| chat.stop().is_null() && writers(&home, "s") == ["digest", "api", "api", "digest"]);
+    assert_eq!(endpoint.count(), 4);
+}
+
+#[test]
+fn an_endpoint_is_found_by_its_name() {
+    let (home, _) = home_with_endpoint();
+    let (address, _seen) = listen(|stream| answer_once(stream).map(|()| String::new()));
+    home.set("summary.api.url", &format!("http://{}/v1", address.replace("127.0.0.1", "localhost")));
+    summarize(&home, &[]).ok();
+    assert_eq!(writers(&home, "s"), ["api", "digest"]);
+}
