@@ -12,6 +12,7 @@ mod notice;
 mod pi;
 mod plain;
 mod profile;
+pub mod release;
 pub mod shim;
 pub mod store;
 pub mod writer;

@@ -1,5 +1,6 @@
 //! The fixed facts about a host that shared code needs, so that no code outside `hosts` names one.
 
+use super::release::Release;
 use super::{HOSTS, formats};
 use crate::model::markers;
 
@@ -27,6 +28,8 @@ pub struct Profile {
     pub resume_command: &'static [&'static str],
     /// Its colour in the console, as CSS writes one.
     pub colour: Option<&'static str>,
+    /// How to find its version, and the one that was tested.
+    pub release: Option<Release>,
 }
 
 /// When a host lets summa fold.
@@ -55,6 +58,7 @@ impl Profile {
         defers_tools: false,
         resume_command: &[],
         colour: None,
+        release: None,
     };
 }
 

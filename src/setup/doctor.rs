@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::program;
 use super::unread::{self, Unread};
+use super::version::Version;
 use crate::archive::Archive;
 use crate::archive::failures::{self, Failure, FailureKind};
 use crate::config::{DataFolder, SettingsFile};
@@ -30,9 +31,9 @@ pub struct Report {
     pub data_folder: String,
     /// Records that the catalog had yet to take in.
     pub backlog_records: Option<u64>,
-    /// Those that concern every host.
+    /// The problems that concern every host.
     pub problems: Vec<Problem>,
-    /// The latest that belongs to no host.
+    /// The latest error that belongs to no host.
     pub last_error: Option<Failure>,
     pub hosts: Vec<HostReport>,
 }
@@ -43,14 +44,15 @@ pub struct HostReport {
     pub title: &'static str,
     pub installed: bool,
     pub connected: bool,
+    pub version: Version,
     /// Whether the installed program shortened a sample output and read it back. Tried only when connected.
     pub round_trip: Option<bool>,
     pub last_capture: Option<Time>,
     /// What live transcripts have gained since their last capture.
     pub backlog_bytes: u64,
-    /// A hook's or a summary writer's.
+    /// The last error of a hook or a summary writer.
     pub last_error: Option<Failure>,
-    /// A fold's too.
+    /// The last fold or takeover that summa declined.
     pub last_declined_takeover: Option<Failure>,
     pub not_understood: Unread,
     pub problems: Vec<Problem>,
@@ -150,6 +152,7 @@ fn examine_host(
         title: host.title(),
         installed: connected || host.is_installed(),
         connected,
+        version: Version::of(host, snapshot),
         round_trip: trip.map(|trip| trip.is_ok()),
         last_capture,
         backlog_bytes,
@@ -160,7 +163,7 @@ fn examine_host(
     }
 }
 
-/// Whether files are to be placed, and not even the folder of one of them is there.
+/// Whether the plan places plugin files, and none of their folders exists.
 fn is_plugin_gone(steps: &[Step]) -> bool {
     let folders = steps
         .iter()

@@ -10,6 +10,7 @@ pub mod program;
 pub mod settings;
 pub mod spending;
 mod unread;
+mod version;
 
 use std::collections::BTreeMap;
 

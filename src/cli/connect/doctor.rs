@@ -52,6 +52,7 @@ fn describe_host(host: &HostReport) -> String {
     });
     let lines = (capture.into_iter().chain(failure("Last error", &host.last_error)))
         .chain(failure("Last declined fold or takeover", &host.last_declined_takeover))
+        .chain(host.version.remark())
         .chain(not_understood(host))
         .chain(problems(&host.problems));
     format!("{}: {state}\n{}", host.title, indented(lines))

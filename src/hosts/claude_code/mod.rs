@@ -21,6 +21,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::Profile;
+use super::release::Release;
 
 pub struct ClaudeCode;
 
@@ -34,6 +35,12 @@ const PROFILE: Profile = Profile {
     defers_tools: true,
     resume_command: &["claude", "--resume"],
     colour: Some("#dd7a55"),
+    release: Some(Release {
+        tested: "2.1.358",
+        program: "claude",
+        packages: &["@anthropic-ai/claude-code"],
+        version_in_rows: Some("/version"),
+    }),
     ..Profile::USUAL
 };
 

@@ -17,6 +17,7 @@ mod writer;
 use std::path::PathBuf;
 
 use super::Profile;
+use super::release::Release;
 
 pub struct Codex;
 
@@ -26,6 +27,12 @@ const PROFILE: Profile = Profile {
     folds: super::Folds::Never,
     resume_command: &["codex", "resume"],
     colour: Some("#3d8bf2"),
+    release: Some(Release {
+        tested: "0.177.3",
+        program: "codex",
+        packages: &["@openai/codex"],
+        version_in_rows: Some("/payload/cli_version"),
+    }),
     ..Profile::USUAL
 };
 

@@ -13,6 +13,7 @@ mod writer;
 use std::path::PathBuf;
 
 use super::Profile;
+use super::release::Release;
 use crate::config::project::expand_home;
 
 pub struct Dsh;
@@ -21,6 +22,12 @@ const PROFILE: Profile = Profile {
     settings_folder: Some(".dsh"),
     resume_command: &["dsh", "tui", "--resume"],
     colour: Some("#22ab7c"),
+    release: Some(Release {
+        tested: "0.2.1rc2",
+        program: "dsh",
+        packages: &["deepseek-harness-runtime-bin", "@deepseek-ai/dsh"],
+        version_in_rows: None,
+    }),
     ..Profile::USUAL
 };
 

@@ -15,6 +15,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 use super::Profile;
+use super::release::Release;
 
 pub struct Hermes;
 
@@ -25,6 +26,12 @@ const PROFILE: Profile = Profile {
     settings_folder: Some(".hermes"),
     resume_command: &["hermes", "--resume"],
     colour: Some("#d4a514"),
+    release: Some(Release {
+        tested: "0.19.0",
+        program: "hermes",
+        packages: &["hermes-agent"],
+        version_in_rows: None,
+    }),
     ..Profile::USUAL
 };
 

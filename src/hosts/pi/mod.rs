@@ -10,6 +10,7 @@ mod writer;
 use std::path::PathBuf;
 
 use super::Profile;
+use super::release::Release;
 use crate::config::project::expand_home;
 
 pub struct Pi;
@@ -20,6 +21,12 @@ const PROFILE: Profile = Profile {
     settings_folder: Some(".pi"),
     resume_command: &["pi", "--session"],
     colour: Some("#b263e0"),
+    release: Some(Release {
+        tested: "1.10.0",
+        program: "pi",
+        packages: &["@earendil-works/pi-coding-agent"],
+        version_in_rows: None,
+    }),
     ..Profile::USUAL
 };
 

@@ -92,3 +92,18 @@ fn connecting_again_mends_a_program_that_cannot_run() {
     home.run(CONNECT).ok();
     assert_eq!(home.json(&["doctor"])["ok"], true);
 }
+
+#[test]
+fn it_says_when_a_host_is_newer_than_the_tested_one() {
+    let home = home_with("{}");
+    home.run(CONNECT).ok();
+    let chat = home.chat("live");
+    for (version, is_newer) in [("2.0.999", false), ("2.10.0", true)] {
+        chat.row(
+            json!({"type": "user", "version": version, "message": {"role": "user", "content": "Hello."}}),
+        );
+        chat.stop();
+        assert_eq!(home.json(&["doctor"])["hosts"][0]["version"]["found"], version);
+        assert_eq!(home.run(&["doctor"]).ok().contains("newer than the tested one"), is_newer);
+    }
+}
