@@ -27,6 +27,14 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-env-changed=SUMMA_LINK");
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
+    // Windows gives the main thread an eighth of the stack that other systems do.
+    match variable("TARGET") {
+        target if target.ends_with("-windows-msvc") => println!("cargo::rustc-link-arg-bins=/STACK:8388608"),
+        target if target.contains("-windows-gnu") => {
+            println!("cargo::rustc-link-arg-bins=-Wl,--stack,8388608")
+        }
+        _ => {}
+    }
     let wanted = variable("SUMMA_LINK");
     assert!(matches!(&*wanted, "" | "static" | "dynamic"), "SUMMA_LINK must be `static` or `dynamic`");
     let uses_shared_library = SHARED_LIBRARY_SWITCHES.iter().any(|name| env::var_os(name).is_some());

@@ -34,7 +34,7 @@ pub fn forget(call: &Call) -> Result<Reply> {
         match (call.arguments.text("label"), call.arguments.number("doc_id").filter(|number| *number > 0)) {
             (Some(label), None) => (
                 Target::Label { project: project.clone(), label: label.to_owned() },
-                format!("--label {}", platform::shell_word(label)),
+                format!("--label {}", platform::Shell::USUAL.word(label)),
             ),
             (None, Some(number)) => {
                 let stored = call.archive.snapshot()?.catalog.document(DocId(number))?;

@@ -107,8 +107,7 @@ fn to_file(path: &Path, export: impl FnOnce(&mut dyn Write) -> Result<Exported>)
     let mut temporary =
         tempfile::Builder::new().prefix(".summa-").tempfile_in(path.parent().unwrap_or(&path))?;
     let exported = export(&mut temporary)?;
-    temporary.as_file().sync_all()?;
-    platform::rename(&temporary.into_temp_path(), &path)?;
+    platform::persist(temporary, &path)?;
     Ok(exported)
 }
 

@@ -110,14 +110,8 @@ impl DataFolder {
         platform::create_private_dir(&bin)?;
         let mut new = tempfile::Builder::new().prefix(".summa-").tempfile_in(&bin)?;
         io::copy(&mut std::fs::File::open(std::env::current_exe()?)?, new.as_file_mut())?;
-        new.as_file().sync_all()?;
-        let new = new.into_temp_path();
-        platform::restrict_to_owner(&new)?;
-        platform::rename(&new, &target).or_else(|_| {
-            // Windows lets a running program be renamed, but not replaced.
-            platform::rename(&target, &target.with_extension("old"))?;
-            platform::rename(&new, &target)
-        })
+        platform::restrict_to_owner(new.path())?;
+        platform::replace_program(new, &target)
     }
 
     /// Takes a named lock. Lock files stand apart, so that what they guard may be replaced or deleted.

@@ -20,7 +20,7 @@ pub fn named(folder: &Path) -> String {
 
 /// The folder's repository, which all its worktrees share; else the folder, as written if it does not exist here.
 pub fn of_folder(folder: &Path) -> String {
-    let real = platform::canonical(folder).unwrap_or_else(|_| folder.to_owned());
+    let real = platform::canonical(folder).unwrap_or_else(|_| platform::native_path(folder).into_owned());
     let repository = real.is_absolute().then(|| real.ancestors().find_map(repository_at)).flatten();
     repository.unwrap_or(real).to_string_lossy().into_owned()
 }
@@ -54,10 +54,11 @@ pub fn worktrees(project: &str) -> Vec<PathBuf> {
     std::iter::once(project.to_owned()).chain(linked).collect()
 }
 
+/// Also translates the spelling of Git Bash.
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), platform::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
+        _ => platform::native_path(path).into_owned(),
     }
 }
 
@@ -68,6 +69,7 @@ pub fn resolved_from(folder: &Path, typed: &str) -> PathBuf {
 
 /// The path with links resolved, as far as it exists, and without `.` or `..`.
 pub fn resolved(path: &Path) -> PathBuf {
+    let path = &*platform::native_path(path);
     if let Ok(real) = platform::canonical(path) {
         return real;
     }

@@ -8,7 +8,7 @@ use super::frame::{Class, Frame, MAX_CONTENT_BYTES};
 use super::head::{self, Mark, State};
 use super::{Log, LogError, Result, SEGMENT_RECORDS, failpoint, segment};
 use crate::model::{DocId, MAX_PAYLOAD_BYTES, Meta, Time};
-use crate::platform::{Lock, create_private_dir, private_file, sync_dir};
+use crate::platform::{self, Lock, create_private_dir, private_file, sync_dir};
 
 /// Sealing compresses everything again, so here only speed counts.
 const LEVEL: i32 = -1;
@@ -65,12 +65,21 @@ impl Log {
 
     /// Makes durable all that any process had appended before this call.
     pub fn sync(&self) -> Result<()> {
+        self.sync_with(platform::sync)
+    }
+
+    /// For records that can be captured again: no later write survives a power cut without them.
+    pub fn sync_in_order(&self) -> Result<()> {
+        self.sync_with(platform::sync_in_order)
+    }
+
+    fn sync_with(&self, sync: fn(&File) -> io::Result<()>) -> Result<()> {
         failpoint("append.sync")?;
         // Every earlier segment was synced before its successor began.
         let state = State::load(&self.folder)?.map_or_else(|| self.state(), Ok)?;
         match private_file().append(true).open(segment::path(&self.folder, state.segment)) {
             Err(error) if error.kind() == ErrorKind::NotFound || is_read_only(&error) => Ok(()),
-            file => Ok(file?.sync_data()?),
+            file => Ok(sync(&file?)?),
         }
     }
 
@@ -130,7 +139,7 @@ pub fn close_segment(mut file: &File, length: u64) -> io::Result<()> {
     let mut bytes = Vec::new();
     Frame::end().write(0, length, &mut bytes);
     file.write_all(&bytes)?;
-    file.sync_data()
+    platform::sync(file)
 }
 
 /// The log's end, under the append lock.
@@ -190,7 +199,7 @@ impl Tail<'_> {
         };
         if let Err(error) = write() {
             // If this fails too, the next holder of the lock finds the mismatch and recovers.
-            let _ = self.file.set_len(self.state.end);
+            let _ = platform::truncate(&segment::path(&self.log.folder, self.state.segment), self.state.end);
             return Err(error);
         }
         self.state = next;

@@ -10,7 +10,7 @@ use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
 use super::{Log, LogError, Progress, Result, SEGMENT_RECORDS, failpoint, seal};
 use crate::model::DocId;
-use crate::platform::{Lock, private_file, rename, sync_dir};
+use crate::platform::{Lock, private_file, remove_file, rename, sync, sync_dir};
 
 const TEMPORARY: &str = "rewrite.tmp";
 
@@ -157,15 +157,14 @@ impl Maintenance<'_> {
 
         let temporary = folder.join(TEMPORARY);
         let file = private_file().write(true).create_new(true).open(&temporary);
-        let write =
-            |file| seal::write(&file, first, run.last, records).and_then(|()| fs::File::sync_all(&file));
+        let write = |file| seal::write(&file, first, run.last, records).and_then(|()| sync(&file));
         file.and_then(write).map_err(LogError::Rewrite)?;
         failpoint("seal.written")?;
         rename(&temporary, &segment::path(folder, first))?;
         failpoint("seal.renamed")?;
         sync_dir(folder)?;
         for other in merged.into_iter().filter(|other| *other != first) {
-            fs::remove_file(segment::path(folder, other))?;
+            remove_file(&segment::path(folder, other))?;
             failpoint("seal.merged-removed")?;
         }
         Ok(sync_dir(folder)?)

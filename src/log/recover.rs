@@ -8,7 +8,7 @@ use super::frame::Class;
 use super::head::{self, Mark, State};
 use super::segment::{self, Cache, Segment};
 use super::{Log, LogError, Result};
-use crate::platform::{private_file, sync_dir};
+use crate::platform::{private_file, sync, sync_dir, truncate};
 
 impl Log {
     /// The state of the end, without a lock unless the head file is in doubt.
@@ -65,13 +65,14 @@ impl Log {
         let mut active = None;
         if let Some(segment) = newest.filter(|segment| !segment.is_sealed()) {
             let frames = segment.frames()?;
-            let file = private_file().append(true).open(segment::path(&self.folder, segment.first))?;
+            let path = segment::path(&self.folder, segment.first);
+            let file = private_file().append(true).open(&path)?;
             state.end = frames.last().map_or(0, |(offset, header)| offset + header.frame_bytes());
             state.content_bytes = segment.content_bytes();
-            file.set_len(state.end)?;
+            truncate(&path, state.end)?;
             let classes = || frames.iter().map(|(_, header)| header.class);
             if classes().next_back() == Some(Class::End) {
-                file.sync_data()?;
+                sync(&file)?;
             } else if segment.last() < state.last
                 || classes().any(|class| !matches!(class, Class::Record | Class::Mark))
             {

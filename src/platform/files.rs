@@ -2,7 +2,12 @@
 
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use tempfile::NamedTempFile;
+
+use super::{canonical, sync, sync_dir};
 
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
@@ -43,39 +48,64 @@ pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     if let Ok(existing) = fs::metadata(&path) {
         temporary.as_file().set_permissions(existing.permissions())?;
     }
-    temporary.as_file().sync_all()?;
-    rename(&temporary.into_temp_path(), &path)?;
+    persist(temporary, &path)?;
     sync_dir(folder)
 }
 
-/// Windows refuses to rename over a file that is open, so there this retries for two seconds.
+/// Syncs a temporary file, and puts it in the place of `path` in one step.
+pub fn persist(temporary: NamedTempFile, path: &Path) -> io::Result<()> {
+    sync(temporary.as_file())?;
+    // On Windows this takes away the mark of a temporary file, which a rename would carry along.
+    let written = temporary.into_temp_path().keep()?;
+    rename(&written, path).inspect_err(|_| drop(fs::remove_file(&written)))
+}
+
 pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
-    let retries = if cfg!(windows) { 40 } else { 0 };
-    for _ in 0..retries {
-        match fs::rename(from, to) {
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                std::thread::sleep(std::time::Duration::from_millis(50));
+    once_closed(|| fs::rename(from, to))
+}
+
+/// For a file that another process may have open or mapped.
+pub fn remove_file(path: &Path) -> io::Result<()> {
+    once_closed(|| fs::remove_file(path))
+}
+
+/// Windows may refuse to replace or remove a file that a reader or a virus scanner has open, so there this
+/// waits some seconds for it to be closed.
+fn once_closed(change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    const PATIENCE: Duration = Duration::from_secs(3);
+    // Access denied, sharing violation, and a file that is mapped.
+    const IN_USE: [i32; 3] = [5, 32, 1224];
+    let is_in_use = |error: &io::Error| error.raw_os_error().is_some_and(|code| IN_USE.contains(&code));
+    let start = Instant::now();
+    loop {
+        match change() {
+            Err(error) if cfg!(windows) && is_in_use(&error) && start.elapsed() < PATIENCE => {
+                std::thread::sleep(Duration::from_millis(20));
             }
             result => return result,
         }
     }
-    fs::rename(from, to)
 }
 
-/// Makes a creation, rename or removal in the folder durable.
-pub fn sync_dir(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+/// Cuts a file short. It takes a path, since Windows denies this to a handle that was opened for appending.
+pub fn truncate(path: &Path, length: u64) -> io::Result<()> {
+    OpenOptions::new().write(true).open(path)?.set_len(length)
 }
 
 /// Fills `buffer` from a position in the file.
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
     #[cfg(unix)]
     return std::os::unix::fs::FileExt::read_exact_at(file, buffer, offset);
-    #[cfg(not(unix))]
+    #[cfg(windows)]
     {
-        let mut file = file;
-        io::Seek::seek(&mut file, io::SeekFrom::Start(offset))?;
-        io::Read::read_exact(&mut file, buffer)
+        let mut done = 0;
+        while done < buffer.len() {
+            match std::os::windows::fs::FileExt::seek_read(file, &mut buffer[done..], offset + done as u64)? {
+                0 => return Err(io::ErrorKind::UnexpectedEof.into()),
+                count => done += count,
+            }
+        }
+        Ok(())
     }
 }
 
@@ -87,45 +117,10 @@ pub fn allocated_bytes(metadata: &Metadata) -> u64 {
     metadata.len()
 }
 
-/// The path with its links resolved, in the spelling that hosts use.
-pub fn canonical(path: &Path) -> io::Result<PathBuf> {
-    let resolved = fs::canonicalize(path)?;
-    let plain =
-        resolved.to_str().and_then(|text| text.strip_prefix(r"\\?\")).filter(|rest| !rest.starts_with("UNC"));
-    Ok(plain.map(PathBuf::from).unwrap_or(resolved))
-}
-
-pub fn home_dir() -> Option<PathBuf> {
-    std::env::home_dir().filter(|home| !home.as_os_str().is_empty())
-}
-
 /// Makes a folder or a program usable by its owner alone.
 pub fn restrict_to_owner(path: &Path) -> io::Result<()> {
     #[cfg(unix)]
     return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o700));
     #[cfg(not(unix))]
     fs::metadata(path).map(drop)
-}
-
-/// Makes `link` run `program`: a symlink, or a copy where those need privileges.
-pub fn link_program(program: &Path, link: &Path) -> io::Result<()> {
-    #[cfg(unix)]
-    return std::os::unix::fs::symlink(program, link);
-    #[cfg(not(unix))]
-    fs::copy(program, link).map(drop)
-}
-
-pub fn is_executable(path: &Path) -> bool {
-    #[cfg(unix)]
-    return path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o111 != 0);
-    #[cfg(not(unix))]
-    path.is_file()
-}
-
-/// Where a shell would find the program.
-pub fn find_program(name: &str) -> Option<PathBuf> {
-    let endings: &[&str] = if cfg!(windows) { &[".exe", ".cmd"] } else { &[""] };
-    std::env::split_paths(&std::env::var_os("PATH")?)
-        .flat_map(|folder| endings.iter().map(move |ending| folder.join(format!("{name}{ending}"))))
-        .find(|path| path.is_file())
 }

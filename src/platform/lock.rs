@@ -2,12 +2,15 @@
 
 use std::fs::{File, TryLockError};
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// Held until dropped. The file must never be renamed or deleted.
+/// Held until dropped. The file must stay in its place, and holds nothing: Windows lets nobody else read it.
 #[derive(Debug)]
-pub struct Lock(File);
+pub struct Lock {
+    file: File,
+    path: PathBuf,
+}
 
 impl Lock {
     /// Fails with [`io::ErrorKind::TimedOut`] once `lock_wait` has run out.
@@ -17,7 +20,7 @@ impl Lock {
         let mut pause = Duration::from_micros(100);
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self(file)),
+                Ok(()) => return Ok(Self { file, path: path.to_owned() }),
                 Err(TryLockError::Error(error)) => return Err(error),
                 Err(TryLockError::WouldBlock) if start.elapsed() >= lock_wait => {
                     let message = format!("{} is locked by another summa process", path.display());
@@ -28,11 +31,16 @@ impl Lock {
             pause = (pause * 2).min(Duration::from_millis(8));
         }
     }
+
+    /// For a lock whose subject is gone for good, so that it no longer matters who holds it.
+    pub fn remove(self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
         // A child forked by another thread shares the descriptor until its exec, so closing is not enough.
-        let _ = self.0.unlock();
+        let _ = self.file.unlock();
     }
 }

@@ -1,16 +1,33 @@
-//! Everything that differs between operating systems.
+//! Everything that differs between operating systems. `docs/platforms.md` lists the differences.
 
+mod disk;
 mod files;
 mod lock;
+mod memory;
+mod paths;
 mod process;
+mod shell;
 pub mod signals;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
 
+pub use disk::{sync, sync_dir, sync_in_order};
 pub use files::{
-    allocated_bytes, canonical, create_private_dir, find_program, home_dir, is_executable, link_program,
-    private_file, read_at, remove_unfinished_files, rename, replace_file, restrict_to_owner, sync_dir,
+    allocated_bytes, create_private_dir, persist, private_file, read_at, remove_file,
+    remove_unfinished_files, rename, replace_file, restrict_to_owner, truncate,
 };
 pub use lock::Lock;
-pub use process::{
-    Finished, keep_heap, limit_own_memory, open_in_browser, parent_process, release_free_memory,
-    replace_process, run_with_deadline, shell_word, spawn_detached, survive_file_size_limit, use_one_heap,
+pub use memory::{keep_heap, limit_own_memory, release_free_memory, use_one_heap};
+pub use paths::{canonical, find_program, home_dir, local_app_data, native_path, spellings};
+pub use process::{Finished, open_in_browser, run_with_deadline};
+pub use shell::{Shell, shell_word};
+pub use system::{
+    MAKES_LINKS, command, is_executable, link_program, parent_process, remove_program, replace_process,
+    replace_program, spawn_detached, survive_file_size_limit,
 };
+#[cfg(unix)]
+use unix as system;
+#[cfg(windows)]
+use windows as system;

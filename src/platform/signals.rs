@@ -61,12 +61,9 @@ mod system {
 
 #[cfg(windows)]
 mod system {
-    use super::{Child, io};
+    use windows_sys::Win32::System::Console::SetConsoleCtrlHandler;
 
-    #[link(name = "kernel32")]
-    unsafe extern "system" {
-        fn SetConsoleCtrlHandler(handler: extern "system" fn(u32) -> i32, add: i32) -> i32;
-    }
+    use super::{Child, io};
 
     /// The console gives Ctrl-C to the child as well, so this process only has to outlive it.
     pub struct Relay;
@@ -77,7 +74,7 @@ mod system {
                 1
             }
             // SAFETY: the handler lives as long as the program and touches nothing.
-            if unsafe { SetConsoleCtrlHandler(handled, 1) } == 0 {
+            if unsafe { SetConsoleCtrlHandler(Some(handled), 1) } == 0 {
                 Err(io::Error::last_os_error())
             } else {
                 Ok(Self)

@@ -14,7 +14,7 @@ pub trait Projection {
 
     fn apply(&mut self, record: &Record) -> Result<()>;
 
-    /// Durably stores what was applied, together with the new checkpoint.
+    /// Stores what was applied, together with the new checkpoint.
     fn commit(&mut self, checkpoint: Anchor) -> Result<()>;
 }
 

@@ -90,7 +90,7 @@ impl Change {
         let suffix = format!("-{}", path.file_name().unwrap_or_default().display());
         let mut file = tempfile::Builder::new().prefix(&prefix).suffix(&suffix).tempfile_in(folder)?;
         file.write_all(content.as_bytes())?;
-        file.as_file().sync_all()?;
+        platform::sync(file.as_file())?;
         Ok(file.keep()?.1)
     }
 

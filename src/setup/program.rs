@@ -78,7 +78,9 @@ pub fn link_to_make() -> Option<PathBuf> {
     let on_path = |folder: &PathBuf| std::env::split_paths(&search_path).any(|entry| entry == *folder);
     let links =
         USUAL_FOLDERS.iter().map(|name| home.join(name)).filter(on_path).map(|bin| bin.join(file_name()));
-    links.filter(|_| platform::find_program("summa").is_none()).find(|link| !link.is_symlink())
+    links
+        .filter(|_| platform::MAKES_LINKS && platform::find_program("summa").is_none())
+        .find(|link| !link.is_symlink())
 }
 
 /// Makes the shell find the installed program. Returns what the user has to do, where that is not possible.
@@ -95,8 +97,7 @@ pub fn put_on_path(folder: &DataFolder) -> Option<String> {
         Some(found) => format!("Your shell finds another program called summa, {}.", found.display()),
         None => "Your shell does not find `summa` yet.".into(),
     };
-    let bin = platform::shell_word(&bin(folder).to_string_lossy());
-    Some(format!("{found} Add this line to its start-up file:\n    export PATH={bin}:\"$PATH\""))
+    Some(format!("{found} {}", platform::Shell::USUAL.advice_to_extend_path(&bin(folder))))
 }
 
 /// What `setup` placed outside the hosts' folders.
@@ -106,7 +107,7 @@ pub fn placed(folder: &DataFolder) -> Vec<PathBuf> {
 
 pub fn remove(folder: &DataFolder) -> Result<()> {
     for path in placed(folder) {
-        fs::remove_file(&path)
+        platform::remove_program(&path)
             .with_context(|| format!("cannot remove {}; delete it yourself", path.display()))?;
     }
     let _ = fs::remove_file(link_record(folder));

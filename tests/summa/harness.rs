@@ -54,7 +54,7 @@ pub fn finish(command: &mut Command, input: &[u8]) -> Outcome {
 impl Home {
     pub fn new() -> Self {
         let scratch = tempfile::tempdir().unwrap();
-        let root = scratch.path().canonicalize().unwrap();
+        let root = summa::platform::canonical(scratch.path()).unwrap();
         let (project, data) = (root.join("project"), root.join(".summa"));
         fs::create_dir_all(project.join(".git")).unwrap();
         Self { _scratch: scratch, root, project, data }
@@ -64,11 +64,7 @@ impl Home {
     pub fn command<S: AsRef<OsStr>>(&self, arguments: &[S]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_summa"));
         command.args(arguments).current_dir(&self.project).env_clear();
-        command
-            .env("HOME", &self.root)
-            .env("USERPROFILE", &self.root)
-            .env("PATH", "/usr/bin:/bin")
-            .env("TZ", "UTC");
+        command.envs(crate::system::bare_environment(&self.root));
         command
     }
 
@@ -105,7 +101,8 @@ impl Home {
 
     /// Writes a file, relative to the project.
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> PathBuf {
-        let path = self.project.join(path);
+        // Put together again, so that it has the system's own separators.
+        let path: PathBuf = self.project.join(path).components().collect();
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
         path
@@ -120,6 +117,7 @@ impl Home {
 
     pub fn chat(&self, session: &str) -> Chat<'_> {
         let path = self.root.join(format!(".claude/projects/project/{session}.jsonl"));
+        let path: PathBuf = path.components().collect();
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         Chat { home: self, session: session.to_owned(), path, rows: Cell::new(0), last: RefCell::default() }
     }

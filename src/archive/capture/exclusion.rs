@@ -9,6 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::config::Settings;
 use crate::config::project::expand_home;
 use crate::model::Action;
+use crate::platform;
 use crate::text::shell;
 
 /// A call may hold a whole file. Only this many of its words are looked up on disk, where a link may lead anywhere.
@@ -50,10 +51,8 @@ pub fn lists_excluded(settings: &Settings, from: &Path, output: &str) -> bool {
 
 /// Whether the text, which may be JSON, holds an excluded folder's full path.
 pub fn names_excluded(settings: &Settings, text: &[u8]) -> bool {
-    let spellings = settings.exclude_projects.iter().map(|folder| folder.to_string_lossy());
-    spellings
-        .flat_map(|path| [path.replace('\\', r"\\"), path.into_owned()])
-        .any(|path| holds_whole(text, &path))
+    let spellings = settings.exclude_projects.iter().flat_map(|folder| platform::spellings(folder));
+    spellings.flat_map(|path| [path.replace('\\', r"\\"), path]).any(|path| holds_whole(text, &path))
 }
 
 /// Whether the text holds the name, and not just a longer name that starts or ends so.

@@ -80,7 +80,7 @@ impl Archive {
             next = rows.next_row()?;
         }
         let taken = intake.finish()?;
-        self.log.sync()?;
+        self.log.sync_in_order()?;
 
         let reader = self.log.reader()?;
         let end = reader.head();

@@ -51,11 +51,10 @@ impl Resumption {
 
     /// As one would type it.
     pub fn line(&self) -> String {
-        let words: Vec<_> = self.words.iter().map(|word| platform::shell_word(word)).collect();
+        let shell = platform::Shell::of_user();
+        let words: Vec<_> = self.words.iter().map(|word| shell.word(word)).collect();
         match self.folder.is_absolute() {
-            true => {
-                format!("cd {} && {}", platform::shell_word(&self.folder.to_string_lossy()), words.join(" "))
-            }
+            true => shell.in_folder(&self.folder, &words.join(" ")),
             false => words.join(" "),
         }
     }

@@ -48,7 +48,7 @@ impl Archive {
     /// After an upgrade, the file from which a running server was started may be gone.
     pub(in crate::archive) fn own_program(&self) -> PathBuf {
         let running = std::env::current_exe().ok().filter(|program| program.exists());
-        running.unwrap_or_else(|| self.folder.root().join("bin/summa"))
+        running.unwrap_or_else(|| self.folder.program())
     }
 
     /// A parser that loops, overflows its stack or inflates a bomb takes only the child with it.

@@ -2,12 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::{self, PipeReader, Read};
-use std::process::{Child, Command};
+use std::process::Child;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crate::platform::signals;
+use crate::platform::{self, signals};
 use crate::text::bounded::HeadAndTail;
 
 /// How often signals and the command's end are looked for.
@@ -27,7 +27,7 @@ pub struct Ran {
 pub fn execute(program: &OsString, arguments: &[OsString], collect: bool) -> io::Result<Ran> {
     let mut relay = signals::Relay::new()?;
     let (reader, writer) = io::pipe()?;
-    let mut command = Command::new(program);
+    let mut command = platform::command(program);
     if collect {
         command.stdout(writer.try_clone()?).stderr(writer.try_clone()?);
     }

@@ -1,38 +1,53 @@
 //! A file that carries a job's outcome to the next console, in case this one ends before anyone has seen it.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::Outcome;
-use crate::platform;
+use crate::config::DataFolder;
+use crate::platform::{self, Lock};
 
-/// It stays locked, so that another console that runs meanwhile leaves it alone.
+/// Its lock tells another console that runs meanwhile to leave it alone. The lock is a file of its own, since
+/// an erasure reads the memo, and Windows lets nobody read a locked file.
 pub struct Memo {
     file: File,
     path: PathBuf,
+    lock: Lock,
+}
+
+fn memos(folder: &DataFolder) -> PathBuf {
+    folder.state().join("console")
+}
+
+fn lock(folder: &DataFolder, memo: &Path, patience: Duration) -> io::Result<Lock> {
+    folder.lock(&memo.file_name().unwrap_or_default().to_string_lossy(), patience)
 }
 
 impl Memo {
-    pub fn create(folder: &Path, outcome: &Outcome) -> io::Result<Self> {
-        platform::create_private_dir(folder)?;
-        let (file, path) = tempfile::Builder::new().prefix("job-").tempfile_in(folder)?.keep()?;
-        file.lock()?;
-        let mut memo = Self { file, path };
+    pub fn create(folder: &DataFolder, outcome: &Outcome) -> io::Result<Self> {
+        platform::create_private_dir(&memos(folder))?;
+        let (file, path) = tempfile::Builder::new().prefix("job-").tempfile_in(memos(folder))?.keep()?;
+        let mut memo = Self { lock: lock(folder, &path, Duration::from_secs(1))?, file, path };
         memo.write(outcome)?;
         Ok(memo)
     }
 
     /// Those that earlier consoles left behind.
-    pub fn inherited(folder: &Path) -> Vec<(Self, Outcome)> {
+    pub fn inherited(folder: &DataFolder) -> Vec<(Self, Outcome)> {
         let take = |path: PathBuf| {
-            let mut file = File::options().read(true).write(true).open(&path).ok()?;
-            file.try_lock().ok()?;
-            let mut text = String::new();
-            file.read_to_string(&mut text).ok()?;
-            Some((Self { file, path }, serde_json::from_str(&text).ok()?))
+            let lock = lock(folder, &path, Duration::ZERO).ok()?;
+            let file = File::options().read(true).write(true).open(&path).ok()?;
+            let outcome = serde_json::from_str(&io::read_to_string(&file).ok()?).ok()?;
+            Some((Self { file, path, lock }, outcome))
         };
-        fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| take(entry.path())).collect()
+        fs::read_dir(memos(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| take(entry.path()))
+            .collect()
     }
 
     pub fn write(&mut self, outcome: &Outcome) -> io::Result<()> {
@@ -43,6 +58,8 @@ impl Memo {
 
     pub fn discard(self) {
         // A memo that stays is only shown once more.
-        let _ = fs::remove_file(self.path);
+        if fs::remove_file(self.path).is_ok() {
+            self.lock.remove();
+        }
     }
 }

@@ -6,7 +6,6 @@ mod loads;
 mod memo;
 mod outcome;
 
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::Duration;
@@ -53,14 +52,13 @@ pub struct Jobs {
     /// A job's id is its place here.
     slots: Mutex<Vec<Slot>>,
     ended: Condvar,
-    memos: PathBuf,
+    folder: DataFolder,
 }
 
 impl Jobs {
     pub fn new(folder: &DataFolder) -> Self {
-        let jobs =
-            Self { slots: Mutex::default(), ended: Condvar::new(), memos: folder.state().join("console") };
-        for (memo, outcome) in Memo::inherited(&jobs.memos) {
+        let jobs = Self { slots: Mutex::default(), ended: Condvar::new(), folder: folder.clone() };
+        for (memo, outcome) in Memo::inherited(folder) {
             let notes = vec!["This is from an earlier console.".to_owned()];
             jobs.add("", Link::to("./"), Some(Outcome { notes, ..outcome }), Some(memo));
         }
@@ -76,7 +74,7 @@ impl Jobs {
     ) -> Job {
         let cut_short = format!("{title} was cut short when the console ended. Start it again to finish it.");
         // On a full disk the work must still run, since it may be what frees the disk.
-        let memo = Memo::create(&self.memos, &Outcome::partial(cut_short, Vec::new())).ok();
+        let memo = Memo::create(&self.folder, &Outcome::partial(cut_short, Vec::new())).ok();
         let job = self.add(title, back, None, memo);
         let (id, jobs, watched) = (job.id, self.clone(), self.clone());
         let archive =

@@ -40,11 +40,13 @@ pub fn hold_until_input() {
 fn watch(folders: &[PathBuf], mut seen: HashSet<PathBuf>) {
     let started = Instant::now();
     while let Ok(mut held) = HELD.lock() {
-        let new = output_files(folders).filter(|path| seen.insert(path.clone()));
+        let new: Vec<_> = output_files(folders).filter(|path| !seen.contains(path)).collect();
         // A subagent's `.output` is a link to its transcript.
-        let plain = new.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file()));
-        for path in plain {
-            held.extend(File::open(&path).ok().map(|file| (path, file)));
+        for path in new.into_iter().filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())) {
+            // On Windows a virus scanner may have it to itself for a moment, so it is tried again.
+            let Ok(file) = File::open(&path) else { continue };
+            seen.insert(path.clone());
+            held.push((path, file));
             if held.len() > MOST_FILES {
                 // This hook's own command is among the oldest, and its file is there for as long as it runs.
                 let ended = held.iter().position(|(path, _)| !path.exists());

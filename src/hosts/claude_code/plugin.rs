@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::platform;
+use crate::platform::Shell;
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 
@@ -16,8 +16,8 @@ macro_rules! files {
 pub fn files(program: &Path) -> impl Iterator<Item = (&'static str, String)> {
     const LAUNCHER: &str = "\"${CLAUDE_PLUGIN_ROOT}/bin/summa\"";
     const LAUNCHER_IN_MOD: &str = "`${$.plugin.root}/bin/summa`";
-    let program = program.to_string_lossy();
-    let (literal, word) = (json!(program).to_string(), platform::shell_word(&program));
+    // On Windows too, the host runs commands and the launcher in Git Bash.
+    let (literal, word) = (json!(program.to_string_lossy()).to_string(), Shell::Posix.program(program));
     let files = files![
         ".claude-plugin/plugin.json",
         ".mcp.json",

@@ -77,8 +77,7 @@ pub fn program() -> Option<PathBuf> {
         let home = platform::home_dir()?;
         [".local/bin/claude", ".claude/local/claude"]
             .iter()
-            .map(|path| home.join(path))
-            .find(|path| path.is_file())
+            .find_map(|path| platform::find_program(home.join(path)))
     })
 }
 

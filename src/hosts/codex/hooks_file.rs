@@ -10,7 +10,7 @@ use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
 
 use crate::hosts::connection::{Problem, Setup, read_settings};
-use crate::platform;
+use crate::platform::Shell;
 
 /// Each event, and the seconds that its hook may take. Codex allows three at a session's end.
 pub const EVENTS: [(&str, u32); 6] = [
@@ -163,11 +163,12 @@ impl HooksFile {
 }
 
 fn entry(setup: &Setup, event: &str, seconds: u32) -> Value {
-    let mut command = platform::shell_word(&setup.program.to_string_lossy()) + ARGUMENTS;
-    if std::env::consts::FAMILY == "unix" {
-        if let Some(folder) = &setup.custom_data_folder {
-            command = format!("env SUMMA_DIR={} {command}", platform::shell_word(&folder.to_string_lossy()));
-        }
+    let shell = Shell::USUAL;
+    let mut command = shell.program(&setup.program) + ARGUMENTS;
+    if let Some(folder) = &setup.custom_data_folder {
+        command = shell.with_variable("SUMMA_DIR", folder, &command);
+    }
+    if shell == Shell::Posix {
         // To Codex, status 2 means "block this prompt or result", and a shell exits so on a damaged binary.
         command.push_str(" || true");
     }

@@ -21,7 +21,7 @@ pub struct Hermes;
 
 const PROFILE: Profile = Profile {
     file_endings: &[".db"],
-    credential_files: &[".hermes/auth.json"],
+    credential_files: &[".hermes/auth.json", "Local/hermes/auth.json"],
     rule_files: &["soul.md", "hermes.md", ".hermes.md"],
     settings_folder: Some(".hermes"),
     resume_command: &["hermes", "--resume"],
@@ -37,7 +37,8 @@ const PROFILE: Profile = Profile {
 
 /// Hermes' root, which holds its profiles, or the one profile that `HERMES_HOME` names.
 fn home() -> Option<PathBuf> {
-    super::connection::host_home("HERMES_HOME", ".hermes")
+    let usual = crate::platform::local_app_data().map_or(".hermes".into(), |folder| folder.join("hermes"));
+    super::connection::host_home("HERMES_HOME", usual)
 }
 
 /// The home that `hermes` starts in. It follows `hermes profile use`, unless `HERMES_HOME` names a profile.

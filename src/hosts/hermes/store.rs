@@ -129,7 +129,7 @@ impl Store for Hermes {
     /// Two writes may get the same time, which therefore proves nothing until it is some seconds old.
     fn revision(&self, source: &Source) -> Option<u64> {
         const COARSEST_TIMES: Duration = Duration::from_secs(2);
-        let database = std::fs::canonicalize(&source.path).ok()?;
+        let database = platform::canonical(&source.path).ok()?;
         let mut log = database.clone().into_os_string();
         log.push("-wal");
         let mut state = String::new();

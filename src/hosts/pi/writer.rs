@@ -20,7 +20,10 @@ impl Writer for Pi {
 
     fn worker(&self, job: &Job, scratch: &Path) -> Result<Option<(Command, String)>> {
         let mut command = Command::new(platform::find_program("pi").context("`pi` is not on PATH")?);
-        command.args(ARGUMENTS.split(' ')).args(["--system-prompt", &job.system]);
+        // On Windows `pi` is a `.cmd` file, whose arguments cannot hold a line break. It takes a path too.
+        let instructions = scratch.join("instructions.txt");
+        std::fs::write(&instructions, &job.system)?;
+        command.args(ARGUMENTS.split(' ')).arg("--system-prompt").arg(instructions);
         command.args(job.model.iter().flat_map(|model| ["--model", model])).current_dir(scratch);
         Ok(Some((command, job.prompt.clone())))
     }

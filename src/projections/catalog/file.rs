@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use redb::{Builder, CompactionMode, ConcurrencyMode};
+use redb::{Builder, CompactionMode, ConcurrencyMode, Database};
 
 use super::Catalog;
 use super::apply::{CatalogWriter, StartAfresh};
@@ -18,6 +18,7 @@ use super::key_ring::KeyRing;
 use super::sections::{KEY_SLOT, STATUS};
 use super::table::{CONDEMNED, Damaged, Table, judge, without_panics};
 use super::types::{Status, VERSION};
+use super::unsynced_file::UnsyncedFile;
 use crate::config::DataFolder;
 use crate::log::{Anchor, Log, Reader, io_cause, is_unwritable};
 use crate::model::DocId;
@@ -115,7 +116,7 @@ impl<'a> CatalogFile<'a> {
     pub fn shrink(&self, lock_wait: Duration) -> Result<()> {
         let _lock = self.lock(lock_wait)?;
         drop(self.catch_up(&mut |_, _| true)?);
-        let outcome = builder().open(&self.path).map_err(judge)?.compact(CompactionMode::Maximum);
+        let outcome = self.open_to_write(&builder())?.compact(CompactionMode::Maximum);
         self.stamp()?;
         match outcome {
             Ok(_) | Err(redb::CompactionError::TransactionInProgress) => Ok(()),
@@ -157,7 +158,7 @@ impl<'a> CatalogFile<'a> {
             ensure!(fs::read_to_string(self.stamp_path()).ok().as_deref() != Some(CONDEMNED), Damaged);
             if !self.is_as_stamped() {
                 // After a kill, only a writable opening repairs the file.
-                drop(builder().set_check_integrity_on_open(true).open(&self.path).map_err(judge)?);
+                drop(self.open_to_write(builder().set_check_integrity_on_open(true))?);
                 self.stamp()?;
             }
             let catalog = self.read(&mut builder())?;
@@ -201,6 +202,12 @@ impl<'a> CatalogFile<'a> {
         Ok(Catalog { table, status })
     }
 
+    fn open_to_write(&self, builder: &Builder) -> Result<Database> {
+        let file = UnsyncedFile::open(&self.path)?;
+        platform::sync_in_order(&self.void_stamp()?)?;
+        builder.create_with_backend(file).map_err(judge)
+    }
+
     /// Reads the table's status and gives it its keys. They are read second, so they cover all that it holds.
     fn unlock(&self, table: &mut Table) -> Result<Status> {
         ensure!(table.get_as::<u32>(&STATUS.all().0)? == Some(VERSION), StartAfresh);
@@ -215,7 +222,7 @@ impl<'a> CatalogFile<'a> {
         let is_new = !self.path.exists();
         platform::create_private_dir(&self.folder.projections())?;
         platform::private_file().append(true).create(true).open(&self.path)?;
-        let mut table = Table::writable(builder().create(&self.path).map_err(judge)?, self.key_path())?;
+        let mut table = Table::writable(self.open_to_write(&builder())?, self.key_path())?;
         if !is_new {
             let status = self.unlock(&mut table)?;
             return Ok(Draft::new(table, status));
@@ -233,7 +240,7 @@ impl<'a> CatalogFile<'a> {
         // The list of blocked keys goes too, since it cannot tell by itself that the log was replaced.
         let files =
             ["stamp", "redb", "keys", "new", "blocklist"].map(|ending| self.path.with_extension(ending));
-        files.iter().try_for_each(|path| match fs::remove_file(path) {
+        files.iter().try_for_each(|path| match platform::remove_file(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             result => result,
         })
@@ -247,10 +254,13 @@ impl<'a> CatalogFile<'a> {
         self.path.with_extension("stamp")
     }
 
+    fn void_stamp(&self) -> io::Result<fs::File> {
+        platform::private_file().write(true).create(true).truncate(true).open(self.stamp_path())
+    }
+
     fn stamp(&self) -> io::Result<()> {
-        let mut file =
-            platform::private_file().write(true).create(true).truncate(true).open(self.stamp_path())?;
-        io::Write::write_all(&mut file, size_and_time(&self.path)?.as_bytes())
+        platform::sync_in_order(&fs::File::options().write(true).open(&self.path)?)?;
+        io::Write::write_all(&mut self.void_stamp()?, size_and_time(&self.path)?.as_bytes())
     }
 
     fn is_as_stamped(&self) -> bool {

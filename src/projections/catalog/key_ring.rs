@@ -51,7 +51,7 @@ impl KeyRing {
         let temporary = path.with_extension("new");
         let mut file = platform::private_file().write(true).create(true).truncate(true).open(&temporary)?;
         file.write_all(&bytes)?;
-        file.sync_data()?;
+        platform::sync(&file)?;
         platform::rename(&temporary, path)?;
         path.parent().map_or(Ok(()), platform::sync_dir)
     }

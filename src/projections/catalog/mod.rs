@@ -12,6 +12,7 @@ mod sections;
 mod table;
 mod tree_row;
 mod types;
+mod unsynced_file;
 
 use anyhow::Result;
 

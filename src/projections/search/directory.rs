@@ -2,6 +2,7 @@
 //!
 //! tantivy trusts its files, so a flipped bit would give a panic or a wrong answer. Here each file ends with a
 //! CRC-32 for every block, and then its length. Callers hold summa's own lock, so tantivy's locks do nothing.
+//! Nothing is synced: what a power cut tears fails its check, and the index is then built again.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
@@ -112,7 +113,7 @@ impl Directory for CheckedDirectory {
     }
 
     fn sync_directory(&self) -> io::Result<()> {
-        platform::sync_dir(&self.folder)
+        Ok(())
     }
 
     fn acquire_lock(&self, _: &Lock) -> Result<DirectoryLock, LockError> {
@@ -189,7 +190,6 @@ impl Write for CheckedWriter {
 impl TerminatingWrite for CheckedWriter {
     fn terminate_ref(&mut self, _: AntiCallToken) -> io::Result<()> {
         let sums = self.sums.drain(..).flat_map(|sum| sum.finalize().to_le_bytes());
-        self.file.write_all(&sums.chain(self.length.to_le_bytes()).collect::<Vec<_>>())?;
-        self.file.sync_data()
+        self.file.write_all(&sums.chain(self.length.to_le_bytes()).collect::<Vec<_>>())
     }
 }

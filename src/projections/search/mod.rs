@@ -166,7 +166,11 @@ impl SearchIndex {
 
 fn remove(folder: &Path) -> io::Result<()> {
     // Without its list of segments, what a crash may leave of the folder reads as no index at all.
-    let _ = fs::remove_file(folder.join(META_FILE));
+    let _ = platform::remove_file(&folder.join(META_FILE));
+    // One by one, since each may have to wait for a reader that has it mapped.
+    for file in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let _ = platform::remove_file(&file.path());
+    }
     match fs::remove_dir_all(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotADirectory => fs::remove_file(folder),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
@@ -220,7 +224,7 @@ impl Opened {
         for file in fs::read_dir(&self.folder)? {
             let name = file?.file_name();
             if name != META_FILE && !used.contains(Path::new(&name)) {
-                fs::remove_file(self.folder.join(name))?;
+                platform::remove_file(&self.folder.join(name))?;
             }
         }
         Ok(platform::sync_dir(&self.folder)?)

@@ -36,8 +36,6 @@ fn the_hosts_cut_is_previewed_once_under_its_exit_code() {
     assert_eq!(home.hook("claude-code", &failure), Value::Null);
 }
 
-/// It learns from `/proc` when the hook has opened a file.
-#[cfg(target_os = "linux")]
 mod waiting {
     use std::fs;
     use std::io::{Read, Write};
@@ -64,11 +62,7 @@ mod waiting {
         fn sees(&self, number: usize, output: &str) -> PathBuf {
             let file =
                 self.home.write(self.home.root.join(format!("temporary/tasks/{number}.output")), output);
-            let file = file.canonicalize().unwrap();
-            let is_held = || {
-                let mut open = fs::read_dir(format!("/proc/{}/fd", self.process.id())).unwrap().flatten();
-                open.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target == file))
-            };
+            let is_held = || crate::system::holds_open(self.process.id(), &file);
             let mut attempts = (0..6000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(5)));
             assert!(attempts.any(|_| is_held()), "the file was never opened");
             file

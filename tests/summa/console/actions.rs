@@ -128,6 +128,20 @@ fn work_can_be_stopped_and_its_outcome_finds_any_page_once() {
     assert!(!console.get("documents").ok().contains("Testing the endpoint"));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn under_the_rules_of_windows_an_erasure_can_read_the_files_of_running_work() {
+    let denied = crate::platform::imposed::under_windows_rules(|| {
+        let home = Home::new();
+        three_documents(&home);
+        let console = Console::start(&home);
+        let _work = hanging_test(&home, &console);
+        assert_eq!(home.data.join("state/console").read_dir().unwrap().count(), 1);
+        home.run(&["forget", "--containing", "a.txta.txt", "--yes"]).ok();
+    });
+    assert!(denied.is_empty(), "{denied:?}");
+}
+
 #[test]
 fn the_next_console_tells_of_work_that_was_cut_short() {
     let home = Home::new();

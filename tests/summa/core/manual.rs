@@ -110,7 +110,10 @@ fn imports_run_downward_and_only_hosts_names_a_host() {
                 assert!(used == own || layer(used) > layer(own), "{} imports {used}", path.display());
             }
         }
-        let is_system_specific = code.contains("cfg(unix)") || code.contains("cfg(windows)");
+        let is_system_specific =
+            ["cfg(unix)", "cfg(windows)", ".sync_all(", "fs::canonicalize(", "fs::rename("]
+                .iter()
+                .any(|sign| code.contains(sign));
         assert!(own == "platform" || !is_system_specific, "{} has platform code", path.display());
         let spelled = format!("-{}-", code.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "-"));
         for host in summa::hosts::HOSTS.into_iter().filter(|_| own != "hosts") {

@@ -174,7 +174,6 @@ fn a_client_without_a_session_gets_the_tools_and_no_guessed_project() {
     assert!(client.call("search", json!({"query": "heron", "all_projects": true})).contains("nests in May"));
 }
 
-#[cfg(unix)]
 #[test]
 fn the_server_follows_its_host_into_a_new_session() {
     let home = Home::new();

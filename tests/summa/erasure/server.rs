@@ -52,12 +52,8 @@ fn a_running_server_keeps_nothing_of_any_kind_of_forgetting() {
         forget(&home, &[flag, value]);
         assert_gone(&home, SECRET);
         assert!(!ask(3, "tools/call", search).contains(SECRET), "{flag}");
-        // Where the system shows them: a file that is open or mapped outlives its name.
-        let open = std::fs::read_dir(format!("/proc/{}/fd", server.id())).into_iter().flatten().flatten();
-        let mut held: String =
-            open.flat_map(|link| link.path().read_link()).map(|path| path.display().to_string()).collect();
-        held += &std::fs::read_to_string(format!("/proc/{}/maps", server.id())).unwrap_or_default();
-        assert!(!held.contains(home.data.to_str().unwrap()), "{held}");
+        // A file that is open or mapped outlives its name.
+        assert!(!crate::system::holds_open(server.id(), &home.data), "{flag}");
         drop(requests);
         server.wait().unwrap();
     }
