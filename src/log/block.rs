@@ -4,6 +4,7 @@ use std::io;
 
 use serde::{Deserialize, Serialize};
 
+use super::frame::{Class, Header};
 use crate::model::codec::{decode, encode};
 use crate::model::{Meta, Time};
 
@@ -31,6 +32,8 @@ pub struct Block {
     entries: Vec<Entry>,
     content: Vec<u8>,
     payloads_start: usize,
+    /// Its payloads lack their long texts, which [`super::shared::SharedTexts`] puts back.
+    pub is_split: bool,
 }
 
 impl Block {
@@ -40,10 +43,10 @@ impl Block {
         Ok(content)
     }
 
-    pub fn decode(number: u64, content: Vec<u8>) -> Option<Self> {
+    pub fn decode(header: &Header, content: Vec<u8>) -> Option<Self> {
         let (mut entries, payloads_start): (Vec<Entry>, _) = decode(&content)?;
         entries.sort_by_key(|entry| entry.step);
-        Some(Self { number, entries, content, payloads_start })
+        Some(Self { number: header.number, entries, content, payloads_start, is_split: header.class == Class::Split })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, &Entry)> {

@@ -1,6 +1,9 @@
 //! Checking every byte of the log.
 
+use std::collections::HashSet;
+
 use super::segment::{self, Segment};
+use super::shared::SharedTexts;
 use super::{DAMAGE_SIGN, Damage, Log, Progress, Result, Scanned};
 use crate::model::DocId;
 
@@ -9,7 +12,7 @@ pub struct Checked {
     /// How many records are sound, stubs included.
     pub records: u64,
     pub lost: Vec<Damage>,
-    /// The names of the segments with damaged bytes, whether or not those cost a record.
+    /// The names of the files with damaged bytes, whether or not those cost a record.
     pub damaged_files: Vec<String>,
 }
 
@@ -17,7 +20,7 @@ impl Log {
     /// Checks the hash of every frame, and that every number given out has its record.
     pub fn check(&self, progress: Progress) -> Result<Checked> {
         let reader = self.reader()?;
-        let mut checked = Checked::default();
+        let (mut checked, mut texts) = (Checked::default(), HashSet::new());
         for first in segment::list(&self.folder)?.into_iter().filter(|first| *first <= reader.state.segment) {
             let Some(mut segment) = Segment::open(&self.folder, first, Some(Vec::new()))? else { continue };
             let active = first == reader.state.segment && !segment.is_sealed();
@@ -28,6 +31,7 @@ impl Log {
             if !sound || !(closed || active) {
                 checked.damaged_files.push(segment::name(first));
             }
+            texts.extend(segment.shared_texts().iter().copied());
         }
         for scanned in reader.scan(DocId(0)) {
             match scanned? {
@@ -36,6 +40,12 @@ impl Log {
                     progress(record.number.0, reader.state.last);
                 }
                 Scanned::Damage(damage) => checked.lost.push(damage),
+            }
+        }
+        // Only now, since an erasure beside this check may remove a text without any loss.
+        for id in texts.into_iter().filter(|_| !checked.lost.is_empty()) {
+            if SharedTexts::new(&self.folder).read(id)?.is_none() {
+                checked.damaged_files.push(id.file_name());
             }
         }
         if checked.lost.is_empty() {

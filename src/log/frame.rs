@@ -30,6 +30,10 @@ pub enum Class {
     Index = 4,
     /// Closes a segment. Its number is the offset of the index, or 0 without one.
     End = 5,
+    /// A block of one record whose long texts are stored in files of their own.
+    Split = 6,
+    /// The only frame of such a file.
+    SharedText = 7,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -119,7 +123,7 @@ impl Header {
         if fields[4] > FORMAT {
             return Err(LogError::NewerFormat(fields[4]));
         }
-        let classes = [Class::Record, Class::Mark, Class::Block, Class::Index, Class::End];
+        let classes = [Class::Record, Class::Mark, Class::Block, Class::Index, Class::End, Class::Split, Class::SharedText];
         let header = classes.into_iter().find(|class| *class as u8 == fields[5]).map(|class| Self {
             class,
             number: u64::from_le_bytes(array(fields, 6)),

@@ -2,12 +2,14 @@
 //!
 //! A new segment is written beside the old, synced, and renamed over it. Appends go on meanwhile.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
+use super::shared::SharedTexts;
 use super::{Log, LogError, Progress, Result, SEGMENT_RECORDS, failpoint, seal};
 use crate::model::DocId;
 use crate::platform::{Lock, private_file, remove_file, rename, sync, sync_dir};
@@ -69,7 +71,21 @@ impl Maintenance<'_> {
         }
         drop(tail);
         self.rewrite_closed(&reader.mask, false, &mut |_, _| true)?;
+        failpoint("erase.segments-replaced")?;
+        self.remove_unused_texts()?;
         Ok(Some(DocId(reader.state.last_tombstone)))
+    }
+
+    fn remove_unused_texts(&self) -> Result<()> {
+        let (folder, mut used) = (&self.log.folder, HashSet::new());
+        let texts = SharedTexts::new(folder);
+        if !texts.exist() {
+            return Ok(());
+        }
+        for first in segment::list(folder)? {
+            used.extend(Segment::open(folder, first, None)?.iter().flat_map(Segment::shared_texts));
+        }
+        Ok(texts.keep_only(&used)?)
     }
 
     fn rewrite_closed(&self, mask: &Mask, mend: bool, progress: Progress) -> Result<()> {
@@ -157,7 +173,8 @@ impl Maintenance<'_> {
 
         let temporary = folder.join(TEMPORARY);
         let file = private_file().write(true).create_new(true).open(&temporary);
-        let write = |file| seal::write(&file, first, run.last, records).and_then(|()| sync(&file));
+        let texts = SharedTexts::new(folder);
+        let write = |file| seal::write(&file, &texts, first, run.last, records).and_then(|()| sync(&file));
         file.and_then(write).map_err(LogError::Rewrite)?;
         failpoint("seal.written")?;
         rename(&temporary, &segment::path(folder, first))?;

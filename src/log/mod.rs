@@ -17,6 +17,7 @@ mod reader;
 mod recover;
 mod seal;
 mod segment;
+mod shared;
 #[cfg(test)]
 mod tests;
 

@@ -127,11 +127,17 @@ struct Segments {
 
 impl Segments {
     fn get(&mut self, number: u64) -> Result<Option<Record>> {
+        let mut is_reopened = false;
         loop {
-            if let Some((segment, cache)) = self.holding(number)?
-                && let Some(record) = segment.get(number, cache)?
-            {
-                return Ok(Some(record));
+            if let Some((segment, cache)) = self.holding(number)? {
+                if let Some(record) = segment.get(number, cache)? {
+                    return Ok(Some(record));
+                }
+                // An erasure may have replaced the open segment, and removed a shared text that it used.
+                if !segment.shared_texts().is_empty() && !std::mem::replace(&mut is_reopened, true) {
+                    self.open.pop();
+                    continue;
+                }
             }
             if !self.list_again()? {
                 return Ok(None);

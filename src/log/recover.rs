@@ -29,7 +29,7 @@ impl Log {
         }
     }
 
-    /// The state that the segments bear out, and the last of them. Writes nothing.
+    /// The state as the segments show it, and the last of them. Writes nothing.
     fn survey(&self, hint: Option<State>) -> Result<(State, Option<Segment>)> {
         'listing: loop {
             let mut state = hint.unwrap_or_default();
@@ -76,7 +76,7 @@ impl Log {
             } else if segment.last() < state.last
                 || classes().any(|class| !matches!(class, Class::Record | Class::Mark))
             {
-                // The next segment's name keeps lost numbers from being used again, whatever befalls the head.
+                // The next segment's name keeps lost numbers from being used again, even if the head file is lost.
                 close_segment(&file, state.end)?;
             } else {
                 head::write_offsets(head, 0, segment.offsets())?;

@@ -7,15 +7,16 @@ use super::block::{Block, Entry, Span};
 use super::frame::{Class, Frame};
 use super::head::Mark;
 use super::segment::Index;
+use super::shared::{self, SharedTexts};
 use crate::model::{Record, codec};
 
 const BLOCK_BYTES: usize = 256 << 10;
-const LEVEL: i32 = 9;
+pub const LEVEL: i32 = 9;
 /// Sharing a shorter payload saves nothing, and would tie its record to a second block.
 const SHARED_FROM_BYTES: usize = 128;
 
 /// Writes the segment that spans `first` to `last`. Numbers without a record stay lost.
-pub fn write(out: impl Write, first: u64, last: u64, mut records: Vec<Record>) -> io::Result<()> {
+pub fn write(out: impl Write, texts: &SharedTexts, first: u64, last: u64, mut records: Vec<Record>) -> io::Result<()> {
     records.sort_by_key(|record| (record.meta.conversation(), record.number));
     let mut sealer = Sealer {
         out,
@@ -28,10 +29,15 @@ pub fn write(out: impl Write, first: u64, last: u64, mut records: Vec<Record>) -
         block_bytes: 0,
     };
     sealer.index.reach((last + 1 - first) as usize);
-    records.into_iter().try_for_each(|record| sealer.add(record))?;
-    sealer.end_block()?;
+    for record in records {
+        match texts.take_out(&record.payload)? {
+            Some(rest) => sealer.add_split(record, rest)?,
+            None => sealer.add(record)?,
+        }
+    }
+    sealer.end_block(Class::Block)?;
     let index_offset = sealer.offset;
-    sealer.put(&Frame::new(Class::Index, &codec::encode(&sealer.index)?, LEVEL)?, first)?;
+    sealer.put(&Frame::new(Class::Index, &sealer.index.encode()?, LEVEL)?, first)?;
     sealer.put(&Frame::end(), index_offset)
 }
 
@@ -55,7 +61,7 @@ impl<W: Write> Sealer<W> {
         let meta_bytes = codec::encode(&(time, &meta))?.len();
         let bytes = meta_bytes + if shared.is_some() { 0 } else { payload.len() };
         if self.block_bytes + bytes > BLOCK_BYTES {
-            self.end_block()?;
+            self.end_block(Class::Block)?;
         }
         self.block_bytes += bytes;
         self.index.content_bytes += (meta_bytes + payload.len()) as u64;
@@ -74,13 +80,26 @@ impl<W: Write> Sealer<W> {
         Ok(())
     }
 
-    fn end_block(&mut self) -> io::Result<()> {
+    /// Writes a frame for this record alone, with `rest` in place of its payload.
+    fn add_split(&mut self, record: Record, rest: Vec<u8>) -> io::Result<()> {
+        self.end_block(Class::Block)?;
+        let Record { number, time, meta, payload } = record;
+        self.index.content_bytes += (codec::encode(&(time, &meta))?.len() + payload.len()) as u64;
+        self.index.add(self.first, number.0, self.offset, false);
+        self.index.shared_texts.extend(shared::used_by(&rest));
+        let payload = Span { frame: None, start: 0, bytes: rest.len() as u32 };
+        self.entries.push(Entry { step: (number.0 - self.first) as u32, time, meta, payload });
+        self.payloads = rest;
+        self.end_block(Class::Split)
+    }
+
+    fn end_block(&mut self, class: Class) -> io::Result<()> {
         if self.entries.is_empty() {
             return Ok(());
         }
         let content = Block::encode(&self.entries, &self.payloads)?;
         (self.entries, self.payloads, self.block_bytes) = (Vec::new(), Vec::new(), 0);
-        let frame = Frame::new(Class::Block, &content, LEVEL)?;
+        let frame = Frame::new(class, &content, LEVEL)?;
         drop(content);
         self.put(&frame, self.first)
     }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::block::Block;
 use super::frame::{self, Class, HEADER_BYTES, Header};
 use super::head::Mark;
+use super::shared::{self, SharedTexts, TextId};
 use super::{Result, SEGMENT_BYTES, SEGMENT_RECORDS};
 use crate::model::{DocId, Record, codec};
 
@@ -53,9 +54,24 @@ pub struct Index {
     marks: Vec<u64>,
     /// Its size with nothing compressed or shared.
     pub content_bytes: u64,
+    /// The shared texts that its records use. They follow the other fields, since format 1 has no such list.
+    #[serde(skip)]
+    pub shared_texts: Vec<TextId>,
 }
 
 impl Index {
+    pub fn encode(&self) -> io::Result<Vec<u8>> {
+        Ok([codec::encode(self)?, codec::encode(&self.shared_texts)?].concat())
+    }
+
+    fn decode(content: &[u8]) -> Option<Self> {
+        let (mut index, length) = codec::decode::<Self>(content)?;
+        if length < content.len() {
+            (index.shared_texts, _) = codec::decode(&content[length..])?;
+        }
+        Some(index)
+    }
+
     /// Ignores a number that the segment starting at `first` cannot hold.
     pub fn add(&mut self, first: u64, number: u64, offset: u64, is_mark: bool) {
         let Some(step) = number.checked_sub(first).filter(|step| *step < SEGMENT_RECORDS) else { return };
@@ -87,6 +103,7 @@ pub struct Segment {
     length: u64,
     index: Index,
     source: Source,
+    texts: SharedTexts,
     /// Tells this file from another of the same name in a [`Cache`].
     identity: u64,
 }
@@ -101,7 +118,7 @@ impl Segment {
         };
         let (length, identity) = (file.metadata()?.len(), OPENED.fetch_add(1, Ordering::Relaxed));
         let mut segment =
-            Self { first, file, length, index: Index::default(), source: Source::Hinted, identity };
+            Self { first, file, length, index: Index::default(), source: Source::Hinted, texts: SharedTexts::new(folder), identity };
         match (segment.stored_index()?, offsets) {
             (Some(index), _) => (segment.index, segment.source) = (index, Source::Sealed),
             (None, Some(offsets)) => segment.index.offsets = offsets,
@@ -123,8 +140,8 @@ impl Segment {
             return Ok(None);
         };
         let index =
-            header.content(&self.file, end.number)?.and_then(|content| codec::decode::<Index>(&content));
-        Ok(index.map(|(index, _)| index).filter(|index| index.offsets.len() as u64 <= SEGMENT_RECORDS))
+            header.content(&self.file, end.number)?.and_then(|content| Index::decode(&content));
+        Ok(index.filter(|index| index.offsets.len() as u64 <= SEGMENT_RECORDS))
     }
 
     fn walk(&mut self) -> Result<()> {
@@ -135,12 +152,15 @@ impl Segment {
                 Class::Record | Class::Mark => {
                     index.add(self.first, header.number, offset, header.class == Class::Mark)
                 }
-                Class::Block => {
-                    for (number, entry) in self.decode(offset)?.iter().flat_map(Block::entries) {
+                Class::Block | Class::Split => {
+                    let Some(block) = self.decode(offset)? else { continue };
+                    for (number, entry) in block.entries() {
                         index.add(self.first, number, offset, Mark::of(&entry.meta).is_some());
+                        let split = block.payload(entry.payload).filter(|_| block.is_split);
+                        index.shared_texts.extend(split.into_iter().flat_map(shared::used_by));
                     }
                 }
-                Class::Index | Class::End => {}
+                Class::Index | Class::End | Class::SharedText => {}
             }
         }
         (self.index, self.source) = (index, Source::Walked);
@@ -181,6 +201,10 @@ impl Segment {
         &self.index.offsets
     }
 
+    pub fn shared_texts(&self) -> &[TextId] {
+        &self.index.shared_texts
+    }
+
     pub fn content_bytes(&self) -> u64 {
         self.index.content_bytes
     }
@@ -213,7 +237,7 @@ impl Segment {
         let Some(header) = Header::read(&self.file, offset)? else { return Ok(false) };
         Ok(header
             .content(&self.file, offset)?
-            .is_some_and(|content| Block::decode(header.number, content).is_none()))
+            .is_some_and(|content| Block::decode(&header, content).is_none()))
     }
 
     fn look_up(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
@@ -225,12 +249,11 @@ impl Segment {
             Some(other) => cache.block(self, other)?,
             None => Some(block.clone()),
         };
-        Ok(holder.as_ref().and_then(|holder| holder.payload(entry.payload)).map(|payload| Record {
-            number: DocId(number),
-            time: entry.time,
-            meta: entry.meta.clone(),
-            payload: payload.to_vec(),
-        }))
+        let Some(stored) = holder.as_ref().and_then(|holder| holder.payload(entry.payload)) else {
+            return Ok(None);
+        };
+        let payload = if block.is_split { self.texts.put_back(stored)? } else { Some(stored.to_vec()) };
+        Ok(payload.map(|payload| Record { number: DocId(number), time: entry.time, meta: entry.meta.clone(), payload }))
     }
 
     fn decode(&self, offset: u64) -> Result<Option<Block>> {
@@ -238,7 +261,7 @@ impl Segment {
         let Some(header) = header.filter(|header| !matches!(header.class, Class::Index | Class::End)) else {
             return Ok(None);
         };
-        Ok(header.content(&self.file, offset)?.and_then(|content| Block::decode(header.number, content)))
+        Ok(header.content(&self.file, offset)?.and_then(|content| Block::decode(&header, content)))
     }
 }
 
