@@ -144,7 +144,7 @@ impl Draft {
         let slots = self.table.assign_slots(&mut self.status.key_slots)?;
         self.status.checkpoint = checkpoint;
         self.table.put(Owner(0), STATUS.all(), &self.status)?;
-        self.table.commit(self.status.batches, &slots)
+        self.table.commit(&slots)
     }
 
     fn move_to_table(&mut self) -> Result<()> {

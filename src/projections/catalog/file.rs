@@ -20,7 +20,7 @@ use super::table::{CONDEMNED, Damaged, Table, judge, without_panics};
 use super::types::{Status, VERSION};
 use super::unsynced_file::UnsyncedFile;
 use crate::config::DataFolder;
-use crate::log::{Anchor, Log, Reader, io_cause, is_unwritable};
+use crate::log::{Anchor, Log, Reader, failpoint, io_cause, is_unwritable};
 use crate::model::DocId;
 use crate::platform::{self, Lock};
 use crate::projections::replay::{Progress, replay};
@@ -61,12 +61,50 @@ impl<'a> CatalogFile<'a> {
             let checked = without_panics(|| self.read(builder().set_check_integrity_on_open(true)));
             checked.ok().filter(|catalog| suits(catalog, &reader).unwrap_or(false))
         });
-        let empty = || Draft::new(Table::default(), new_status(&reader, 0));
+        self.completed_in_memory(stored, &reader, progress)
+    }
+
+    /// The same as [`Self::current`] for a hook, which waits for no other process.
+    ///
+    /// `None` if that would take replaying more than `most_records`, or carrying out a forgetting.
+    pub fn without_waiting(&self, most_records: u64) -> Result<Option<Catalog>> {
+        let reader = self.log.reader()?;
+        let head = reader.head();
+        let stamped = self.as_it_is(&reader);
+        if stamped.as_ref().is_some_and(|catalog| catalog.checkpoint() == head.last) {
+            return Ok(stamped);
+        }
+        let lock = self.lock(Duration::ZERO).ok();
+        // While another process writes, the stamp is out of date but the last commit is sound.
+        let last_commit = || without_panics(|| self.read(&mut builder())).ok();
+        let stored = stamped.or_else(|| {
+            lock.is_none().then(last_commit).flatten().filter(|found| suits(found, &reader).unwrap_or(false))
+        });
+        let covered = stored.as_ref().map_or(0, |catalog| catalog.checkpoint().0);
+        if head.last.0.saturating_sub(covered) > most_records
+            || stored.as_ref().is_some_and(|catalog| catalog.last_forget() != head.last_forget)
+        {
+            return Ok(None);
+        }
+        let progress = &mut |_, _| true;
+        if lock.is_none() {
+            return self.completed_in_memory(stored, &reader, progress).map(Some);
+        }
+        drop(stored);
+        match self.catch_up(progress) {
+            Err(error) if io_cause(&error).is_some_and(is_unwritable) => self.in_memory(progress),
+            outcome => outcome,
+        }
+        .map(Some)
+    }
+
+    fn completed_in_memory(&self, stored: Option<Catalog>, reader: &Reader, progress: Progress) -> Result<Catalog> {
+        let empty = || Draft::new(Table::default(), new_status(reader, 0));
         let draft = stored.map_or_else(empty, |Catalog { table, status }| Draft::new(table, status));
-        let Draft { table, status, .. } = match self.replay_onto(draft, &reader, reader.head().last, progress)
+        let Draft { table, status, .. } = match self.replay_onto(draft, reader, reader.head().last, progress)
         {
             Err(error) if needs_new_file(&error) => {
-                self.replay_onto(empty(), &reader, reader.head().last, progress)
+                self.replay_onto(empty(), reader, reader.head().last, progress)
             }
             outcome => outcome,
         }?;
@@ -103,6 +141,7 @@ impl<'a> CatalogFile<'a> {
         let _lock = self.lock(lock_wait)?;
         self.for_checking().remove_files()?;
         let Catalog { mut table, status } = self.catch_up(&mut |_, _| true)?;
+        failpoint("erase.catalog-replayed")?;
         if table.key_ring.destroyed_through < status.last_forget {
             let live = table.below(&KEY_SLOT.all())?.into_iter().collect();
             table.key_ring.keep_only(&live, status.key_slots);
@@ -228,7 +267,6 @@ impl<'a> CatalogFile<'a> {
             return Ok(Draft::new(table, status));
         }
         table.key_ring = KeyRing::new(reader.head().last_forget)?;
-        table.key_ring.provide(1)?;
         table.key_ring.write(&self.key_path())?;
         let status = new_status(reader, table.key_ring.id);
         let mut draft = Draft::new(table, status);

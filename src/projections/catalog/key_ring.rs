@@ -6,14 +6,14 @@
 use std::collections::HashSet;
 use std::fs;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::Path;
 
+use crate::log::failpoint;
 use crate::model::DocId;
 use crate::platform;
 
 const KEY_BYTES: usize = 16;
-/// Keys are made ahead, so that few commits have to write this file.
-const SPARE_KEYS: usize = 256;
 
 #[derive(Default)]
 pub struct KeyRing {
@@ -52,22 +52,26 @@ impl KeyRing {
         let mut file = platform::private_file().write(true).create(true).truncate(true).open(&temporary)?;
         file.write_all(&bytes)?;
         platform::sync(&file)?;
+        failpoint("keys.written")?;
         platform::rename(&temporary, path)?;
         path.parent().map_or(Ok(()), platform::sync_dir)
     }
 
-    /// Makes sure of this many keys. Returns whether it added any, which must be written before they are used.
-    pub fn provide(&mut self, slots: u32) -> io::Result<bool> {
-        let had = self.keys.len();
-        if had >= slots as usize * KEY_BYTES {
-            return Ok(false);
-        }
-        self.keys.resize((slots as usize + SPARE_KEYS) * KEY_BYTES, 0);
-        getrandom::fill(&mut self.keys[had..]).map_err(no_randomness)?;
-        Ok(true)
+    /// Makes new keys for the slots that a commit is about to give out. They must be written before it.
+    ///
+    /// A commit that crashed may have left one owner's text under such a slot. Were its key kept for the slot's
+    /// next owner, that text would outlive the first owner's erasure.
+    pub fn renew(&mut self, slots: Range<u32>) -> io::Result<()> {
+        self.keys.resize(slots.end as usize * KEY_BYTES, 0);
+        getrandom::fill(&mut self.keys[slots.start as usize * KEY_BYTES..]).map_err(no_randomness)
     }
 
-    /// Destroys every other key, the spare ones too, since a commit that crashed may have used them.
+    /// A commit's part of its values' nonces. It is random, since a count would repeat after a crash.
+    pub fn new_nonce() -> io::Result<u32> {
+        getrandom::u32().map_err(no_randomness)
+    }
+
+    /// Destroys every other key, also those of slots that only a crashed commit gave out.
     pub fn keep_only(&mut self, live: &HashSet<u32>, slots_given_out: u32) {
         self.keys.truncate(slots_given_out as usize * KEY_BYTES);
         let keys = (0..).zip(self.keys.chunks_mut(KEY_BYTES));
@@ -91,4 +95,23 @@ impl KeyRing {
 
 fn no_randomness(error: getrandom::Error) -> io::Error {
     io::Error::other(error.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_that_is_given_out_again_cannot_read_what_a_crashed_commit_left() {
+        let mut ring = KeyRing::default();
+        ring.renew(0..2).unwrap();
+        let through = |ring: &KeyRing, slot, mut bytes: [u8; 16]| {
+            assert!(ring.apply(slot, [b"nonce", b"name"], &mut bytes));
+            bytes
+        };
+        let text = *b"sixteen bytes ok";
+        let (committed, left) = (through(&ring, 0, text), through(&ring, 1, text));
+        ring.renew(1..2).unwrap();
+        assert!(committed != text && through(&ring, 0, committed) == text && through(&ring, 1, left) != text);
+    }
 }

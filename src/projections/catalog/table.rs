@@ -1,7 +1,7 @@
 //! The catalog's one redb table, under the changes that are not committed yet.
 //!
 //! A stored value ends with a checksum. One that holds text is enciphered, and starts with its key's slot and
-//! the number of its commit.
+//! its commit's nonce.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
@@ -207,6 +207,7 @@ impl Table {
         let texts = self.changes.iter().filter(|(key, _)| sections::holds_text(key));
         let mut slots: HashMap<_, _> =
             texts.filter_map(|(_, change)| Some((change.as_ref()?.0, 0))).collect();
+        let first_new = *slots_given_out;
         for (owner, slot) in &mut slots {
             *slot = self.get(&KEY_SLOT.number(owner.0))?.unwrap_or(*slots_given_out);
             if slot == slots_given_out {
@@ -215,16 +216,17 @@ impl Table {
             }
         }
         if let Backing::Writable { key_file, .. } = &self.backing
-            && self.key_ring.provide(*slots_given_out)?
+            && *slots_given_out > first_new
         {
+            self.key_ring.renew(first_new..*slots_given_out)?;
             self.key_ring.write(key_file)?;
         }
         Ok(slots)
     }
 
-    /// `commit` is a number that no earlier commit had.
-    pub fn commit(&mut self, commit: u32, slots: &HashMap<Owner, u32>) -> Result<()> {
+    pub fn commit(&mut self, slots: &HashMap<Owner, u32>) -> Result<()> {
         let Backing::Writable { database, .. } = &self.backing else { return Ok(()) };
+        let nonce = KeyRing::new_nonce()?;
         self.committed = None;
         let mut transaction = database.begin_write().map_err(judge)?;
         // Otherwise the first opening after a kill reads the whole file.
@@ -238,10 +240,10 @@ impl Table {
             if sections::holds_text(&key) {
                 let slot = *slots.get(&owner).ok_or(Damaged)?;
                 anyhow::ensure!(
-                    self.key_ring.apply(slot, [&commit.to_le_bytes(), &key], &mut value),
+                    self.key_ring.apply(slot, [&nonce.to_le_bytes(), &key], &mut value),
                     Damaged
                 );
-                value.splice(..0, [slot, commit].into_iter().flat_map(u32::to_le_bytes));
+                value.splice(..0, [slot, nonce].into_iter().flat_map(u32::to_le_bytes));
             }
             value.extend(checksum(&key, &value));
             table.insert(&key[..], &value[..]).map_err(judge)?;
@@ -258,11 +260,11 @@ impl Table {
         if !sections::holds_text(key) {
             return Ok(value.into());
         }
-        let (&[a, b, c, d, ref commit @ ..], text) =
+        let (&[a, b, c, d, ref nonce @ ..], text) =
             value.split_first_chunk::<TEXT_HEADER_BYTES>().ok_or(Damaged)?;
         let mut text = text.to_vec();
         anyhow::ensure!(
-            self.key_ring.apply(u32::from_le_bytes([a, b, c, d]), [commit, key], &mut text),
+            self.key_ring.apply(u32::from_le_bytes([a, b, c, d]), [nonce, key], &mut text),
             Damaged
         );
         Ok(text.into())
