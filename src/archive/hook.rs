@@ -94,11 +94,21 @@ impl Archive {
         Ok((hook.reply, hook.saving))
     }
 
+    /// Whether the event is worth a wait for upkeep. Giving up a compaction or a summary would cost a model call,
+    /// and missing a change of `SUMMA_DISABLE` would store rows that must stay out.
+    fn needs_lock(&self, id: crate::model::ConversationId, moment: &Moment) -> bool {
+        matches!(moment, Moment::Takeover(_) | Moment::SummaryWanted | Moment::SummaryWritten { .. })
+            || self.settings.disable != self.session_state(id).is_some_and(|state| state.privacy.is_disabled)
+    }
+
     /// `None` in an excluded folder.
     fn join_session(&self, host: &dyn Host, event: &HookEvent) -> Result<Option<Session>> {
         let told = &event.session;
         let id = crate::model::ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
-        let mut session = self.session(id, self.lock_wait)?;
+        let mut session = match self.needs_lock(id, &event.moment) {
+            true => self.session(id, self.lock_wait)?,
+            false => self.session_for_hook(id)?,
+        };
         if session.is_new() {
             let state = &mut session.state;
             (state.host, state.project) = (host.name().to_owned(), project::current(&told.folder));
@@ -216,8 +226,9 @@ impl Hook<'_> {
 
     /// A title quotes the conversation, so none is taken once something of it was forgotten.
     fn follow_title(&mut self) -> Result<()> {
-        let state = &mut self.session.state;
+        let (is_locked, state) = (self.session.is_locked(), &mut self.session.state);
         if self.archive.settings.archive
+            && is_locked
             && state.capture.opened_since.is_some()
             && state.capture.cursor.is_some_and(|cursor| !cursor.has_erasures)
         {

@@ -32,7 +32,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use crate::config::{DataFolder, Settings, SettingsFile};
 use crate::log::{Log, Prepared};
@@ -151,23 +151,18 @@ impl Archive {
     /// Everything written so far. A hook fails instead of replaying a long backlog, and leaves that to the background.
     pub fn snapshot(&self) -> Result<Snapshot> {
         if self.role == Role::Hook {
-            let head = self.log.head()?;
-            if head.last.0 > HOOK_BACKLOG {
-                let covered = self.catalog_file().checkpoint(self.lock_wait / 3);
-                let near =
-                    covered.is_some_and(|covered| head.last.0.saturating_sub(covered.0) <= HOOK_BACKLOG);
-                if !near {
-                    self.start_maintenance();
-                }
-                ensure!(near, Busy);
-            }
+            let (catalog, log) = (self.catalog_file().without_waiting(HOOK_BACKLOG)?, self.log.reader()?);
+            let Some(catalog) = catalog.filter(|catalog| catalog.last_forget() == log.head().last_forget) else {
+                self.start_maintenance();
+                bail!(Busy);
+            };
+            return Ok(Snapshot { catalog, log });
         }
         if self.is_short_of_room() {
             let catalog = self.catalog_file().in_memory(&mut self.progress("Reading the log"))?;
             return Ok(Snapshot { catalog, log: self.log.reader()? });
         }
-        let lock_wait = if self.role == Role::Hook { self.lock_wait / 2 } else { self.lock_wait };
-        Snapshot::take(&self.folder, &self.log, lock_wait, &mut self.progress("Updating the catalog"))
+        Snapshot::take(&self.folder, &self.log, self.lock_wait, &mut self.progress("Updating the catalog"))
     }
 
     /// A snapshot that also holds the last rows of live conversations, which no hook may have followed.

@@ -5,12 +5,13 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Archive;
+use super::upkeep::deferred;
+use super::{Archive, Role};
 use crate::hosts::store::{Position, Source};
 use crate::log::Anchor;
 use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, codec};
@@ -19,6 +20,8 @@ use crate::projections::identity::Identifier;
 
 const VERSION: u8 = 3;
 const MOST_FILES: usize = 400;
+/// How long a hook waits for a lock that no hook holds. A lookup that collects a few rows is done by then.
+const BRIEF_WAIT: Duration = Duration::from_millis(15);
 
 /// The first three fields must stay first, since they are read from the files of other versions too.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -240,7 +243,12 @@ pub(super) struct Session {
     pub state: SessionState,
     saved: Option<SessionState>,
     path: PathBuf,
-    _lock: Lock,
+    /// Where hooks leave their changes while they cannot have the lock.
+    deferred: PathBuf,
+    /// The files there whose changes `state` has.
+    applied: Vec<PathBuf>,
+    /// Empty for a hook that goes on without the lock.
+    locks: Vec<Lock>,
 }
 
 impl Session {
@@ -248,8 +256,24 @@ impl Session {
         self.saved.is_none()
     }
 
+    /// Without the lock, no row may be captured.
+    pub fn is_locked(&self) -> bool {
+        !self.locks.is_empty()
+    }
+
     /// Not synced: after a power cut, an older cursor only makes capture repeat rows under the same numbers.
     pub fn save(&mut self) -> Result<()> {
+        if !self.is_locked() {
+            return deferred::leave(&self.deferred, &self.saved.clone().unwrap_or_default(), &self.state);
+        }
+        self.write()?;
+        for path in std::mem::take(&mut self.applied) {
+            let _ = fs::remove_file(path);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self) -> Result<()> {
         if self.saved.as_ref() == Some(&self.state) {
             return Ok(());
         }
@@ -269,6 +293,7 @@ impl Session {
     }
 
     pub fn remove(self) -> io::Result<()> {
+        let _ = fs::remove_dir_all(&self.deferred);
         fs::remove_file(&self.path)
             .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }
@@ -277,14 +302,48 @@ impl Session {
 impl Archive {
     /// Takes the lock under which a conversation's rows are numbered. Conversations share locks, so hold only one.
     pub(super) fn session(&self, id: ConversationId, lock_wait: Duration) -> Result<Session> {
-        let lock = self.folder.lock(&format!("conversation-{:02x}", id.0 >> 56), lock_wait)?;
-        let saved = self.session_state(id);
-        Ok(Session {
-            state: saved.clone().unwrap_or_default(),
-            saved,
-            path: self.session_path(id),
-            _lock: lock,
-        })
+        let mut locks = vec![self.conversation_lock("conversation", id, lock_wait)?];
+        if self.role != Role::Hook {
+            // This one tells hooks not to wait for the first. They hold it only for an instant.
+            locks.push(self.conversation_lock("background", id, super::APPEND_LOCK_WAIT)?);
+        }
+        Ok(self.load_session(id, locks))
+    }
+
+    /// The same, but it waits only for other hooks. While anything else has the lock, the session comes without it.
+    pub(super) fn session_for_hook(&self, id: ConversationId) -> Result<Session> {
+        let start = Instant::now();
+        loop {
+            let error = match self.conversation_lock("conversation", id, BRIEF_WAIT) {
+                Ok(lock) => return Ok(self.load_session(id, vec![lock])),
+                Err(error) => error,
+            };
+            if error.kind() != io::ErrorKind::TimedOut || start.elapsed() >= self.lock_wait {
+                return Err(error.into());
+            }
+            if self.conversation_lock("background", id, Duration::from_millis(1)).is_err() {
+                let session = self.load_session(id, Vec::new());
+                // A state file that does not read is most likely being written.
+                if !session.is_new() || !session.path.exists() {
+                    return Ok(session);
+                }
+            }
+        }
+    }
+
+    fn conversation_lock(&self, kind: &str, id: ConversationId, lock_wait: Duration) -> io::Result<Lock> {
+        self.folder.lock(&format!("{kind}-{:02x}", id.0 >> 56), lock_wait)
+    }
+
+    fn load_session(&self, id: ConversationId, locks: Vec<Lock>) -> Session {
+        let (mut saved, deferred) = (self.session_state(id), self.folder.state().join("deferred").join(id.to_string()));
+        let mut state = saved.clone().unwrap_or_default();
+        let applied = deferred::apply_all(&deferred, &mut state);
+        if locks.is_empty() {
+            // Only what this hook changes is its to leave.
+            saved = saved.map(|_| state.clone());
+        }
+        Session { state, saved, path: self.session_path(id), deferred, applied, locks }
     }
 
     /// Reads the state without its lock, so a hook may be about to change it.

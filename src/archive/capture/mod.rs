@@ -39,6 +39,10 @@ const BACKLOG_STEP: u64 = 1024;
 impl Archive {
     /// Stores the conversation's new rows. What is left at the deadline goes to the background.
     pub(super) fn capture(&self, session: &mut Session, deadline: Option<Instant>) -> Result<()> {
+        if !session.is_locked() {
+            self.start_maintenance();
+            return Ok(());
+        }
         let format = hosts::format(&session.state.host).context("the session's host is unknown")?;
         let Ok(transcript) = session.state.source.path.metadata() else { return Ok(()) };
         // Taken first, so that a row which is written meanwhile counts as a change.

@@ -112,7 +112,7 @@ impl Archive {
         };
         let doc_id = self.append_document(&caller.project, &label, origin, &redact::mask(text, secrets))?;
         self.log.sync()?;
-        if self.has_retention() || text.len() > INDEX_AT_ONCE_BYTES {
+        if self.count_toward_expiry(text.len()) || text.len() > INDEX_AT_ONCE_BYTES {
             self.start_maintenance();
         }
         Ok(doc_id)

@@ -1,6 +1,7 @@
 //! Upkeep: the background child's work, `compact` and `rebuild`.
 
 mod background;
+pub(super) mod deferred;
 mod expiry;
 mod health;
 pub(super) mod migration;
@@ -99,7 +100,7 @@ impl Archive {
     }
 
     /// Finishes an erasure that was interrupted, or waits for the process that is at it.
-    pub(super) fn finish_any_erasure(&self) -> Result<()> {
+    pub fn finish_any_erasure(&self) -> Result<()> {
         if self.log.head()?.erasure_unfinished {
             self.finish_erasure(&self.maintenance()?)?;
         }

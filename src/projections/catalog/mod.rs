@@ -137,6 +137,11 @@ impl Catalog {
         self.table.below(&DOCUMENT.all())
     }
 
+    /// The same, from this number on.
+    pub fn documents_from(&self, first: DocId) -> Result<Vec<DocumentEntry>> {
+        self.table.between(&DOCUMENT.number(first.0), &DOCUMENT.all())
+    }
+
     /// The project's documents with this label, or saved with a folder of this label. Dropped ones are included.
     pub fn labelled(&self, project: &str, label: &str) -> Result<Vec<DocumentEntry>> {
         let numbers: Vec<DocId> = self.table.below(&sections::label(project, label))?;

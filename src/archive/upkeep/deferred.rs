@@ -1,0 +1,75 @@
+//! How a hook goes on while upkeep, an import or a lookup holds its conversation's lock.
+//!
+//! It works on a copy of the session's state and captures nothing. What it changes there, and no row could tell a
+//! later capture, it leaves in a small file. The next holder of the lock takes that over into the state.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::archive::session::{CompactionState, Previewed, SessionState, remember};
+use crate::model::{Key, Time};
+use crate::platform;
+
+/// One hook's changes to a session's state. It holds no text and no path.
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+struct Changes {
+    previewed: Vec<Previewed>,
+    no_longer_previewed: Vec<Key>,
+    excluded_calls: Vec<Key>,
+    compaction: Option<CompactionState>,
+}
+
+impl Changes {
+    fn between(before: &SessionState, after: &SessionState) -> Self {
+        let files = before.files.previewed.iter().map(|seen| seen.file);
+        Self {
+            previewed: added(&before.files.previewed, &after.files.previewed),
+            no_longer_previewed: files.filter(|file| after.files.previewed.iter().all(|seen| seen.file != *file)).collect(),
+            excluded_calls: added(&before.privacy.excluded_calls, &after.privacy.excluded_calls),
+            compaction: Some(after.compaction.clone()).filter(|now| *now != before.compaction),
+        }
+    }
+
+    fn apply(self, state: &mut SessionState) {
+        state.files.previewed.retain(|seen| !self.no_longer_previewed.contains(&seen.file));
+        for changed in self.previewed {
+            state.files.previewed.retain(|seen| seen.file != changed.file);
+            remember(&mut state.files.previewed, changed);
+        }
+        self.excluded_calls.into_iter().for_each(|call| remember(&mut state.privacy.excluded_calls, call));
+        if let Some(compaction) = self.compaction {
+            state.compaction = compaction;
+        }
+    }
+}
+
+fn added<T: Clone + PartialEq>(before: &[T], after: &[T]) -> Vec<T> {
+    after.iter().filter(|item| !before.contains(item)).cloned().collect()
+}
+
+/// Leaves a file in the folder if the two states differ in anything that must be kept.
+pub fn leave(folder: &Path, before: &SessionState, after: &SessionState) -> Result<()> {
+    let changes = Changes::between(before, after);
+    if changes == Changes::default() {
+        return Ok(());
+    }
+    platform::create_private_dir(folder)?;
+    let path = folder.join(format!("{:016}-{}", Time::now().0, std::process::id()));
+    let mut file = platform::private_file().write(true).create(true).truncate(true).open(path)?;
+    Ok(file.write_all(&serde_json::to_vec(&changes)?)?)
+}
+
+/// Applies the folder's files, oldest first, and returns them. One that is still being written is left for later.
+pub fn apply_all(folder: &Path, state: &mut SessionState) -> Vec<PathBuf> {
+    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
+    files.sort_unstable();
+    files.retain(|path| {
+        let changes = fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<Changes>(&bytes).ok());
+        changes.map(|changes| changes.apply(state)).is_some()
+    });
+    files
+}
