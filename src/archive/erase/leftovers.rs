@@ -11,8 +11,8 @@ use super::selection::Target;
 use crate::archive::{Archive, failures};
 use crate::model::ConversationId;
 
-/// The first two are cleaned record by record. The others hold nothing of the user's.
-const PASSED_OVER: [&str; 5] = ["log", "projections", "locks", "bin", "plugins"];
+/// The first three are cleaned record by record. The others hold nothing of the user's.
+const PASSED_OVER: [&str; 6] = ["log/shared", "log/head", "projections/search", "locks", "bin", "plugins"];
 /// Hooks' memory, the reasons for failures, and copies of hosts' settings. summa works without them.
 const DISPOSABLE: [&str; 3] = ["state", "errors.log", "connections/backups"];
 
@@ -31,9 +31,19 @@ impl Archive {
         };
         let (root, mut leftovers) = (self.folder.root(), Leftovers::default());
         let passed_over = PASSED_OVER.map(|name| root.join(name));
+        let (log, projections) = (self.folder.log(), self.folder.projections());
+        // Segments and the catalog are cleaned record by record too, but not a copy that someone has put beside them.
+        let is_segment_or_catalog = move |path: &Path| {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            match path.parent() {
+                Some(folder) if folder == log => path.extension() == Some("seg".as_ref()) && stem.parse::<u64>().is_ok(),
+                Some(folder) if folder == projections => stem == "catalog" || stem == "catalog-check",
+                _ => false,
+            }
+        };
         let mut walk = ignore::WalkBuilder::new(root);
         walk.standard_filters(false)
-            .filter_entry(move |entry| !passed_over.iter().any(|path| path == entry.path()));
+            .filter_entry(move |entry| !passed_over.iter().any(|path| path == entry.path()) && !is_segment_or_catalog(entry.path()));
         for path in walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
             let is_disposable = DISPOSABLE.iter().any(|name| path.starts_with(root.join(name)));
             let holds = match (target, self.session_at(&path)) {

@@ -13,7 +13,7 @@ mod selection;
 mod sweep;
 mod trace;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub(super) use gate::{Gate, Withheld};
 pub use plan::{NOT_ERASED, Plan};
@@ -53,7 +53,7 @@ impl Archive {
         let finish = || self.finish_erasure(&maintenance).context(STILL_ON_DISK);
         finish()?;
         let mut sweep = self.sweep(target, through)?;
-        // Before the tombstone, since whoever finishes after a crash does not know the text.
+        // The files go before the tombstone, since whoever finishes after a crash does not know the text.
         let files = self.remove_leftovers(target)?;
         failpoint("erase.files-removed")?;
         // Summaries check for a forgetting under this lock, so each is either seen here or refused.
@@ -83,6 +83,12 @@ impl Archive {
         let snapshot = self.snapshot()?;
         let mut sweep = Sweep::new(Selection::resolve(self, &snapshot, target)?, through);
         sweep.extend(self, &snapshot)?;
+        if let Target::Project(project) = target {
+            ensure!(
+                sweep.has_found_any(),
+                "nothing is stored for the project {project}, and nothing was changed; `summa list --all-projects` shows the projects"
+            );
+        }
         Ok(sweep)
     }
 
@@ -134,7 +140,7 @@ impl Archive {
             return Ok(());
         }
         self.making_room(|| {
-            // Done here, so that no hook has to.
+            // This brings the blocklist's file up to date, so that no hook has to.
             Blocklist::open(&self.folder, &self.log)?;
             let Some(through) = maintenance.erase()? else { return Ok(()) };
             failpoint("erase.log-rewritten")?;

@@ -46,20 +46,20 @@ pub struct Plan {
     #[serde(skip)]
     labels: BTreeSet<String>,
     #[serde(skip)]
-    is_discreet: bool,
+    hides_names: bool,
     #[serde(skip)]
     may_leave_quotations: bool,
 }
 
 impl Plan {
     pub(super) fn new(selection: &Selection) -> Self {
-        let is_discreet = matches!(selection, Selection::Containing(_));
-        let may_leave_quotations = !is_discreet && !matches!(selection, Selection::Everything);
-        Self { is_discreet, may_leave_quotations, ..Self::default() }
+        let hides_names = matches!(selection, Selection::Containing(_));
+        let may_leave_quotations = !hides_names && !matches!(selection, Selection::Everything);
+        Self { hides_names, may_leave_quotations, ..Self::default() }
     }
 
     pub(super) fn note_chosen(&mut self, project: Option<&String>, meta: &Meta) {
-        if self.is_discreet {
+        if self.hides_names {
             return;
         }
         self.projects.extend(project.cloned());
@@ -93,7 +93,7 @@ impl Plan {
         (self.conversations, self.conversation_lines) = Default::default();
         for id in losing.collect::<BTreeSet<_>>() {
             let Some(conversation) = catalog.conversation(id)? else { continue };
-            let name = if self.is_discreet || !conversation.opened {
+            let name = if self.hides_names || !conversation.opened {
                 conversation.code.clone()
             } else {
                 describe(&conversation)

@@ -80,16 +80,8 @@ impl Selection {
                     known.context("there is no such conversation; `summa list` shows them")?.id,
                 )
             }
-            Target::Project(project) => {
-                ensure!(
-                    catalog.conversations()?.iter().any(|known| known.opened && known.project == *project)
-                        || catalog.documents()?.iter().any(|entry| entry.document.project == *project)
-                        || catalog.project_links()?.iter().any(|link| names_project(link, project))
-                        || catalog.usage()?.iter().any(|usage| usage.project == *project),
-                    "nothing is stored for the project {project}, and nothing was changed; `summa list --all-projects` shows the projects"
-                );
-                Self::Project(project.clone())
-            }
+            // The catalog knows only a conversation's latest project, so the log has to tell whether there is any.
+            Target::Project(project) => Self::Project(project.clone()),
             Target::Containing(text) => {
                 ensure!(!text.trim().is_empty(), "the text to forget is empty, and nothing was changed");
                 Self::Containing(Box::new(Finder::new(text).into_owned()))
@@ -102,7 +94,7 @@ impl Selection {
     }
 
     /// Whether it names whole conversations. Their copies of other conversations' messages leave the originals alone.
-    pub fn is_wholesale(&self) -> bool {
+    pub fn takes_whole_conversations(&self) -> bool {
         matches!(self, Self::Conversation(_) | Self::Project(_) | Self::Carried(_))
     }
 
@@ -126,7 +118,7 @@ impl Selection {
             (Self::Containing(finder), meta) => {
                 // What is shown of a row may join texts that its bytes keep apart.
                 let is_shown =
-                    || meaning(record).parts.iter().any(|part| finder.find(part.text().as_bytes()).is_some());
+                    || parsed_message(record).parts.iter().any(|part| finder.find(part.text().as_bytes()).is_some());
                 record_contains(finder, meta, &record.payload) || is_shown()
             }
         }
@@ -180,7 +172,7 @@ impl Selection {
     }
 }
 
-pub fn meaning(record: &Record) -> Message {
+pub fn parsed_message(record: &Record) -> Message {
     match &record.meta {
         Meta::Row(row) => hosts::parse(&row.host, &record.payload, &mut Memory::new()),
         _ => Message::default(),

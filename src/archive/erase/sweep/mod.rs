@@ -239,7 +239,7 @@ impl Sweep {
         let (mut order, mut carried) = (Order::default(), BTreeMap::<_, Vec<Key>>::new());
         // A fork that goes whole must not block its parent's rows.
         let mut forks = HashSet::new();
-        for id in self.whole.iter().filter(|_| self.selection.is_wholesale()) {
+        for id in self.whole.iter().filter(|_| self.selection.takes_whole_conversations()) {
             forks.extend(catalog.conversation(*id)?.and_then(|known| known.fork).map(|_| Some(*id)));
         }
         for trace in self.traces.iter().filter(|trace| self.doomed.contains(&trace.number)) {
@@ -267,7 +267,7 @@ impl Sweep {
             }
             order.blocked.extend(&keys);
             order.blocked.extend(trace.place.and(trace.conversation).map(blocklist_keys::row_erased));
-            // Here a stub holds the place, which another archive lacks.
+            // In this archive a stub keeps the row from coming back. Another has no stub, so it needs the place's key.
             carried
                 .entry((trace.conversation, trace.project))
                 .or_default()
@@ -281,6 +281,10 @@ impl Sweep {
                 carried.into_iter().map(each).filter(|erasure| !erasure.keys.is_empty()).collect();
         }
         Ok(order)
+    }
+
+    pub fn has_found_any(&self) -> bool {
+        !self.doomed.is_empty() || !self.arrived.is_empty()
     }
 
     pub fn plan(self) -> Plan {

@@ -8,7 +8,7 @@ use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
 use crate::archive::erase::needle::in_any_escaping;
-use crate::archive::erase::selection::meaning;
+use crate::archive::erase::selection::parsed_message;
 use crate::archive::erase::trace::{Role, Trace};
 use crate::log::Reader;
 use crate::model::{DocId, Fact, Kind, Meta, Note, Part, Record, SessionEvent};
@@ -65,7 +65,7 @@ pub fn find(log: &Reader, traces: &[Trace], doomed: &HashSet<DocId>) -> Result<V
                     );
                 }
             }
-            for part in meaning(&record).parts {
+            for part in parsed_message(&record).parts {
                 loses_prompt |= part.kind() == Kind::User;
                 openings.extend(
                     match &part {
@@ -84,7 +84,7 @@ pub fn find(log: &Reader, traces: &[Trace], doomed: &HashSet<DocId>) -> Result<V
             // A host makes up its title from the prompts.
             let is_title = || {
                 matches!(record.meta, Meta::Fact(Fact::Renamed { by_host: true, .. }))
-                    || meaning(&record).notes.iter().any(|note| matches!(note, Note::Title(_)))
+                    || parsed_message(&record).notes.iter().any(|note| matches!(note, Note::Title(_)))
             };
             if in_any_escaping(&record.payload, |bytes| openings.is_match(bytes))
                 || (loses_prompt && is_title())

@@ -66,7 +66,7 @@ impl Sweep {
                 self.doomed.insert(trace.number);
                 let is_copy = matches!(trace.role, Role::Row { state: RowState::Copy(Some(_)), .. });
                 self.identities
-                    .extend(trace.identities.iter().filter(|_| !(is_copy && self.selection.is_wholesale())));
+                    .extend(trace.identities.iter().filter(|_| !(is_copy && self.selection.takes_whole_conversations())));
             }
         }
         let is_row = |trace: &&Trace| matches!(trace.role, Role::Row { .. });
