@@ -18,9 +18,31 @@ export async function apply(ctx) {
     const summa = new Program(ctx)
     await listen(ctx, summa)
     await addTools(ctx, summa)
+    // A headless dsh has no commands, so the plugin must not depend on them.
+    ctx.inject(['commands'], (/** @type {Host} */ { commands }) => addPrivateCommand(commands, summa))
   } catch (error) {
     console.error(`summa is not working: ${error instanceof Error ? error.message : error}`)
   }
+}
+
+/**
+ * @param {Host} commands
+ * @param {Program} summa
+ */
+function addPrivateCommand(commands, summa) {
+  commands.register({
+    name: 'summa-private',
+    description: 'Store nothing more of this conversation; --off ends that',
+    input: { hint: '[--off]' },
+    async handler(/** @type {Host} */ { agent: { session }, rawInput }) {
+      await summa.safely(() => summa.ctx.sessions.flush(session))
+      const flags = rawInput.split(/\s+/).filter(Boolean)
+      return summa.run(['private', session.id, '--host', 'dsh', ...flags], {}, TOOL_MS).then(
+        answer => ({ kind: 'success', text: answer.trim() }),
+        error => ({ kind: 'error', text: error.message }),
+      )
+    },
+  })
 }
 
 /**

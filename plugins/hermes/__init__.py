@@ -1,12 +1,16 @@
 """Connects Hermes to summa: hooks, native tools, summaries and compaction."""
 
+import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from . import agent_tools, compaction
 from .program import MISSING, Json, summa, text
 from .writer import Writer
+
+COMMAND_SECONDS = 120
 
 
 def register(ctx: Any) -> None:
@@ -22,8 +26,23 @@ def register(ctx: Any) -> None:
     ctx.register_cli_command(
         "summa-write", "Write one summary for summa", lambda _: None, writer.answer_stdin
     )
+    ctx.register_command(
+        "summa-private", partial(_private, ctx), "Store nothing more of this conversation; --off ends that"
+    )
     agent_tools.register(ctx)
     hooks.lacks = compaction.register(ctx)
+
+
+def _private(ctx: Any, typed: str) -> str:
+    # A command is not told its session. Only the CLI has one alone, and a guess could pick another person's chat.
+    session = getattr(getattr(getattr(ctx, "_manager", None), "_cli_ref", None), "session_id", None)
+    if not session:
+        return "Nothing was changed: Hermes names no session here. Run `summa private CODE` in a terminal."
+    try:
+        arguments = ["private", session, "--host", "hermes", *typed.split()]
+        return summa.run(arguments, {}, COMMAND_SECONDS).strip()
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
 
 
 class Hooks:

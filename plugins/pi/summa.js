@@ -204,6 +204,20 @@ async function registerTools(pi) {
   return instructions.trim();
 }
 
+/** @param {ExtensionAPI} pi */
+function registerPrivateCommand(pi) {
+  pi.registerCommand("summa-private", {
+    description: "Store nothing more of this conversation; --off ends that",
+    async handler(typed, ctx) {
+      const flags = typed.split(/\s+/).filter(Boolean);
+      await run(["private", ctx.sessionManager.getSessionId(), "--host", "pi", ...flags], {}, TOOL_MS).then(
+        (answer) => ctx.ui.notify(answer.trim(), "info"),
+        (error) => ctx.ui.notify(error.message, "error"),
+      );
+    },
+  });
+}
+
 /** @param {string} content */
 const note = (content) => ({ customType: "summa", content, display: false });
 
@@ -216,6 +230,7 @@ export default async function (pi) {
     pi.on("session_start", (_event, ctx) => ctx.ui.notify(notice, "warning"));
     return;
   }
+  registerPrivateCommand(pi);
 
   /** @type {string | undefined} What summa said at the session's start, for the next prompt. */
   let opening;

@@ -3,11 +3,13 @@
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::terminal::{Output, confirm, note, open_archive, print};
 use crate::archive::erase::Target;
+use crate::hosts;
+use crate::model::ConversationId;
 
 /// Store nothing more of a conversation, and offer to forget what is stored
 #[derive(clap::Args)]
@@ -17,8 +19,11 @@ use crate::archive::erase::Target;
 
 Previews, summaries and folds stop too. What is said meanwhile stays out after --off.")]
 pub struct Private {
-    /// The conversation's code or session id
-    code: String,
+    /// The conversation's code or session id; in an agent's own shell, its conversation by default
+    code: Option<String>,
+    /// For plugins: the code is the id of a session of this host, which summa need not have seen yet
+    #[arg(long, hide = true, requires = "code")]
+    host: Option<String>,
     /// Store its later turns again
     #[arg(long)]
     off: bool,
@@ -29,7 +34,15 @@ pub struct Private {
 impl Private {
     pub fn run(self) -> Result<ExitCode> {
         let archive = open_archive()?;
-        let id = archive.conversation_to_switch(&self.code)?;
+        let id = match (&self.code, &self.host) {
+            (Some(session), Some(host)) => {
+                ensure!(!session.is_empty(), "the session id is empty");
+                ConversationId::new(hosts::host(host)?.name(), session, None)
+            }
+            (Some(code), None) => archive.conversation_to_switch(code)?,
+            (None, _) => (archive.terminal_caller(None)?.conversation)
+                .context("name the conversation; `summa list` shows the codes")?,
+        };
         let known = archive.snapshot()?.catalog.conversation(id)?.filter(|known| known.opened);
         // Only a stored conversation has a short code.
         let code = known.as_ref().map_or(id.to_string(), |known| known.code.trim_start_matches('#').into());
