@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use regex::{Regex, RegexBuilder};
 use serde::Serialize;
 
@@ -17,6 +17,8 @@ use crate::projections::search::{Match, Piece, Reader, Searchable};
 use crate::text::analyser::matches::Mark;
 use crate::text::{chars, passages};
 
+/// Compiling takes a hundred bytes of memory for each, and a longer text would pass the regex crate's own limit.
+const MOST_PATTERN_BYTES: usize = 400_000;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The clock is read between blocks of this size. A match may reach a quarter of one past its block.
 const BLOCK_BYTES: usize = 128 << 10;
@@ -34,12 +36,17 @@ pub struct Scan {
 
 /// `None` for a search by words.
 pub(super) fn pattern(request: &Request) -> Result<Option<Regex>> {
+    const TOO_LONG: &str = "the query is too long; search for a part of it";
     let source = match request.mode {
         Mode::Words => return Ok(None),
         Mode::Exact => regex::escape(&request.query),
         Mode::Regex => request.query.clone(),
     };
+    ensure!(request.query.len() <= MOST_PATTERN_BYTES, TOO_LONG);
     let pattern = RegexBuilder::new(&source).multi_line(true).crlf(true).build();
+    if request.mode == Mode::Exact && pattern.is_err() {
+        bail!(TOO_LONG);
+    }
     pattern
         .map(Some)
         .context("the query is not a valid regular expression; an exact search takes it as it stands")
