@@ -6,10 +6,12 @@ use std::path::PathBuf;
 
 use crate::harness::{Home, finish};
 
-const HOSTS: [(&str, &str, &str); 3] = [
+const HOSTS: [(&str, &str, &str); 5] = [
     ("claude-code", ".claude/settings.json", "{ \"autoCompactWindow\": 200000 }\n"),
     ("codex", ".codex/config.toml", "model = \"mine\"\n"),
     ("hermes", ".hermes/config.yaml", "model: mine\n"),
+    ("pi", ".pi/agent/settings.json", "{}\n"),
+    ("dsh", ".dsh/cordis.patch.yml", "- {id: mine}\n"),
 ];
 
 /// Every file and folder in the home, but for summa's own data and the project.
@@ -37,8 +39,8 @@ fn after_a_stop_at_any_step_either_command_gives_the_right_files() {
         let mut stops = 0;
         for (stopped, opposite) in [("connect", "disconnect"), ("disconnect", "connect")] {
             let steps = (0..).map(|number| format!("step-{number}"));
-            'points: for point in ["ledger".to_owned()].into_iter().chain(steps) {
-                for (how, next) in [("crash", stopped), ("crash", opposite), ("error", stopped)] {
+            'points: for point in ["journal".to_owned(), "ledger".to_owned()].into_iter().chain(steps) {
+                for (how, next) in [("crash", stopped), ("crash", opposite), ("error", stopped), ("error", opposite)] {
                     assert_eq!(files_after(opposite), wanted[opposite]);
                     let mut command = home.command(&[stopped, host, "--yes"]);
                     if finish(command.env("SUMMA_FAILPOINT", format!("connect.{point}:{how}")), b"").code
@@ -56,6 +58,25 @@ fn after_a_stop_at_any_step_either_command_gives_the_right_files() {
             }
         }
         assert!(stops >= 18, "{host} was stopped only {stops} times");
+    }
+}
+
+#[test]
+fn a_setup_that_was_stopped_is_completed_by_the_next() {
+    let home = Home::new();
+    for (_, settings, content) in &HOSTS[..2] {
+        home.write(home.root.join(settings), content);
+    }
+    home.run(&["setup", "--yes"]).ok();
+    let wanted = host_files(&home);
+    for point in ["journal", "step-0", "step-1", "ledger"] {
+        for (host, ..) in &HOSTS[..2] {
+            home.run(&["disconnect", host, "--yes"]).ok();
+        }
+        let mut setup = home.command(&["setup", "--yes"]);
+        assert_eq!(finish(setup.env("SUMMA_FAILPOINT", format!("connect.{point}:crash")), b"").code, Some(137));
+        home.run(&["setup", "--yes"]).ok();
+        assert_eq!(host_files(&home), wanted, "{point}");
     }
 }
 

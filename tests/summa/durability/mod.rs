@@ -1,6 +1,8 @@
 //! Damage, compaction, and archives that earlier versions wrote.
 
+mod busy;
 mod failpoints;
+mod growth;
 mod recovery;
 mod released;
 

@@ -130,6 +130,21 @@ fn the_archive_answers_and_its_erasures_hold() {
     assert_gone(&home, "forgotten");
 }
 
+/// `archive-1-secrets` holds its `session.jsonl` as the first release masked it, which missed most of these kinds.
+#[test]
+fn rows_that_are_masked_differently_now_are_not_stored_again() {
+    const SECRET: &str = "Rk4pW8zNq2Yv6HcJ";
+    let (old, new, session) = (Home::new(), Home::new(), fixture("../archive-1-secrets/session.jsonl"));
+    copy_folder(&fixture("../archive-1-secrets/data"), &old.data);
+    let import = |home: &Home| home.json(&["import", session.to_str().unwrap()])["records"].clone();
+    let stored = |home: &Home| home.run(&["export", "old", "--format", "raw"]).ok();
+    let before = stored(&old);
+    assert_eq!((import(&old), import(&new)), (0.into(), 24.into()));
+    assert_eq!((stored(&old), log(&old).head().unwrap().last), (before.clone(), DocId(25)));
+    assert_eq!(before.lines().filter(|row| row.contains(SECRET)).count(), 12);
+    assert!(!stored(&new).contains(SECRET) && stored(&new).contains("^5.0.2") && !before.contains("^5.0.2"));
+}
+
 #[test]
 fn the_bundle_imports() {
     let home = Home::new();

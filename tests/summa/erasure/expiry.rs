@@ -1,6 +1,12 @@
 //! `max_stored_mb` and `max_age_days`.
 
+use std::fs;
 use std::time::{Duration, Instant};
+
+use summa::archive::Archive;
+use summa::config::DataFolder;
+use summa::log::Prepared;
+use summa::model::{Document, Meta, Origin, Time};
 
 use super::traces::{add_summary, assert_gone, assert_sound, assert_stored, holders, log, save};
 use super::{KEPT, SECRET};
@@ -24,6 +30,42 @@ fn the_oldest_document_expires_without_a_command() {
     for kept in [second, newest] {
         home.run(&["read", &kept]).ok();
     }
+}
+
+#[test]
+fn a_hook_starts_upkeep_only_once_something_may_be_due() {
+    let home = Home::new();
+    let (chat, started) = (home.chat("main"), home.data.join("locks/maintenance"));
+    home.write(home.data.join("config.toml"), "max_age_days = 30\nmax_stored_mb = 0.05\n");
+    home.run(&["compact"]).ok();
+    let oldest = doc_id(&chat.bash("make", &lines("one", 400)));
+    chat.bash("make", &lines("two", 400));
+    assert!(!started.exists());
+    chat.bash("make", &lines("three", 400));
+    assert!(started.exists());
+    let start = Instant::now();
+    while home.run(&["read", &oldest]).code == Some(0) {
+        assert!(start.elapsed() < Duration::from_secs(120));
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+#[test]
+fn the_newest_document_is_spared_and_a_large_limit_frees_more_than_it_must() {
+    let home = Home::new();
+    // The log is written directly, since redacting and indexing 101 MB would take minutes in a debug build.
+    let add = |bytes: usize| {
+        let document = Document { project: "p".into(), label: "l".into(), chars: bytes as u64, origin: Origin::Text };
+        let record = Prepared::new(Time::now(), &Meta::Document(document), &vec![b' '; bytes]).unwrap();
+        log(&home).append(&[record]).unwrap();
+    };
+    let due = |megabytes: u32| {
+        fs::write(home.data.join("config.toml"), format!("max_stored_mb = {megabytes}\n")).unwrap();
+        Archive::open_at(DataFolder::at(&home.data)).unwrap().due_to_expire().unwrap().len()
+    };
+    home.json(&["list"]);
+    [1, 1, 1, 1, 1, 48, 48].into_iter().for_each(|megabytes| add(megabytes * 1_000_000));
+    assert_eq!([101, 100, 99, 1].map(due), [0, 4, 2, 6]);
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! Forgetting, purging and expiry.
 
 mod expiry;
+mod manual;
 mod model;
 mod private;
 mod returns;
+mod scope;
 mod server;
 #[cfg(unix)]
 mod terminal;

@@ -107,6 +107,42 @@ fn a_conversation_can_be_private_before_its_first_row() {
 }
 
 #[test]
+fn a_plugin_or_an_agents_shell_names_a_session_that_summa_has_not_seen() {
+    let home = Home::new();
+    assert!(home.run(&["private"]).error().contains("name the conversation"));
+    home.run(&["private", "first", "--host", "claude-code"]).ok();
+    let variable = summa::hosts::host("claude-code").unwrap().session_variable();
+    finish(home.command(&["private"]).env(variable, "second"), b"").ok();
+    for session in ["first", "second"] {
+        let chat = home.chat(session);
+        chat.user(SECRET);
+        chat.stop();
+    }
+    assert_gone(&home, SECRET);
+}
+
+#[test]
+fn a_private_conversation_gets_no_reminder_no_title_and_no_fold() {
+    let home = Home::new();
+    home.set("summary.writer", "agent");
+    home.set("fold.enabled", "true");
+    let chat = home.chat("main");
+    for turn in 0..12 {
+        chat.user(&lines(&format!("asked{turn}"), 200));
+        chat.assistant(&lines(&format!("said{turn}"), 200));
+    }
+    chat.stop();
+    let step = json!({"event": "sync", "session": "main", "cwd": home.project, "transcript": chat.path});
+    assert!(home.hook("claude-code", &step).to_string().contains("\"folds\":true"));
+    assert_ne!(chat.hook("UserPromptSubmit", json!({})), Value::Null);
+    home.run(&["private", "main"]).ok();
+    chat.append(format!("{}\n", json!({"type": "ai-title", "aiTitle": SECRET, "sessionId": "main"})));
+    assert!(!home.hook("claude-code", &step).to_string().contains("\"folds\":true"));
+    assert_eq!(chat.hook("UserPromptSubmit", json!({})), Value::Null);
+    assert_gone(&home, SECRET);
+}
+
+#[test]
 fn a_fork_is_private_as_long_as_its_origin_and_never_repeats_it() {
     let home = Home::new();
     let chat = private_chat(&home);

@@ -32,6 +32,18 @@ fn forget_takes_no_for_an_answer() {
 }
 
 #[test]
+fn private_offers_to_forget_the_earlier_turns() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.user(SECRET);
+    chat.stop();
+    assert!(typing(&home, &["private", "main"], ""));
+    assert_stored(&home, SECRET);
+    assert!(typing(&home, &["private", "main"], "y"));
+    assert_gone(&home, SECRET);
+}
+
+#[test]
 fn purge_wants_its_word_and_leaves_only_settings_and_the_users_files() {
     let home = Home::new();
     home.set("max_chars", "7000");
@@ -41,12 +53,14 @@ fn purge_wants_its_word_and_leaves_only_settings_and_the_users_files() {
     chat.user(SECRET);
     chat.bash(&format!("make {SECRET}"), &lines("build", 400));
     chat.stop();
+    home.write(home.data.join("connections/backups/settings.json"), SECRET);
     assert!(!typing(&home, &["purge", "--yes"], "yes"));
     assert_stored(&home, SECRET);
     assert_ne!(home.json(&["stats"])["saved_chars"], 0);
 
     assert!(typing(&home, &["purge"], "purge"));
     assert_gone(&home, SECRET);
+    assert_gone(&home, home.project.to_str().unwrap());
     assert_eq!(home.json(&["stats", "--all-projects"])["saved_chars"], 0);
     assert_eq!(home.json(&["list", "--all-projects"])["conversations"], serde_json::json!([]));
     assert_eq!(home.run(&["config", "get", "max_chars"]).ok().trim(), "7000");

@@ -1,0 +1,63 @@
+//! Hooks beside upkeep. A hook that waited for a lock held here would run out of time and record a failure.
+
+use std::fs::File;
+
+use serde_json::{Value, json};
+use summa::model::ConversationId;
+
+use crate::erasure::traces::assert_sound;
+use crate::harness::{Chat, Home, doc_id, lines};
+
+/// Takes every lock that upkeep, an erasure or an import of the conversation `main` can hold for long.
+fn busy(home: &Home) -> Vec<File> {
+    let shard = ConversationId::new("claude-code", "main", None).0 >> 56;
+    let own = ["conversation", "background"].map(|kind| format!("{kind}-{shard:02x}"));
+    let shared = ["maintenance", "import", "summaries", "search", "catalog", "../log/maintenance.lock"];
+    let names = own.iter().map(String::as_str).chain(shared);
+    let files = names.map(|name| File::create(home.data.join("locks").join(name)).unwrap());
+    files.inspect(|file| file.lock().unwrap()).collect()
+}
+
+fn write(chat: &Chat, file: &std::path::Path) -> Value {
+    let input = json!({"file_path": file, "content": "x"});
+    chat.hook("PreToolUse", json!({"tool_name": "Write", "tool_input": input, "tool_use_id": "w"}))
+}
+
+#[test]
+fn a_hook_shortens_and_guards_while_upkeep_holds_its_conversation() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.user("begin");
+    chat.stop();
+    let files = ["one.txt", "two.txt"].map(|name| home.write(name, lines(name, 2000)));
+    let locks = busy(&home);
+    let output = doc_id(&chat.bash("make", &lines("build", 400)));
+    files.iter().for_each(|file| assert!(chat.read(file).contains("doc_id=")));
+    assert!(write(&chat, &files[0]).to_string().contains("only a preview"));
+    assert_eq!(write(&chat, &files[0]), Value::Null);
+    chat.stop();
+    drop(locks);
+
+    assert!(write(&chat, &files[1]).to_string().contains("only a preview"));
+    assert_eq!([write(&chat, &files[0]), write(&chat, &files[1])], [Value::Null, Value::Null]);
+    assert_eq!(home.shown("main").len(), 7);
+    assert_eq!(home.run(&["read", &output, "--all"]).ok(), lines("build", 400));
+    assert!(!home.data.join("errors.log").exists());
+    assert_sound(&home);
+}
+
+#[test]
+fn a_hook_that_needs_the_catalog_answers_while_upkeep_writes_it() {
+    let home = Home::new();
+    let chat = home.chat("other");
+    chat.user("begin");
+    chat.stop();
+    home.json(&["list"]);
+    let _locks = busy(&home);
+    std::fs::write(home.data.join("projections/catalog.stamp"), "out of date").unwrap();
+    let call = chat.call("Write", &json!({"file_path": home.project.join("parser.rs"), "content": "x"}));
+    chat.result(&call, "File created", false);
+    assert!(chat.hook("SessionStart", json!({"source": "compact"})).to_string().contains("parser.rs"));
+    home.chat("new").hook("SessionStart", json!({"source": "startup"}));
+    assert!(!home.data.join("errors.log").exists());
+}
