@@ -152,7 +152,8 @@ impl Archive {
     pub fn snapshot(&self) -> Result<Snapshot> {
         if self.role == Role::Hook {
             let (catalog, log) = (self.catalog_file().without_waiting(HOOK_BACKLOG)?, self.log.reader()?);
-            let Some(catalog) = catalog.filter(|catalog| catalog.last_forget() == log.head().last_forget) else {
+            let Some(catalog) = catalog.filter(|catalog| catalog.last_forget() == log.head().last_forget)
+            else {
                 self.start_maintenance();
                 bail!(Busy);
             };

@@ -336,7 +336,8 @@ impl Archive {
     }
 
     fn load_session(&self, id: ConversationId, locks: Vec<Lock>) -> Session {
-        let (mut saved, deferred) = (self.session_state(id), self.folder.state().join("deferred").join(id.to_string()));
+        let (mut saved, deferred) =
+            (self.session_state(id), self.folder.state().join("deferred").join(id.to_string()));
         let mut state = saved.clone().unwrap_or_default();
         let applied = deferred::apply_all(&deferred, &mut state);
         if locks.is_empty() {

@@ -46,7 +46,13 @@ impl Block {
     pub fn decode(header: &Header, content: Vec<u8>) -> Option<Self> {
         let (mut entries, payloads_start): (Vec<Entry>, _) = decode(&content)?;
         entries.sort_by_key(|entry| entry.step);
-        Some(Self { number: header.number, entries, content, payloads_start, is_split: header.class == Class::Split })
+        Some(Self {
+            number: header.number,
+            entries,
+            content,
+            payloads_start,
+            is_split: header.class == Class::Split,
+        })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (u64, &Entry)> {

@@ -123,7 +123,15 @@ impl Header {
         if fields[4] > FORMAT {
             return Err(LogError::NewerFormat(fields[4]));
         }
-        let classes = [Class::Record, Class::Mark, Class::Block, Class::Index, Class::End, Class::Split, Class::SharedText];
+        let classes = [
+            Class::Record,
+            Class::Mark,
+            Class::Block,
+            Class::Index,
+            Class::End,
+            Class::Split,
+            Class::SharedText,
+        ];
         let header = classes.into_iter().find(|class| *class as u8 == fields[5]).map(|class| Self {
             class,
             number: u64::from_le_bytes(array(fields, 6)),

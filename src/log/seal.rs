@@ -16,7 +16,13 @@ pub const LEVEL: i32 = 9;
 const SHARED_FROM_BYTES: usize = 128;
 
 /// Writes the segment that spans `first` to `last`. Numbers without a record stay lost.
-pub fn write(out: impl Write, texts: &SharedTexts, first: u64, last: u64, mut records: Vec<Record>) -> io::Result<()> {
+pub fn write(
+    out: impl Write,
+    texts: &SharedTexts,
+    first: u64,
+    last: u64,
+    mut records: Vec<Record>,
+) -> io::Result<()> {
     records.sort_by_key(|record| (record.meta.conversation(), record.number));
     let mut sealer = Sealer {
         out,

@@ -117,8 +117,15 @@ impl Segment {
             file => file?,
         };
         let (length, identity) = (file.metadata()?.len(), OPENED.fetch_add(1, Ordering::Relaxed));
-        let mut segment =
-            Self { first, file, length, index: Index::default(), source: Source::Hinted, texts: SharedTexts::new(folder), identity };
+        let mut segment = Self {
+            first,
+            file,
+            length,
+            index: Index::default(),
+            source: Source::Hinted,
+            texts: SharedTexts::new(folder),
+            identity,
+        };
         match (segment.stored_index()?, offsets) {
             (Some(index), _) => (segment.index, segment.source) = (index, Source::Sealed),
             (None, Some(offsets)) => segment.index.offsets = offsets,
@@ -139,8 +146,7 @@ impl Segment {
         }) else {
             return Ok(None);
         };
-        let index =
-            header.content(&self.file, end.number)?.and_then(|content| Index::decode(&content));
+        let index = header.content(&self.file, end.number)?.and_then(|content| Index::decode(&content));
         Ok(index.filter(|index| index.offsets.len() as u64 <= SEGMENT_RECORDS))
     }
 
@@ -253,7 +259,12 @@ impl Segment {
             return Ok(None);
         };
         let payload = if block.is_split { self.texts.put_back(stored)? } else { Some(stored.to_vec()) };
-        Ok(payload.map(|payload| Record { number: DocId(number), time: entry.time, meta: entry.meta.clone(), payload }))
+        Ok(payload.map(|payload| Record {
+            number: DocId(number),
+            time: entry.time,
+            meta: entry.meta.clone(),
+            payload,
+        }))
     }
 
     fn decode(&self, offset: u64) -> Result<Option<Block>> {

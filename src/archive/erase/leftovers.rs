@@ -36,14 +36,17 @@ impl Archive {
         let is_segment_or_catalog = move |path: &Path| {
             let stem = path.file_stem().unwrap_or_default().to_string_lossy();
             match path.parent() {
-                Some(folder) if folder == log => path.extension() == Some("seg".as_ref()) && stem.parse::<u64>().is_ok(),
+                Some(folder) if folder == log => {
+                    path.extension() == Some("seg".as_ref()) && stem.parse::<u64>().is_ok()
+                }
                 Some(folder) if folder == projections => stem == "catalog" || stem == "catalog-check",
                 _ => false,
             }
         };
         let mut walk = ignore::WalkBuilder::new(root);
-        walk.standard_filters(false)
-            .filter_entry(move |entry| !passed_over.iter().any(|path| path == entry.path()) && !is_segment_or_catalog(entry.path()));
+        walk.standard_filters(false).filter_entry(move |entry| {
+            !passed_over.iter().any(|path| path == entry.path()) && !is_segment_or_catalog(entry.path())
+        });
         for path in walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
             let is_disposable = DISPOSABLE.iter().any(|name| path.starts_with(root.join(name)));
             let holds = match (target, self.session_at(&path)) {

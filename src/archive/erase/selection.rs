@@ -117,8 +117,12 @@ impl Selection {
             }
             (Self::Containing(finder), meta) => {
                 // What is shown of a row may join texts that its bytes keep apart.
-                let is_shown =
-                    || parsed_message(record).parts.iter().any(|part| finder.find(part.text().as_bytes()).is_some());
+                let is_shown = || {
+                    parsed_message(record)
+                        .parts
+                        .iter()
+                        .any(|part| finder.find(part.text().as_bytes()).is_some())
+                };
                 record_contains(finder, meta, &record.payload) || is_shown()
             }
         }

@@ -28,7 +28,9 @@ impl Changes {
         let files = before.files.previewed.iter().map(|seen| seen.file);
         Self {
             previewed: added(&before.files.previewed, &after.files.previewed),
-            no_longer_previewed: files.filter(|file| after.files.previewed.iter().all(|seen| seen.file != *file)).collect(),
+            no_longer_previewed: files
+                .filter(|file| after.files.previewed.iter().all(|seen| seen.file != *file))
+                .collect(),
             excluded_calls: added(&before.privacy.excluded_calls, &after.privacy.excluded_calls),
             compaction: Some(after.compaction.clone()).filter(|now| *now != before.compaction),
         }
@@ -65,7 +67,8 @@ pub fn leave(folder: &Path, before: &SessionState, after: &SessionState) -> Resu
 
 /// Applies the folder's files, oldest first, and returns them. One that is still being written is left for later.
 pub fn apply_all(folder: &Path, state: &mut SessionState) -> Vec<PathBuf> {
-    let mut files: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
+    let mut files: Vec<_> =
+        fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
     files.sort_unstable();
     files.retain(|path| {
         let changes = fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<Changes>(&bytes).ok());

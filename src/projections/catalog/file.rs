@@ -98,7 +98,12 @@ impl<'a> CatalogFile<'a> {
         .map(Some)
     }
 
-    fn completed_in_memory(&self, stored: Option<Catalog>, reader: &Reader, progress: Progress) -> Result<Catalog> {
+    fn completed_in_memory(
+        &self,
+        stored: Option<Catalog>,
+        reader: &Reader,
+        progress: Progress,
+    ) -> Result<Catalog> {
         let empty = || Draft::new(Table::default(), new_status(reader, 0));
         let draft = stored.map_or_else(empty, |Catalog { table, status }| Draft::new(table, status));
         let Draft { table, status, .. } = match self.replay_onto(draft, reader, reader.head().last, progress)

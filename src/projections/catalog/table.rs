@@ -239,10 +239,7 @@ impl Table {
             };
             if sections::holds_text(&key) {
                 let slot = *slots.get(&owner).ok_or(Damaged)?;
-                anyhow::ensure!(
-                    self.key_ring.apply(slot, [&nonce.to_le_bytes(), &key], &mut value),
-                    Damaged
-                );
+                anyhow::ensure!(self.key_ring.apply(slot, [&nonce.to_le_bytes(), &key], &mut value), Damaged);
                 value.splice(..0, [slot, nonce].into_iter().flat_map(u32::to_le_bytes));
             }
             value.extend(checksum(&key, &value));

@@ -40,7 +40,9 @@ fn after_a_stop_at_any_step_either_command_gives_the_right_files() {
         for (stopped, opposite) in [("connect", "disconnect"), ("disconnect", "connect")] {
             let steps = (0..).map(|number| format!("step-{number}"));
             'points: for point in ["journal".to_owned(), "ledger".to_owned()].into_iter().chain(steps) {
-                for (how, next) in [("crash", stopped), ("crash", opposite), ("error", stopped), ("error", opposite)] {
+                for (how, next) in
+                    [("crash", stopped), ("crash", opposite), ("error", stopped), ("error", opposite)]
+                {
                     assert_eq!(files_after(opposite), wanted[opposite]);
                     let mut command = home.command(&[stopped, host, "--yes"]);
                     if finish(command.env("SUMMA_FAILPOINT", format!("connect.{point}:{how}")), b"").code
@@ -74,7 +76,10 @@ fn a_setup_that_was_stopped_is_completed_by_the_next() {
             home.run(&["disconnect", host, "--yes"]).ok();
         }
         let mut setup = home.command(&["setup", "--yes"]);
-        assert_eq!(finish(setup.env("SUMMA_FAILPOINT", format!("connect.{point}:crash")), b"").code, Some(137));
+        assert_eq!(
+            finish(setup.env("SUMMA_FAILPOINT", format!("connect.{point}:crash")), b"").code,
+            Some(137)
+        );
         home.run(&["setup", "--yes"]).ok();
         assert_eq!(host_files(&home), wanted, "{point}");
     }

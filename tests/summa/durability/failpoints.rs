@@ -86,7 +86,8 @@ fn a_conversation_is_gone_once_any_forget_has_answered() {
     chat.user("more of xxkqzw");
     chat.stop();
     let shown = answers(&home).remove(0);
-    let (points, command) = ([&SEALING[..2], &SEALING[3..], &ERASING].concat(), ["forget", "--conversation", "doomed", "--yes"]);
+    let (points, command) =
+        ([&SEALING[..2], &SEALING[3..], &ERASING].concat(), ["forget", "--conversation", "doomed", "--yes"]);
     with_each_failure(&home, &points, &command, |failure| {
         let again = home.run(&command);
         assert!(again.stdout.contains("Erased") || again.stderr.contains("no conversation"), "{again:?}");

@@ -15,7 +15,8 @@ pub fn image(word: &str) -> String {
 }
 
 pub fn paste(chat: &Chat, image: &str) {
-    let block = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": image}});
+    let block =
+        json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": image}});
     chat.row(json!({"type": "user", "message": {"role": "user", "content": [block]}}));
     chat.stop();
 }
@@ -25,7 +26,10 @@ fn log_bytes(home: &Home) -> u64 {
 }
 
 fn assert_whole(home: &Home, chat: &Chat) {
-    assert!(home.run(&["export", &chat.session, "--format", "raw"]).ok() == fs::read_to_string(&chat.path).unwrap());
+    assert!(
+        home.run(&["export", &chat.session, "--format", "raw"]).ok()
+            == fs::read_to_string(&chat.path).unwrap()
+    );
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn the_newest_document_is_spared_and_a_large_limit_frees_more_than_it_must() {
     let home = Home::new();
     // The log is written directly, since redacting and indexing 101 MB would take minutes in a debug build.
     let add = |bytes: usize| {
-        let document = Document { project: "p".into(), label: "l".into(), chars: bytes as u64, origin: Origin::Text };
+        let document =
+            Document { project: "p".into(), label: "l".into(), chars: bytes as u64, origin: Origin::Text };
         let record = Prepared::new(Time::now(), &Meta::Document(document), &vec![b' '; bytes]).unwrap();
         log(&home).append(&[record]).unwrap();
     };

@@ -44,14 +44,18 @@ fn every_claim_of_the_privacy_page_has_a_test() {
         let (opening, names) = line.split_once('\t').unwrap();
         let place = claims.iter().position(|claim| claim.starts_with(opening));
         claims.remove(place.unwrap_or_else(|| panic!("the page no longer says: {opening}")));
-        names.split(' ').for_each(|name| assert!(tests.iter().any(|test| test == name), "no test is called {name}"));
+        names
+            .split(' ')
+            .for_each(|name| assert!(tests.iter().any(|test| test == name), "no test is called {name}"));
     }
     assert!(claims.is_empty(), "add these to claims.tsv, or to the page's limits: {claims:#?}");
 }
 
 #[test]
 fn only_the_summary_writer_can_open_a_connection() {
-    let client = Regex::new(r"ureq|reqwest|hyper::client|TcpStream::connect|UdpSocket|fetch\(.http|urllib\.request").unwrap();
+    let client =
+        Regex::new(r"ureq|reqwest|hyper::client|TcpStream::connect|UdpSocket|fetch\(.http|urllib\.request")
+            .unwrap();
     let sources = ["src", "plugins"].iter().flat_map(|folder| files(&root().join(folder)));
     let clients: Vec<_> = sources.filter(|path| client.is_match(&read(path))).collect();
     assert!(!clients.is_empty());

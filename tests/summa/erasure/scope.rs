@@ -34,7 +34,11 @@ fn only_the_segments_that_lose_a_record_are_rewritten() {
     let home = Home::new();
     home.json(&["list"]);
     // The first segment is full, so it is never merged with the next.
-    let full = summa::log::Prepared::new(Default::default(), &summa::model::Meta::Stub(summa::model::Stub::Erased), &[b' '; 17 << 20]);
+    let full = summa::log::Prepared::new(
+        Default::default(),
+        &summa::model::Meta::Stub(summa::model::Stub::Erased),
+        &[b' '; 17 << 20],
+    );
     log(&home).append(&[full.unwrap()]).unwrap();
     save(&home, "notes", SECRET);
     home.run(&["compact"]).ok();
@@ -83,7 +87,8 @@ fn a_text_is_matched_with_its_case_and_stays_where_it_was_said_otherwise() {
 fn a_copy_beside_the_segments_is_named() {
     let home = Home::new();
     save(&home, "notes", SECRET);
-    let copies = ["log/copy.txt", "projections/old.redb"].map(|name| home.write(home.data.join(name), SECRET));
+    let copies =
+        ["log/copy.txt", "projections/old.redb"].map(|name| home.write(home.data.join(name), SECRET));
     let kept = forget(&home, &["--containing", SECRET])["kept_files"].as_array().unwrap().clone();
     assert!(kept.len() == 2 && copies.iter().all(|copy| kept.contains(&json!(copy))), "{kept:?}");
 }

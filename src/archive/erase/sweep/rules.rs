@@ -65,8 +65,12 @@ impl Sweep {
             if is_chosen(&trace) || trace.calls.iter().any(|call| self.calls.contains(call)) {
                 self.doomed.insert(trace.number);
                 let is_copy = matches!(trace.role, Role::Row { state: RowState::Copy(Some(_)), .. });
-                self.identities
-                    .extend(trace.identities.iter().filter(|_| !(is_copy && self.selection.takes_whole_conversations())));
+                self.identities.extend(
+                    trace
+                        .identities
+                        .iter()
+                        .filter(|_| !(is_copy && self.selection.takes_whole_conversations())),
+                );
             }
         }
         let is_row = |trace: &&Trace| matches!(trace.role, Role::Row { .. });
