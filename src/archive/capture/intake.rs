@@ -36,6 +36,8 @@ pub struct Taken {
     pub forgotten: u64,
     /// The rows that were left out because of privacy or `SUMMA_DISABLE`.
     pub withheld: u64,
+    /// The last message is a copy of another conversation's, and the archive has withheld rows that may follow it.
+    pub may_copy_withheld: bool,
     pub next_record: RecordNo,
     pub has_erasures: bool,
 }
@@ -107,6 +109,13 @@ impl<'a> Intake<'a> {
             self.state.capture.identifier.identify(host, &masked);
         let excluded = is_excluded(self.state, settings, &message, &keys.calls, &raw.bytes);
         let (record, earlier) = self.known.place(source_key);
+        if let (Some(catalog), Some(identity)) = (self.withholdings, keys.identity) {
+            self.taken.may_copy_withheld =
+                match earlier {
+                    None => catalog.has_identity(identity)?,
+                    Some(state) => matches!(state, RowState::Copy(_)),
+                } || catalog.withholdings(&[identity])?.iter().any(|(_, origin)| *origin != self.id);
+        }
         let place = RowPlace { conversation: self.id, record, source_key };
         let payload = bounded::fit(masked.stored.as_deref().unwrap_or(&masked.format_1));
         let row = Row { place, host: host.to_owned(), unterminated: raw.unterminated, keys: None };

@@ -33,6 +33,8 @@ const RECENT_SESSIONS: usize = 32;
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
 /// By then the hosts have deleted or long left the transcript.
 const SESSION_LIFETIME_MS: i64 = 30 * Time::DAY_MS;
+/// A host has copied a fork's history long before this.
+const FORK_WRITING_TIME: Duration = Duration::from_secs(60);
 /// The background child is started each time that the log grows by this many records.
 const BACKLOG_STEP: u64 = 1024;
 
@@ -88,7 +90,10 @@ impl Archive {
 
         let reader = self.log.reader()?;
         let end = reader.head();
-        if next.is_none() {
+        // Copies of private rows are known only through the catalog, so a fork gets no cursor while it may be growing.
+        let age = transcript.modified().ok().and_then(|modified| modified.elapsed().ok());
+        let may_grow = taken.may_copy_withheld && age.is_none_or(|age| age < FORK_WRITING_TIME);
+        if next.is_none() && !may_grow {
             session.state.capture.cursor = Some(Cursor {
                 position: Some(rows.position()?),
                 next_record: taken.next_record,

@@ -162,6 +162,27 @@ fn a_fork_is_private_as_long_as_its_origin_and_never_repeats_it() {
 }
 
 #[test]
+fn a_fork_whose_history_is_half_written_repeats_no_private_row() {
+    let home = Home::new();
+    let chat = private_chat(&home);
+    chat.user(SECRET);
+    chat.assistant(SECRET);
+    home.run(&["private", "main", "--off"]).ok();
+    let copy = fork(&home, &chat, "copy");
+    let history = fs::read_to_string(&copy.path).unwrap();
+    fs::remove_file(&copy.path).unwrap();
+    for row in history.split_inclusive('\n') {
+        copy.append(row);
+        copy.stop();
+        copy.stop();
+    }
+    copy.user(KEPT);
+    copy.stop();
+    assert_stored(&home, KEPT);
+    assert_gone(&home, SECRET);
+}
+
+#[test]
 fn a_bundle_neither_brings_private_rows_nor_lets_them_in_elsewhere() {
     let (home, other, third) = (Home::new(), Home::new(), Home::new());
     let chat = private_chat(&home);
