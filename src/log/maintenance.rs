@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
-use super::shared::SharedTexts;
+use super::shared::{SharedTexts, TextId};
 use super::{Log, LogError, Progress, Result, SEGMENT_RECORDS, failpoint, seal};
 use crate::model::DocId;
 use crate::platform::{Lock, private_file, remove_file, rename, sync, sync_dir};
@@ -28,6 +28,7 @@ struct Run {
     last: u64,
     content_bytes: u64,
     needs_rewrite: bool,
+    shared_texts: Vec<TextId>,
 }
 
 impl Log {
@@ -63,7 +64,7 @@ impl Maintenance<'_> {
         if !reader.head().erasure_unfinished {
             return Ok(None);
         }
-        // No stub may outlast the tombstone that tells the projections of it.
+        // The tombstone must be durable first. Otherwise a power cut could leave stubs of which no projection hears.
         self.log.sync()?;
         let mut tail = self.log.tail()?;
         if reader.mask.order(tail.state.segment, tail.state.last).is_some() {
@@ -110,7 +111,7 @@ impl Maintenance<'_> {
         let mut firsts = segment::list(folder)?;
         firsts.retain(|first| *first < active);
         let (mut runs, mut held_through) = (Vec::<Run>::new(), 0);
-        // Numbers whose segment is gone get an empty one, to hold their stubs.
+        // Where a lost segment's records are forgotten, a new segment is written to hold their stubs.
         let mut first = 1;
         while first < active {
             let next =
@@ -127,21 +128,27 @@ impl Maintenance<'_> {
                 Some(segment) if segment.is_sealed() => erasing || (mend && !segment.check()?.0),
                 _ => true,
             };
+            let shared_texts = segment.as_ref().map_or(&[][..], Segment::shared_texts).to_vec();
+            // A merge would drop a record whose shared text is damaged, though that file may yet be put back.
+            let are_sound = |ids: &[TextId]| SharedTexts::new(folder).are_sound(ids);
             match runs.last_mut() {
-                // An interrupted merge left it behind, or both fit in one.
+                // It joins the run if an interrupted merge has copied it there already, or if both fit in one segment.
                 Some(run)
                     if run.last + 1 == first
                         && last - run.firsts[0] < SEGMENT_RECORDS
                         && (first <= held_through
                             || ((mend || needs_rewrite)
-                                && run.content_bytes + content_bytes <= self.log.segment_bytes)) =>
+                                && run.content_bytes + content_bytes <= self.log.segment_bytes
+                                && are_sound(&run.shared_texts)
+                                && are_sound(&shared_texts))) =>
                 {
                     run.firsts.push(first);
                     run.last = last;
                     run.content_bytes += content_bytes;
                     run.needs_rewrite = true;
+                    run.shared_texts.extend(shared_texts);
                 }
-                _ => runs.push(Run { firsts: vec![first], last, content_bytes, needs_rewrite }),
+                _ => runs.push(Run { firsts: vec![first], last, content_bytes, needs_rewrite, shared_texts }),
             }
             held_through = held_through.max(segment.map_or(0, |segment| segment.last()));
             first = last + 1;

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::frame::{Class, Frame, Header, array};
 use super::{Result, failpoint, seal};
 use crate::model::codec;
-use crate::platform::{create_private_dir, private_file, rename, sync_dir};
+use crate::platform::{create_private_dir, private_file, remove_file, rename, sync, sync_dir};
 
 const FOLDER: &str = "shared";
 /// A shorter string is not worth a file. It is still compressed with the rest of its block.
@@ -99,13 +99,17 @@ impl SharedTexts {
             Frame::new(Class::SharedText, text, seal::LEVEL)?.write(0, 0, &mut bytes);
             let mut file = private_file().write(true).create(true).truncate(true).open(&temporary)?;
             file.write_all(&bytes).inspect_err(|_| drop(fs::remove_file(&temporary)))?;
-            file.sync_all()?;
+            sync(&file)?;
             failpoint("seal.text-written")?;
             rename(&temporary, &self.log_folder.join(id.file_name()))?;
         }
         // Also for a file that was there, since its writer may have been killed before this step.
         sync_dir(&folder)?;
         Ok(id)
+    }
+
+    pub fn are_sound(&self, ids: &[TextId]) -> bool {
+        ids.iter().all(|id| matches!(self.read(*id), Ok(Some(_))))
     }
 
     pub fn exist(&self) -> bool {
@@ -119,7 +123,7 @@ impl SharedTexts {
         for entry in fs::read_dir(&folder)? {
             let path = entry?.path();
             if path.is_file() && !used.contains(&path) {
-                fs::remove_file(path)?;
+                remove_file(&path)?;
             }
         }
         sync_dir(&folder)

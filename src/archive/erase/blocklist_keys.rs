@@ -44,8 +44,8 @@ pub fn is_quoting_bookkeeping(message: &Message) -> bool {
         && message.notes.iter().all(|note| matches!(note, Note::Title(_)))
 }
 
-/// A fork also repeats rows that have no identity, either as they are or under its own session's id.
-/// Only a row with a time is told apart from its like in other conversations.
+/// Hashes of a row's bytes, for rows that have no id. A fork repeats those unchanged or with its own session id, so
+/// one hash leaves that id out. A row without a time gets none, since unrelated conversations may hold an equal one.
 pub fn content_keys(host: &str, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
     if message.identity.is_some() || message.time.is_none() || hosts::host(host).is_err() {
         return Vec::new();

@@ -13,7 +13,7 @@ use crate::projections::blocklist::Blocklist;
 
 const BATCH_BYTES: usize = 4 << 20;
 
-/// No fault: the host goes on with its own output.
+/// Hooks do not record this as a failure. The host goes on with its own output.
 #[derive(Debug, thiserror::Error)]
 #[error("it was forgotten, or its conversation is private, so it is not stored")]
 pub struct Withheld;

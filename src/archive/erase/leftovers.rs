@@ -1,5 +1,6 @@
 //! The files of the data folder, other than the log and the projections, that can hold what is forgotten.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,7 @@ use super::needle::in_any_escaping;
 use super::selection::Target;
 use crate::archive::{Archive, failures};
 use crate::model::ConversationId;
+use crate::platform;
 
 /// The first three are cleaned record by record. The others hold nothing of the user's.
 const PASSED_OVER: [&str; 6] = ["log/shared", "log/head", "projections/search", "locks", "bin", "plugins"];
@@ -73,6 +75,9 @@ impl Archive {
             };
             removed.with_context(|| format!("cannot remove {}", path.display()))?;
         }
+        for folder in files.iter().filter_map(|path| path.parent()).collect::<BTreeSet<_>>() {
+            platform::sync_dir(folder).or_else(pass_over_missing)?;
+        }
         // Failures are also noted outside the data folder, while that cannot be written.
         let is_named = |reason: &str| match target {
             Target::Containing(text) | Target::Project(text) => reason.contains(text),
@@ -84,7 +89,7 @@ impl Archive {
         Ok(files.len() as u64)
     }
 
-    /// The state files of conversations that went whole name their project and their session.
+    /// Removes the state files of conversations that were erased whole, since they hold a project and a session id.
     pub(super) fn remove_forgotten_sessions(&self) -> Result<()> {
         let catalog = self.snapshot()?.catalog;
         for (_, id) in self.live_sessions() {

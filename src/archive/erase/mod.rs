@@ -24,6 +24,7 @@ use self::sweep::{Order, Sweep};
 use super::Archive;
 use crate::log::{self, Maintenance, Prepared, failpoint};
 use crate::model::{DocId, Erasure, Fact, Forgotten, Key, Meta, Time, Tombstone};
+use crate::platform;
 use crate::projections::blocklist::Blocklist;
 
 /// Keeps a record far below the size limit.
@@ -56,7 +57,7 @@ impl Archive {
         // The files go before the tombstone, since whoever finishes after a crash does not know the text.
         let files = self.remove_leftovers(target)?;
         failpoint("erase.files-removed")?;
-        // Summaries check for a forgetting under this lock, so each is either seen here or refused.
+        // A summary is stored under this lock, so the sweep either finds it or it is refused after the tombstone.
         let summaries = self.folder.lock("summaries", self.lock_wait)?;
         let mut order = self.next_order(&mut sweep)?;
         if let Target::Carried(erasures) = target {
@@ -154,6 +155,10 @@ impl Archive {
             failpoint("erase.index-scrubbed")?;
             self.remove_forgotten_sessions()?;
             failpoint("erase.sessions-removed")?;
+            // A projection that was deleted whole must not come back after a power cut.
+            if self.folder.projections().is_dir() {
+                platform::sync_dir(&self.folder.projections())?;
+            }
             self.append(&Meta::ErasureDone(through), &[])?;
             Ok(self.log.sync()?)
         })

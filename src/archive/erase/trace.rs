@@ -1,4 +1,4 @@
-//! The little that forgetting keeps in memory of each record: what ties it to others.
+//! What the sweep keeps in memory of each record: its role, and the keys that link it to other records.
 
 use std::collections::HashMap;
 
@@ -75,7 +75,7 @@ impl Trace {
         }
     }
 
-    /// Whether a person would miss it.
+    /// Whether it is text that a lookup can show.
     pub fn is_content(&self) -> bool {
         matches!(
             self.role,
@@ -134,7 +134,8 @@ impl Tracer {
         Ok(Some(trace))
     }
 
-    /// An output can be stored before the row of its call. If the id's latest use has another answer, it is the next.
+    /// Which use of a call id an output belongs to. It can be stored before the row of its call, so if the id's latest
+    /// use was answered by another row, it belongs to the use after that.
     fn call_of_output(&self, id: Key, answered_by: Option<RecordNo>) -> CallKey {
         match self.calls.get(&id) {
             Some(&(call, Some(answer))) if Some(answer) != answered_by => {

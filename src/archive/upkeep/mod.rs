@@ -17,7 +17,7 @@ use super::Archive;
 use super::failures::{self, FailureKind};
 use crate::config::{Settings, SettingsFile};
 
-/// A child leaves by then, even while hooks keep it busy. They start another.
+/// The background child exits after this many rounds, even while hooks give it more work. They then start another.
 const MOST_ROUNDS: usize = 8;
 
 #[derive(Debug, Serialize)]
@@ -54,7 +54,7 @@ impl Archive {
             drop(maintenance);
             self.link_projects();
             self.search_index().update()?;
-            // Whoever made work while the lock was held started no child for it.
+            // A process that made work while this lock was held started no child, so this one checks for more.
             drop(only_child);
             let limits = |settings: &Settings| (settings.max_age_days, settings.max_stored_mb);
             if limits(&SettingsFile::read(&self.folder)?.settings()?) != limits(&self.settings) {

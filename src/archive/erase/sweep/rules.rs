@@ -83,7 +83,7 @@ impl Sweep {
 
     /// Summaries over a row that goes or above a summary that goes, and the events of such rows.
     fn add_summaries(&mut self) {
-        // With the lowest level of summary that may be built on it.
+        // Each place that loses something, with the lowest level of summary that may be built on it.
         let mut lost: BTreeSet<(ConversationId, RecordNo, u8)> = BTreeSet::new();
         for trace in self.traces.iter().filter(|trace| self.doomed.contains(&trace.number)) {
             lost.extend(trace.conversation.and_then(|id| match trace.role {
@@ -106,7 +106,8 @@ impl Sweep {
         }
     }
 
-    /// An import would fill in the row that an event stands for. Its call is most often the row before.
+    /// With `archive` off, an event stands for a row that a later import would store. So that row's stub goes with
+    /// the event, and so does the one before it, which most often is its call.
     pub(super) fn add_skipped_rows(&mut self) {
         let mut places = HashSet::new();
         for trace in self.traces.iter().filter(|trace| self.doomed.contains(&trace.number)) {
@@ -124,7 +125,8 @@ impl Sweep {
 
     fn note_touched(&mut self, snapshot: &Snapshot) -> Result<()> {
         for trace in self.traces.iter().filter(|trace| self.doomed.contains(&trace.number)) {
-            // Were summa's own traffic to count, one search result would spread to every packet that names its reader.
+            // summa's own calls and answers do not count. Otherwise erasing one search result would also erase every
+            // packet that names the conversation which searched.
             let counts = match trace.role {
                 Role::Row { state, summarised, .. } => summarised && matches!(state, RowState::Shown(_)),
                 role => matches!(role, Role::Document | Role::Summary { .. } | Role::Event { .. }),
