@@ -175,7 +175,12 @@ fn plugin_folder() -> Result<PathBuf> {
 
 fn is_own_plugin(folder: &Path) -> bool {
     let manifest = std::fs::read(folder.join(plugin::MANIFEST)).ok();
-    manifest.and_then(|bytes| json::parse(&bytes)).is_some_and(|manifest| manifest["name"] == "summa")
+    if let Some(manifest) = manifest.and_then(|bytes| json::parse(&bytes)) {
+        return manifest["name"] == "summa";
+    }
+    // A plugin that has lost its manifest is known by those of its files that do not name the program.
+    let holds = |name, content| std::fs::read_to_string(folder.join(name)).is_ok_and(|text| text == content);
+    plugin::files(Path::new("summa")).any(|(name, content)| holds(name, content))
 }
 
 /// Adds the allow rules, or takes back those that summa added.
