@@ -60,7 +60,7 @@ impl Command {
     }
 }
 
-fn describe_compaction(&Compacted { bytes_before, bytes_after, expired }: &Compacted) -> String {
+fn describe_compaction(&Compacted { bytes_before, bytes_after, expired, .. }: &Compacted) -> String {
     let won = size(bytes_before.saturating_sub(bytes_after));
     let expired =
         if expired > 0 { format!(" {} expired.", counted(expired, "document")) } else { String::new() };

@@ -97,7 +97,9 @@ impl Maintenance<'_> {
                 Err(LogError::Undecodable(_)) if mask.order(run.firsts[0], run.last).is_none() => {}
                 outcome => outcome?,
             }
-            progress(run.last, active - 1);
+            if !progress(run.last, active - 1) {
+                return Ok(());
+            }
         }
         let mut tail = self.log.tail()?;
         if tail.state.segment == active {

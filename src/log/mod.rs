@@ -65,7 +65,7 @@ pub fn io_cause(error: &anyhow::Error) -> Option<&std::io::Error> {
 
 pub type Result<T> = std::result::Result<T, LogError>;
 
-/// Told how many records are done, of how many. The log takes no notice of the answer.
+/// Told how many records are done, of how many. Returning false stops a compaction after the segment at hand.
 type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
 
 /// The version of frames and of the head file.

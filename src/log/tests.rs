@@ -97,6 +97,24 @@ fn a_reader_outlives_sealing_and_merging() {
 }
 
 #[test]
+fn a_compaction_that_is_told_to_stop_leaves_the_rest_for_the_next() {
+    let (_folder, log) = new_log();
+    let log = log.with_segment_bytes(200);
+    append_rows(&log, 60);
+    let mut rewrites = [0, 0];
+    for (count, goes_on) in rewrites.iter_mut().zip([false, true]) {
+        let mut progress = |_, _| {
+            *count += 1;
+            goes_on
+        };
+        maintenance(&log).compact(&mut progress).unwrap();
+        assert_eq!(log.head().unwrap().seal_due, !goes_on);
+        assert_rows(&log.reader().unwrap(), 1..=60);
+    }
+    assert!(rewrites[0] == 1 && rewrites[1] > 1, "{rewrites:?}");
+}
+
+#[test]
 fn a_tail_cut_anywhere_never_frees_a_number() {
     let (_folder, log) = new_log();
     append_rows(&log, 3);

@@ -26,6 +26,9 @@ pub struct Compacted {
     pub bytes_after: u64,
     /// Documents that lost their text under `max_age_days` or `max_stored_mb`.
     pub expired: u64,
+    /// False if it was stopped before its end.
+    #[serde(skip)]
+    pub is_finished: bool,
 }
 
 impl Archive {
@@ -56,8 +59,7 @@ impl Archive {
             self.search_index().update()?;
             // A process that made work while this lock was held started no child, so this one checks for more.
             drop(only_child);
-            let limits = |settings: &Settings| (settings.max_age_days, settings.max_stored_mb);
-            if limits(&SettingsFile::read(&self.folder)?.settings()?) != limits(&self.settings) {
+            if self.limits_have_changed()? {
                 self.start_maintenance();
                 break;
             }
@@ -69,7 +71,13 @@ impl Archive {
         Ok(())
     }
 
+    fn limits_have_changed(&self) -> Result<bool> {
+        let limits = |settings: &Settings| (settings.max_age_days, settings.max_stored_mb);
+        Ok(limits(&SettingsFile::read(&self.folder)?.settings()?) != limits(&self.settings))
+    }
+
     /// Expires and erases what is due, seals the whole log, and shrinks the projections.
+    /// A stop takes effect between those steps and between segments, but never within an erasure.
     pub fn compact(&self) -> Result<Compacted> {
         self.collect_all();
         let maintenance = self.maintenance()?;
@@ -78,14 +86,24 @@ impl Archive {
         let bytes_at_first = self.disk_bytes();
         self.making_room(update_index)?;
         let bytes_before = if self.is_short_of_room() { bytes_at_first } else { self.disk_bytes() };
-        let expired = self.making_room(|| self.expire(&maintenance))?;
+        // The limits may have been raised while this waited.
+        let may_expire = !self.is_stopped() && !self.limits_have_changed()?;
+        let expired = if may_expire { self.making_room(|| self.expire(&maintenance))? } else { 0 };
         self.finish_erasure(&maintenance)?;
-        self.making_room(|| {
-            maintenance.compact(&mut self.progress("Sealing the log"))?;
-            update_index()?;
-            if self.is_short_of_room() { Ok(()) } else { self.catalog_file().shrink(self.lock_wait) }
-        })?;
-        Ok(Compacted { bytes_before, bytes_after: self.disk_bytes(), expired })
+        let is_finished = !self.is_stopped()
+            && self.making_room(|| {
+                let mut report = self.progress("Sealing the log");
+                maintenance.compact(&mut |done, total| report(done, total) && !self.is_stopped())?;
+                if self.is_stopped() {
+                    return Ok(false);
+                }
+                update_index()?;
+                if !self.is_short_of_room() {
+                    self.catalog_file().shrink(self.lock_wait)?;
+                }
+                Ok(true)
+            })?;
+        Ok(Compacted { bytes_before, bytes_after: self.disk_bytes(), expired, is_finished })
     }
 
     /// Replays the whole log into new projections, and returns its last number.

@@ -25,10 +25,14 @@ pub fn start(request: &Request) -> Result<Response> {
     }
     request.start("Compacting", back, |archive| {
         let done = archive.compact()?;
-        let headline = format!("Compacted from {} to {}.", size(done.bytes_before), size(done.bytes_after));
+        let (before, after) = (size(done.bytes_before), size(done.bytes_after));
         let expired = (done.expired > 0).then(|| format!("{} expired.", counted(done.expired, "document")));
-        let unstopped =
-            archive.is_stopped().then(|| "A compaction that has begun runs to its end.".to_owned());
-        Ok(Outcome::done(headline, expired.into_iter().chain(unstopped).collect()))
+        Ok(match done.is_finished {
+            true => Outcome::done(format!("Compacted from {before} to {after}."), Vec::from_iter(expired)),
+            false => Outcome::partial(
+                "Compacting was stopped. Start it again to finish it.",
+                Vec::from_iter(expired),
+            ),
+        })
     })
 }
