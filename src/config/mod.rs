@@ -13,5 +13,6 @@ mod shape;
 pub use credential::looks_like_key;
 pub use data_folder::DataFolder;
 pub use file::{Listed, SettingsFile};
+pub use number::ungrouped;
 pub use prices::{PriceTable, Prices};
 pub use settings::{Api, ApiKind, Settings, Writer};

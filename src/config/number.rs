@@ -33,7 +33,7 @@ fn factor(key: &str, unit: &str) -> Option<i64> {
 }
 
 /// Separators count only between groups of three, since `1,5` may be a fraction.
-fn ungrouped(whole: &str) -> Option<String> {
+pub fn ungrouped(whole: &str) -> Option<String> {
     let groups: Vec<_> = whole.split(SEPARATORS).collect();
     let (first, rest) = groups.split_first()?;
     let starts_well = (1..=3).contains(&first.len()) && !first.starts_with('0');

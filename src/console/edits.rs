@@ -12,6 +12,7 @@ use super::request::Request;
 use crate::archive::browse::limits;
 use crate::config::{Listed, SettingsFile, looks_like_key};
 use crate::setup::settings::{Refused, change};
+use crate::text::chars::counted;
 use crate::text::redact::Redactor;
 
 /// The field in which the person agrees to the number of documents that a change erases.
@@ -118,7 +119,7 @@ pub fn save(request: &Request, form: Vec<Sent>, headline: String) -> Result<Resu
     if erases > request.number(AGREED)?.unwrap_or(0) {
         return Ok(Err(Unsaved { erases: Some(erases), ..unsaved }));
     }
-    let notes = match change(request.folder(), &changes) {
+    let mut notes = match change(request.folder(), &changes) {
         Ok(notes) => notes,
         Err(error) => {
             let Refused { key, reason } = error.downcast()?;
@@ -127,6 +128,7 @@ pub fn save(request: &Request, form: Vec<Sent>, headline: String) -> Result<Resu
             return Ok(Err(unsaved));
         }
     };
+    notes.extend((erases > 0).then(|| format!("This erases the text of {}.", counted(erases, "document"))));
     Ok(Ok(match trial.settings() {
         Err(_) => Outcome::partial("summa is out of action until another setting is mended.", notes),
         Ok(_) if changes.is_empty() => {
@@ -182,5 +184,10 @@ fn as_text(setting: &Listed) -> String {
         return entries.iter().filter_map(|entry| entry.as_str()).collect::<Vec<_>>().join("\n");
     }
     let text = Redactor::builtin().text(&setting.typed()).into_owned();
-    if looks_like_key(&text) && !text.contains(['/', '\\']) { HIDDEN_KEY.to_owned() } else { text }
+    if is_bare_key(&text) { HIDDEN_KEY.to_owned() } else { text }
+}
+
+/// A path may hold a name that looks as random as a key, and is still a path.
+pub fn is_bare_key(text: &str) -> bool {
+    looks_like_key(text) && !text.contains(['/', '\\'])
 }

@@ -12,12 +12,11 @@ use super::html::Link;
 use super::jobs::{Jobs, Loading, Loads, Outcome};
 use super::once::Answered;
 use super::{Console, reply};
-use crate::archive::caller::Caller;
-use crate::archive::{Archive, conversations};
-use crate::config::DataFolder;
+use crate::archive::Archive;
+use crate::archive::browse::conversations::with_code;
+use crate::archive::browse::{Conversation, Snapshot};
+use crate::config::{DataFolder, ungrouped};
 use crate::model::Time;
-use crate::projections::Snapshot;
-use crate::projections::catalog::Conversation;
 
 /// Marks an error as being about something that is not there.
 #[derive(Debug, thiserror::Error)]
@@ -55,9 +54,12 @@ impl<'a> Request<'a> {
         self.text(name).with_context(|| format!("`{name}` is missing from the request"))
     }
 
+    /// Pages print numbers as `1,234`, so that is read too.
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        let parse =
-            |typed: &str| typed.trim().parse().map_err(|_| anyhow!("`{name}` must be a whole number"));
+        let parse = |typed: &str| {
+            let number = ungrouped(typed.trim()).and_then(|digits| digits.parse().ok());
+            number.with_context(|| format!("`{name}` must be a whole number"))
+        };
         self.text(name).map(parse).transpose()
     }
 
@@ -102,10 +104,9 @@ impl<'a> Request<'a> {
 
     /// The conversation that the field `code` names.
     pub fn conversation(&self, snapshot: &Snapshot) -> Result<Conversation> {
-        let found =
-            conversations::resolve(&snapshot.catalog, Some(self.required("code")?), &Caller::default());
-        let gone = |_| Missing(anyhow!("no single conversation has this code; it may have been forgotten"));
-        Ok(found.map_err(gone)?)
+        let found = with_code(snapshot, self.required("code")?);
+        let gone = || Missing(anyhow!("no single conversation has this code; it may have been forgotten"));
+        Ok(found.ok_or_else(gone)?)
     }
 
     /// Starts long work, and sends the browser to watch it. Its outcome is shown at `back`.

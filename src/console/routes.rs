@@ -46,6 +46,7 @@ fn reading(path: &str) -> Option<Handler> {
         "documents" => documents::show,
         "document" => document::show,
         "savings" => savings::show,
+        "bill" => savings::bill::fragment,
         "estimate" => savings::bill::estimate,
         "connections" => connections::show,
         "connect" => connect::preview,

@@ -9,12 +9,15 @@ use crate::model::{Action, DocId, ToolCall};
 use crate::projections::Snapshot;
 
 /// The names that editing tools give to the text that goes and the text that comes.
-const REPLACEMENTS: [(&str, &str); 3] =
-    [("old_string", "new_string"), ("oldText", "newText"), ("old_str", "new_str")];
+const REPLACEMENTS: [(&str, &str); 4] = [
+    ("old_string", "new_string"),
+    ("oldString", "newString"),
+    ("oldText", "newText"),
+    ("old_str", "new_str"),
+];
 /// After this, a diff is still right, but may be longer than it need be.
 const DIFF_TIME: Duration = Duration::from_millis(10);
 
-/// Each line starts with `+`, `-` or neither. `None` for a call that is no edit, or whose form is unknown.
 pub fn diff(snapshot: &Snapshot, row: DocId, call: &ToolCall) -> Option<String> {
     let arguments = call.text.strip_prefix(&call.name)?.trim_start();
     if !matches!(call.action, Action::Change { .. }) {

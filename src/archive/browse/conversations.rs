@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::archive::Archive;
+use crate::archive::caller::Caller;
 use crate::archive::conversations::{self, ListRequest, Subject, list};
+use crate::archive::projects::Projects;
 use crate::model::ConversationId;
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
@@ -35,6 +37,22 @@ pub fn find(snapshot: &Snapshot, filter: &Filter) -> Result<Vec<Conversation>> {
             || (id.len() > 7 && conversation.session.starts_with(id))
     });
     Ok(found)
+}
+
+/// The one conversation that has this code.
+pub fn with_code(snapshot: &Snapshot, code: &str) -> Option<Conversation> {
+    conversations::resolve(&snapshot.catalog, Some(code), &Caller::default()).ok()
+}
+
+/// Tells whether a folder belongs to the project, which may have been moved or cloned. With no project, each does.
+pub(super) fn in_project(
+    snapshot: &Snapshot,
+    project: Option<&str>,
+) -> Result<impl Fn(&String) -> bool + use<>> {
+    let folders = project
+        .map(|project| Projects::load(&snapshot.catalog).map(|all| all.linked(project)))
+        .transpose()?;
+    Ok(move |folder: &String| folders.as_ref().is_none_or(|folders| folders.contains(folder)))
 }
 
 /// Each project that has a conversation or a document.

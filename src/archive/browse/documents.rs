@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
+use super::conversations::in_project;
 use crate::model::DocId;
-use crate::projections::catalog::{Catalog, DocumentEntry};
+use crate::projections::catalog::DocumentEntry;
 use crate::projections::{Snapshot, View};
 
 /// Those that still have their text and whose label holds `words` in any letter case, newest first.
-pub fn list(catalog: &Catalog, words: &str) -> Result<Vec<DocumentEntry>> {
-    let words = words.to_lowercase();
-    let mut documents = catalog.documents()?;
+pub fn list(snapshot: &Snapshot, project: Option<&str>, words: &str) -> Result<Vec<DocumentEntry>> {
+    let (words, is_chosen) = (words.to_lowercase(), in_project(snapshot, project)?);
+    let mut documents = snapshot.catalog.documents()?;
+    documents.retain(|entry| is_chosen(&entry.document.project));
     documents.retain(|entry| entry.dropped.is_none() && entry.document.label.to_lowercase().contains(&words));
     documents.sort_by_key(|entry| std::cmp::Reverse((entry.time, entry.doc_id)));
     Ok(documents)

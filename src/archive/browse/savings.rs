@@ -6,6 +6,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::civil::Date;
 
+use super::conversations::in_project;
+use crate::archive::estimate::Selection;
 use crate::model::Time;
 use crate::projections::Snapshot;
 use crate::projections::catalog::Totals;
@@ -32,10 +34,10 @@ pub fn savings(snapshot: &Snapshot, first: Option<Date>, project: Option<&str>) 
     let mut by_day: BTreeMap<_, _> =
         days_back().take_while(|day| *day >= first).map(|day| (day, Totals::default())).collect();
     let (mut tools, mut hosts) = (BTreeMap::<_, Totals>::new(), BTreeMap::<_, Totals>::new());
-    let mut savings = Savings::default();
+    let (mut savings, is_chosen) = (Savings::default(), in_project(snapshot, project)?);
     for bucket in usage {
         let (day, totals) = (bucket.hour.local_day(), bucket.totals);
-        if day >= first && project.is_none_or(|project| project == bucket.project) {
+        if day >= first && is_chosen(&bucket.project) {
             savings.total += totals;
             *by_day.entry(day).or_default() += totals;
             *hosts.entry(bucket.host).or_default() += totals;
@@ -45,6 +47,11 @@ pub fn savings(snapshot: &Snapshot, first: Option<Date>, project: Option<&str>) 
         }
     }
     Ok(Savings { days: by_day.into_iter().collect(), tools: ranked(tools), hosts: ranked(hosts), ..savings })
+}
+
+/// How many records must be replayed to work out the selection's bill.
+pub fn records_to_replay(snapshot: &Snapshot, selection: &Selection) -> Result<u64> {
+    Ok(selection.conversations(&snapshot.catalog)?.iter().map(|known| u64::from(known.records)).sum())
 }
 
 fn ranked(groups: BTreeMap<String, Totals>) -> Vec<(String, Totals)> {

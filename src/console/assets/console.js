@@ -39,7 +39,7 @@
       () => prompt("Copy this:", text),
     );
 
-  /** Says what the next page is waiting for, if it is indexing or reading the whole archive. */
+  /** Says what the next page or a part is waiting for, if it is indexing or reading the whole archive. */
   const watchLoading = () => {
     clearInterval(loadingTimer);
     loadingTimer = window.setInterval(async () => {
@@ -64,9 +64,14 @@
     const address = standIn.getAttribute("data-loads") ?? "";
     const part = await fetchPage(address).catch(() => null);
     // An error comes as a whole page.
-    if (part && !part.querySelector("main")) return standIn.replaceWith(...part.body.childNodes);
-    standIn.textContent = `This part failed. ${part?.querySelector(".empty p")?.textContent ?? "The console has ended."}`;
-    standIn.removeAttribute("data-loads");
+    if (!part || part.querySelector("main")) {
+      standIn.textContent = `This part failed. ${part?.querySelector(".empty p")?.textContent ?? "The console has ended."}`;
+      return standIn.removeAttribute("data-loads");
+    }
+    const [target, inner] = [part.getElementById(location.hash.slice(1)), [...part.querySelectorAll("[data-loads]")]];
+    standIn.replaceWith(...part.body.childNodes);
+    target?.scrollIntoView();
+    inner.forEach(loadPart);
   };
 
   /** @param {Element[]} notices */
@@ -129,6 +134,7 @@
     }
     if (!document.getElementById(location.hash.slice(1))) document.querySelector(".record.chosen")?.scrollIntoView();
     document.querySelectorAll("[data-loads]").forEach(loadPart);
+    if (document.querySelector("[data-loads]")) watchLoading();
     if (document.getElementById("work")) watchWork().catch(onLostContact);
     else if (document.querySelector(".running")) watchNews().catch(onLostContact);
     // A filter that was changed by keyboard keeps the focus on the page that it loads.

@@ -60,6 +60,7 @@ pub fn outcomes(outcomes: &[Outcome]) -> Markup {
                 div class=(class) role=(role) {
                     strong { (message(&outcome.headline)) }
                     @for note in &outcome.notes { p { (message(&words::masked(note))) } }
+                    @if let Some((name, link)) = &outcome.next_step { a.button href=(link) { (name) } }
                 }
             }
         }

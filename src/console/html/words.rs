@@ -28,10 +28,13 @@ pub fn percent(share: f64) -> String {
     format!("{}%", tenths_of_percent(share) as f64 / 10.0)
 }
 
-/// An operation's message, with a capital and a full stop.
+/// An operation's message, with a capital and a full stop. The name summa keeps its small letter.
 pub fn sentence(message: &str) -> String {
-    let mut letters = message.chars();
     let stop = if message.ends_with(['.', '?', '!', ':']) { "" } else { "." };
+    if message.starts_with("summa") {
+        return format!("{message}{stop}");
+    }
+    let mut letters = message.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(stop.chars()).collect()
 }
 

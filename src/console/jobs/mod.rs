@@ -2,6 +2,7 @@
 //!
 //! An outcome waits until some page has shown it, even if that page belongs to a later console.
 
+mod carried;
 mod loads;
 mod memo;
 mod outcome;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
+use self::carried::Carried;
 pub use self::loads::{Loading, Loads, Progress};
 use self::memo::Memo;
 pub use self::outcome::{Outcome, Tone};
@@ -53,11 +55,13 @@ pub struct Jobs {
     slots: Mutex<Vec<Slot>>,
     ended: Condvar,
     folder: DataFolder,
+    pub carried: Carried,
 }
 
 impl Jobs {
     pub fn new(folder: &DataFolder) -> Self {
-        let jobs = Self { slots: Mutex::default(), ended: Condvar::new(), folder: folder.clone() };
+        let (slots, ended, carried) = Default::default();
+        let jobs = Self { slots, ended, folder: folder.clone(), carried };
         for (memo, outcome) in Memo::inherited(folder) {
             let notes = vec!["This is from an earlier console.".to_owned()];
             jobs.add("", Link::to("./"), Some(Outcome { notes, ..outcome }), Some(memo));

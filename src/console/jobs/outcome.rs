@@ -1,5 +1,7 @@
 //! What a change came to.
 
+use crate::console::html::Link;
+
 #[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
 pub enum Tone {
     Done,
@@ -15,18 +17,25 @@ pub struct Outcome {
     pub headline: String,
     #[serde(skip)]
     pub notes: Vec<String>,
+    /// A button's words and its page, if the person has something left to decide.
+    #[serde(skip)]
+    pub next_step: Option<(&'static str, Link)>,
 }
 
 impl Outcome {
+    pub fn new(tone: Tone, headline: impl Into<String>, notes: Vec<String>) -> Self {
+        Self { tone, headline: headline.into(), notes, next_step: None }
+    }
+
     pub fn done(headline: impl Into<String>, notes: Vec<String>) -> Self {
-        Self { tone: Tone::Done, headline: headline.into(), notes }
+        Self::new(Tone::Done, headline, notes)
     }
 
     pub fn partial(headline: impl Into<String>, notes: Vec<String>) -> Self {
-        Self { tone: Tone::Partial, headline: headline.into(), notes }
+        Self::new(Tone::Partial, headline, notes)
     }
 
     pub fn failed(headline: impl Into<String>, notes: Vec<String>) -> Self {
-        Self { tone: Tone::Failed, headline: headline.into(), notes }
+        Self::new(Tone::Failed, headline, notes)
     }
 }

@@ -11,6 +11,18 @@ use crate::console::request::Request;
 use crate::hosts;
 use crate::setup::{self, Change, Choices};
 
+/// The field which says that the host is connected again in order to mend it.
+pub const REPAIR: &str = "repair";
+
+/// What the change is called, and what the host is afterwards.
+fn wording(request: &Request, change: &Change) -> (&'static str, &'static str) {
+    match (change.connects(), request.text(REPAIR)) {
+        (false, _) => ("Disconnect", "disconnected"),
+        (true, None) => ("Connect", "connected"),
+        (true, Some(_)) => ("Repair", "connected again"),
+    }
+}
+
 fn plan(request: &Request) -> Result<(Change, Choices)> {
     let (folder, host) = (request.folder(), hosts::host(request.required("host")?)?);
     if request.text("remove").is_some() {
@@ -31,7 +43,7 @@ fn fingerprint(change: &Change) -> String {
 
 pub fn preview(request: &Request) -> Result<Response> {
     let (change, choices) = plan(request)?;
-    Ok(page(&change, &choices, html! {}).respond(request))
+    Ok(page(request, &change, &choices, html! {}).respond(request))
 }
 
 pub fn apply(request: &Request) -> Result<Response> {
@@ -40,20 +52,17 @@ pub fn apply(request: &Request) -> Result<Response> {
         let warning = parts::warning(
             "The files changed after you saw the plan, so nothing was done. This is the plan now.",
         );
-        return Ok(page(&change, &choices, warning).with_status(StatusCode::CONFLICT).respond(request));
+        return Ok(page(request, &change, &choices, warning)
+            .with_status(StatusCode::CONFLICT)
+            .respond(request));
     }
-    let headline = format!(
-        "{} is {}.",
-        change.host.title(),
-        if change.connects() { "connected" } else { "disconnected" }
-    );
+    let headline = format!("{} is {}.", change.host.title(), wording(request, &change).1);
     Ok(request.finish(Link::to("connections"), Outcome::done(headline, change.apply()?)))
 }
 
-fn page(change: &Change, choices: &Choices, warning: Markup) -> Page {
+fn page(request: &Request, change: &Change, choices: &Choices, warning: Markup) -> Page {
     let host = change.host;
-    let verb = if change.connects() { "Connect" } else { "Disconnect" };
-    let title = format!("{verb} {}", host.title());
+    let title = format!("{} {}", wording(request, change).0, host.title());
     let lede = match (change.is_empty(), change.connects()) {
         (true, _) => "There is nothing to change.",
         (_, true) => {
@@ -62,7 +71,7 @@ fn page(change: &Change, choices: &Choices, warning: Markup) -> Page {
         _ => "This is all that will change. The archive stays.",
     };
     let agreement = html! {
-        (parts::hidden("host", host.name()))
+        (parts::hidden("host", host.name())) (request.hidden_fields(&[REPAIR]))
         (parts::hidden("shown", fingerprint(change)))
         @for (name, taken) in choices { (parts::hidden(name, taken)) }
         @if change.connects() {
@@ -78,7 +87,7 @@ fn page(change: &Change, choices: &Choices, warning: Markup) -> Page {
         (warning)
         @if !choices.is_empty() {
             form.offers action="connect" autocomplete="off" {
-                (parts::hidden("host", host.name()))
+                (parts::hidden("host", host.name())) (request.hidden_fields(&[REPAIR]))
                 @for offer in host.offers() {
                     (parts::hidden(offer.name, false))
                     label {
@@ -96,7 +105,7 @@ fn page(change: &Change, choices: &Choices, warning: Markup) -> Page {
         }
         @for note in change.notes() { p.remark { (parts::message(note)) } }
         @if !change.is_empty() {
-            (parts::change_form("connect", "actions", agreement))
+            (parts::change_form("connect", "actions pinned", agreement))
         }
     };
     Page::new(Section::Connections, &title, body)

@@ -6,12 +6,11 @@ use maud::{Markup, html};
 
 use super::export;
 use crate::archive::browse::conversations::{Filter, find};
+use crate::archive::browse::{Conversation, Snapshot};
 use crate::archive::conversations::ListRequest;
 use crate::archive::upkeep::verify::damage_notice;
 use crate::console::html::{Icon, Link, Page, Section, lists, parts, words};
 use crate::console::request::Request;
-use crate::projections::Snapshot;
-use crate::projections::catalog::Conversation;
 use crate::text::chars::counted;
 
 pub const FILTERS: [&str; 6] = ["name", "file", "project", "host", "since", "until"];

@@ -7,13 +7,13 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::{documents, search};
+use crate::archive::browse::View;
 use crate::archive::browse::documents::seen_by_agent;
 use crate::archive::browse::finder::{Finder, Found, places};
 use crate::archive::read::{self, Window};
 use crate::console::html::{Link, Page, Section, lists, parts, text, words};
 use crate::console::request::{Missing, Request};
 use crate::model::{DocId, Origin, markers};
-use crate::projections::View;
 use crate::text::chars::{self, counted, grouped};
 use crate::text::{passages, quote};
 

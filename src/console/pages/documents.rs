@@ -22,13 +22,14 @@ pub fn origin_name(origin: &Origin) -> &'static str {
 }
 
 pub fn show(request: &Request) -> Result<Response> {
-    let catalog = request.archive()?.lookup()?.catalog;
-    let mut chosen = documents::list(&catalog, request.text("label").unwrap_or_default())?;
-    let is_empty = chosen.is_empty() && request.text("label").is_none();
-    let projects = lists::project_filter(request, chosen.iter().map(|entry| &entry.document.project));
+    let snapshot = request.archive()?.lookup()?;
+    let all = documents::list(&snapshot, None, "")?;
+    let is_empty = all.is_empty();
+    let projects = lists::project_filter(request, all.iter().map(|entry| &entry.document.project));
+    let mut chosen =
+        documents::list(&snapshot, request.text("project"), request.text("label").unwrap_or_default())?;
     chosen.retain(|entry| {
-        request.text("project").is_none_or(|project| project == entry.document.project)
-            && request.text("origin").is_none_or(|origin| origin == origin_name(&entry.document.origin))
+        request.text("origin").is_none_or(|origin| origin == origin_name(&entry.document.origin))
     });
     let (shown, pager) =
         lists::paged(request, &chosen, &request.link_keeping("documents", &["label", "project", "origin"]))?;

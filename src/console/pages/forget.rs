@@ -1,6 +1,6 @@
 //! Forgetting: first what would go, then the erasure.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
@@ -9,11 +9,13 @@ use crate::archive::browse::spellings::other_spellings;
 use crate::archive::erase::{Plan, Target};
 use crate::console::html::{Link, Page, Section, parts};
 use crate::console::jobs::Outcome;
-use crate::console::request::Request;
+use crate::console::request::{Missing, Request};
 use crate::model::DocId;
 
 /// The field that asks for a purge.
 pub const EVERYTHING: &str = "everything";
+/// The field that names the erasures which an imported bundle carries.
+pub const CARRIED: &str = "carried";
 const PURGE: &str = "purge";
 const NOTHING: &str = "The archive holds nothing of it.";
 
@@ -47,6 +49,14 @@ fn choice(request: &Request) -> Result<Choice> {
         let (target, field) = (Target::Doc(doc_id), parts::hidden("id", doc_id));
         let (cancel, afterwards) = (Link::document(doc_id), Link::to("documents"));
         Choice { target, field, question: "Forget this text?", cancel, afterwards }
+    } else if let Some(number) = request.number(CARRIED)? {
+        let gone = || {
+            Missing(anyhow!("an earlier console imported that bundle; import it again to see its erasures"))
+        };
+        let target = Target::Carried(request.jobs().carried.get(number).ok_or_else(gone)?);
+        let (field, back) = (parts::hidden(CARRIED, number), Link::to("connections"));
+        let question = "Erase what was forgotten where the bundle came from?";
+        Choice { target, field, question, cancel: back.clone(), afterwards: back }
     } else if let Some(project) = request.text("project") {
         let (target, field) = (Target::Project(project.to_owned()), parts::hidden("project", project));
         let cancel = list.clone().with("project", project);
@@ -110,12 +120,14 @@ fn page(body: Markup) -> Page {
 
 fn question(choice: &Choice, plan: &Plan, subject: Markup) -> Markup {
     let action = if matches!(choice.target, Target::Everything) { PURGE } else { "forget" };
+    let wording = plan.to_string();
+    let (items, remarks): (Vec<_>, Vec<_>) = wording.lines().partition(|line| line.starts_with(' '));
     let content = html! {
         h1 { (choice.question) }
         (subject)
-        @for (index, line) in plan.to_string().lines().enumerate() {
-            @if line.starts_with(' ') { p.item { (line) } } @else { p.faint[index > 0] { (parts::message(line)) } }
-        }
+        @for line in remarks.iter().take(1) { p { (parts::message(line)) } }
+        @if !items.is_empty() { ul.item { @for item in items { li title=(item.trim()) { (item) } } } }
+        @for line in remarks.iter().skip(1) { p.faint { (parts::message(line)) } }
         (choice.field)
         (parts::hidden("through", plan.through))
         .actions { a.button href=(choice.cancel) { "Keep it" } button.danger.solid { "Forget for good" } }

@@ -6,6 +6,7 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::conversations;
+use crate::archive::browse::Snapshot;
 use crate::archive::browse::conversations::{Filter, find, projects, title_of};
 use crate::archive::caller::Caller;
 use crate::archive::conversations::ListRequest;
@@ -13,7 +14,6 @@ use crate::archive::search::{self, Answer, FileState, Hit, Mode};
 use crate::console::html::{Link, Page, Section, lists, parts, text, words};
 use crate::console::request::Request;
 use crate::model::Kind;
-use crate::projections::Snapshot;
 use crate::text::analyser::excerpt::excerpt;
 use crate::text::analyser::matches::densest;
 use crate::text::chars::{self, counted, grouped};

@@ -1,9 +1,10 @@
 //! An action runs once, asks before it erases, and reports what happened.
 
-use std::fs;
 use std::net::TcpListener;
+use std::time::Duration;
 
-use super::{Console, Reply, codes, eventually, filled, heron_chat, setting};
+use super::{Console, Reply, codes, eventually, filled, heron_chat, quoted_after, setting};
+use crate::erasure::traces;
 use crate::harness::Home;
 
 /// Sends the form twice at once, and once more afterwards. Returns what the last answer leads to.
@@ -143,6 +144,22 @@ fn under_the_rules_of_windows_an_erasure_can_read_the_files_of_running_work() {
 }
 
 #[test]
+fn work_that_fails_after_its_page_was_left_is_reported_even_by_the_next_console() {
+    let home = Home::new();
+    let console = Console::start(&home);
+    drop(hanging_test(&home, &console).0.accept());
+    eventually(|| {
+        console.get("documents").ok().contains("role=\"alert\"><strong>Saved, but the test failed.")
+    });
+
+    drop(hanging_test(&home, &console).0.accept());
+    let memos = || std::fs::read_dir(home.data.join("state/console")).unwrap().flatten();
+    eventually(|| memos().any(|memo| std::fs::read_to_string(memo.path()).unwrap().contains("failed")));
+    drop(console);
+    assert!(Console::start(&home).get("").ok().contains("Saved, but the test failed."));
+}
+
+#[test]
 fn the_next_console_tells_of_work_that_was_cut_short() {
     let home = Home::new();
     let console = Console::start(&home);
@@ -154,19 +171,68 @@ fn the_next_console_tells_of_work_that_was_cut_short() {
 }
 
 #[test]
-fn repair_is_offered_when_it_has_something_to_mend() {
+fn the_commands_ask_nothing_and_print_what_they_erase() {
     let home = Home::new();
-    home.write(home.root.join(".claude/settings.json"), "{}");
-    home.write(home.root.join(".codex/config.toml"), "");
-    let console = Console::start(&home);
-    let connect = |host: &str| {
-        let plan = console.get(&format!("connect?host={host}")).ok();
-        console.post("connect", &filled(&plan, "name=\"shown\"", &[])).ok()
+    three_documents(&home);
+    home.write(home.data.join("config.toml"), "max_stored_mb = 0.005\n");
+    assert!(home.run(&["compact"]).ok().contains("1 document expired"));
+    let set = home.run(&["config", "set", "max_stored_mb", "0.003"]);
+    assert!(set.code == Some(0) && set.stderr.contains("erases the text of 1 document"), "{}", set.stderr);
+}
+
+/// Starts a compaction that would expire two of three documents, and has it wait until `meanwhile` has run.
+fn compact_after(home: &Home, meanwhile: impl FnOnce(&Console, &str)) -> String {
+    three_documents(home);
+    let (console, log) = (Console::start(home), traces::log(home));
+    let holding_it_up = log.maintenance(Duration::from_secs(60)).unwrap().unwrap();
+    home.write(home.data.join("config.toml"), "max_stored_mb = 0.003\n");
+    let started = console.submit("compact", &[("erases", "2")]);
+    meanwhile(&console, &console.get(started.header("location")).ok());
+    drop(holding_it_up);
+    console.follow(started).ok()
+}
+
+#[test]
+fn a_stopped_compaction_erases_and_seals_nothing_more() {
+    let home = Home::new();
+    let page = compact_after(&home, |console, watching| {
+        drop(console.submit("stop", &filled(watching, "Stop", &[])))
+    });
+    assert!(page.contains("Compacting was stopped") && !page.contains("expired."), "{page}");
+    assert_eq!(documents(&home), 3);
+    assert_eq!(home.json(&["compact"])["expired"], 2);
+}
+
+#[test]
+fn a_compaction_obeys_a_limit_that_was_raised_under_it() {
+    let home = Home::new();
+    let page =
+        compact_after(&home, |_, _| drop(home.write(home.data.join("config.toml"), "max_stored_mb = 5\n")));
+    assert!(page.contains("Compacted from") && documents(&home) == 3, "{page}");
+}
+
+#[test]
+fn a_bundles_erasures_are_counted_and_carried_out_only_if_agreed() {
+    let (laptop, home) = (Home::new(), Home::new());
+    heron_chat(&laptop);
+    let bundle = laptop.root.join("laptop.summa").display().to_string();
+    let export = || {
+        let bytes = laptop.command(&["export", "--format", "bundle"]).output().unwrap().stdout;
+        laptop.write(&bundle, bytes);
     };
-    connect("codex");
-    assert!(!connect("claude-code").contains("Repair"));
-    fs::remove_dir_all(home.root.join(".claude/skills/summa")).unwrap();
-    let page = console.get("connections").ok();
-    assert!(page.contains("Repair") && page.contains("connect?host=claude-code&amp;remove=1"));
-    assert!(!connect("claude-code").contains("Repair"));
+    export();
+    home.run(&["import", &bundle]).ok();
+    laptop.run(&["forget", "--containing", "colonies", "--yes"]).ok();
+    export();
+
+    let console = Console::start(&home);
+    let is_stored = || console.get("search?q=colonies").ok().contains("<mark>colonies");
+    let imported = console.post("import", &[("path", &bundle)]).ok();
+    assert!(imported.contains("still here: 1 record") && !imported.contains("--yes"), "{imported}");
+    let link = quoted_after(imported.split_once("still here").unwrap().1, "href=\"");
+    let question = console.get(&link).ok();
+    assert!(question.contains("1 transcript row") && is_stored());
+    assert_eq!(Console::start(&home).get(&link).status, 404);
+    assert!(thrice(&console, "forget", &question, "Forget for good", &[]).contains("Erased 1 record"));
+    assert!(!is_stored() && !console.post("import", &[("path", &bundle)]).ok().contains("still here"));
 }

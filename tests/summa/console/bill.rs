@@ -1,8 +1,12 @@
 //! The bill, the context's size and the state of the work, which must agree with the commands.
 
+use jiff::tz::{Offset, TimeZone};
 use serde_json::json;
+use summa::log::Prepared;
+use summa::model::{Fact, Meta, Time, Usage, UsageKind, markers};
 
 use super::{Console, codes, heron_chat, quoted_after};
+use crate::erasure::traces;
 use crate::harness::{Chat, Home, lines};
 
 fn reply_with_context(chat: &Chat, tokens: u64) {
@@ -69,6 +73,79 @@ fn the_context_is_drawn_by_its_own_request_and_leads_to_what_a_compaction_left()
             .0
             .contains("All that is left")
     );
+}
+
+#[test]
+fn a_fold_is_marked_at_its_request_and_leads_to_its_ledger() {
+    let home = Home::new();
+    let chat = home.chat("folded");
+    chat.user("Go");
+    reply_with_context(&chat, 20_000);
+    chat.user(&lines("pasted", 4000));
+    reply_with_context(&chat, 90_000);
+    let ledger = format!("{}: what the ledger holds", markers::TAKEOVER);
+    chat.row(json!({"type": "system", "subtype": "compact_boundary"}));
+    chat.row(
+        json!({"type": "user", "isCompactSummary": true, "message": {"role": "user", "content": ledger}}),
+    );
+    for tokens in [30_000, 30_100, 30_200] {
+        reply_with_context(&chat, tokens);
+        chat.user("More");
+    }
+    chat.stop();
+    let console = Console::start(&home);
+    let chart = console.get(&format!("context?code={}", codes(&home)[0])).ok();
+    assert!(chart.contains("Fold at request 3: 90K → 30K") && !chart.contains("Compaction"), "{chart}");
+    assert_eq!(quoted_after(&chart, "class=\"replaced kept\" x1=\""), "50.000%");
+    // Heights count down from the top. Only the recorded line falls at the fold.
+    let heights = |class: &str| -> Vec<f64> {
+        let points = quoted_after(&chart, &format!("<polyline class=\"{class}\" points=\""));
+        points.split_whitespace().map(|point| point.split_once(',').unwrap().1.parse().unwrap()).collect()
+    };
+    let (with, without) = (heights("kept"), heights("read"));
+    assert!(with[2] > with[1] + 40.0 && without[2] < without[1] + 10.0, "{with:?} {without:?}");
+    let after = console.get(&quoted_after(&chart, "href=\"")).ok();
+    let chosen = after.split_once("record chosen").unwrap().1.split_once("</article>").unwrap().0;
+    assert!(chosen.contains("what the ledger holds"), "{chosen}");
+}
+
+#[test]
+fn the_bill_of_a_long_history_comes_by_a_request_of_its_own() {
+    let home = Home::new();
+    let chat = home.chat("long");
+    for turn in 0..501 {
+        chat.user("More");
+        reply_with_context(&chat, 20_000 + turn);
+    }
+    chat.stop();
+    let console = Console::start(&home);
+    let page = console.get("savings?days=all").ok();
+    assert!(!page.contains("501 requests") && page.contains("Shortened outputs"));
+    let bill = deferred(&console, &page);
+    assert!(bill.contains("501 requests") && bill.contains("By conversation") && !bill.contains("<main"));
+}
+
+#[test]
+fn a_zone_at_half_past_the_hour_gets_its_own_days() {
+    let home = Home::new();
+    heron_chat(&home);
+    let zone = TimeZone::fixed(Offset::from_seconds(5 * 3600 + 1800).unwrap());
+    let today = jiff::Timestamp::now().to_zoned_datetime(zone).start_of_day().unwrap();
+    // Both savings fall in one hour of UTC, on either side of the local midnight.
+    for (minutes, host_chars) in [(-5, 1100), (5, 2200)] {
+        let kind = UsageKind::Shortened { host_chars, shown_chars: 0 };
+        let usage =
+            Usage { project: "/p".into(), conversation: None, host: "pi".into(), tool: "bash".into(), kind };
+        let time = Time(today.timestamp().as_millisecond() + minutes * 60_000);
+        traces::log(&home)
+            .append(&[Prepared::new(time, &Meta::Fact(Fact::Usage(usage)), &[]).unwrap()])
+            .unwrap();
+    }
+    let console = Console::run(home.command(&["console", "--no-open"]).env("TZ", "IST-5:30"));
+    let page = console.get("savings?days=7").ok();
+    for (day, kept_out) in [(today.date().yesterday().unwrap(), "1,100"), (today.date(), "2,200")] {
+        assert!(page.contains(&format!("{}\nKept out: {kept_out}", day.strftime("%-d %b"))), "{day}: {page}");
+    }
 }
 
 #[test]

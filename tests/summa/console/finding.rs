@@ -124,8 +124,10 @@ fn the_users_words_stand_as_typed_and_edits_read_as_diffs() {
         "MultiEdit",
         &json!({"file_path": "b.rs", "edits": [{"old_string": "p\nq", "new_string": "p\nr"}]}),
     );
+    chat.call("Edit", &json!({"file_path": "c.rs", "oldString": "s", "newString": "t"}));
     chat.stop();
     let page = Console::start(&home).get(&format!("conversation?code={}", codes(&home)[0])).ok();
+    assert!(page.contains("added\">+t"));
     assert!(
         page.contains(&format!("verbatim\">{typed}</div>")) && page.contains("<code>src/parse.rs:12</code>")
     );

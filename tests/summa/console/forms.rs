@@ -73,9 +73,16 @@ fn no_field_stores_or_repeats_a_key() {
     let home = Home::new();
     let console = Console::start(&home);
     let (page, key) = (console.get("settings").ok(), "k9Qw3Er7Ty1Ui5Op8As2Df6Gh");
-    for field in
-        ["summary.api.key_file", "summary.api.url", "summary.model", "max_chars", "keep_whole", "roots"]
-    {
+    assert!(!console.post("import", &[("path", key)]).body.contains(key));
+    for field in [
+        "summary.api.key_file",
+        "summary.api.key_env",
+        "summary.api.url",
+        "summary.model",
+        "max_chars",
+        "keep_whole",
+        "roots",
+    ] {
         let refused = console.post("settings", &filled(&page, &format!("name=\"{field}\""), &[(field, key)]));
         assert!(refused.status == 422 && !refused.body.contains(key), "{field}");
     }
@@ -91,5 +98,26 @@ fn a_mistyped_import_path_stays_in_its_form() {
     for (path, reason) in [("/no/such/place", "Cannot open"), ("relative", "whole path")] {
         let page = console.post("import", &[("path", path)]).body;
         assert!(page.contains(&format!("value=\"{path}\"")) && page.contains(reason), "{page}");
+    }
+}
+
+#[test]
+fn every_number_is_read_alike_in_its_field_and_by_the_command() {
+    let (home, typed_at_a_terminal) = (Home::new(), Home::new());
+    let console = Console::start(&home);
+    for (key, typed, meant) in [
+        ("max_chars", "9,000", "9000"),
+        ("max_source_chars", "40 000", "40000"),
+        ("summary.leaf_chars", "8,000", "8000"),
+        ("summary.daily_tokens", "1.5M", "1500000"),
+        ("fold.min_context", "80K tokens", "80000"),
+        ("max_stored_mb", "8,000", "8000"),
+        ("max_file_mb", "1 GB", "1000"),
+        ("max_age_days", "2 weeks", "14"),
+    ] {
+        let page = console.get("settings").ok();
+        console.post("settings", &filled(&page, &format!("name=\"{key}\""), &[(key, typed)])).ok();
+        typed_at_a_terminal.set(key, typed);
+        assert_eq!([setting(&home, key), setting(&typed_at_a_terminal, key)], [meant, meant], "{key}");
     }
 }

@@ -9,6 +9,7 @@ mod finding;
 mod forms;
 mod lifetime;
 mod pages;
+mod repair;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

@@ -26,7 +26,7 @@ fn a_long_conversation_is_drawn_in_bounded_size_and_opens_down_to_any_record() {
         levels += 1;
     }
     assert!(levels == 5 && page.contains("id=\"r1\"") && page.contains("Zoom out"), "{levels} levels");
-    let last = console.get(&format!("conversation?code={code}&record=1500")).ok();
+    let last = console.get(&format!("conversation?code={code}&record=1,500")).ok();
     assert!(last.contains("turn 1500.") && !last.contains("rel=\"next\""));
     assert!(
         console.get(&format!("conversation?code={code}&record=1501")).body.contains("ends at record 1500")

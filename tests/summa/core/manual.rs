@@ -110,6 +110,10 @@ fn imports_run_downward_and_only_hosts_names_a_host() {
                 assert!(used == own || layer(used) > layer(own), "{} imports {used}", path.display());
             }
         }
+        let goes_past_operations = ["crate::projections", "crate::log", "snapshot.catalog", "snapshot.log"];
+        for inner in goes_past_operations.into_iter().filter(|_| own == "console") {
+            assert!(!code.contains(inner), "{} uses {inner}, and not an operation", path.display());
+        }
         let is_system_specific =
             ["cfg(unix)", "cfg(windows)", ".sync_all(", "fs::canonicalize(", "fs::rename("]
                 .iter()

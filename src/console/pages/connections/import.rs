@@ -1,24 +1,29 @@
 //! Importing a host's history, or a path.
 
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use axum::response::Response;
 use maud::{Markup, html};
 
-use crate::archive::import::ImportRequest;
+use crate::archive::import::{ImportRequest, Imported};
 use crate::config::project;
-use crate::console::html::parts;
+use crate::console::edits;
+use crate::console::html::{Link, parts};
 use crate::console::jobs::{Outcome, Tone};
+use crate::console::pages::forget;
 use crate::console::request::Request;
 use crate::text::chars::counted;
 
 const FAILED_FILES_SHOWN: usize = 10;
 const FORGOTTEN: &str = "forgotten";
+const BRING_BACK: &str = "Also bring back what was forgotten";
 
 /// It shows the request's path again, so that one that was refused or failed can be corrected.
 pub fn card(request: &Request, refusal: Option<&str>) -> Markup {
     let described = refusal.map(|_| "path-refusal".to_owned());
+    let path = request.text("path").filter(|typed| !edits::is_bare_key(typed));
     let fields = html! {
         header { h2 { "Import from a path" } }
         p.faint {
@@ -26,13 +31,13 @@ pub fn card(request: &Request, refusal: Option<&str>) -> Markup {
         }
         label.stacked data-draft="import.path" data-changed[refusal.is_some()] {
             "File or folder"
-            input name="path" value=[request.text("path")] required placeholder="~/exports/laptop.summa" spellcheck="false"
+            input name="path" value=[path] required placeholder="~/exports/laptop.summa" spellcheck="false"
                 aria-describedby=[&described] autofocus[refusal.is_some()];
         }
         @if let Some(reason) = refusal { (parts::refusal(described, reason)) }
         label.choice {
             input.switch type="checkbox" role="switch" name=(FORGOTTEN) value="true" checked[request.text(FORGOTTEN).is_some()];
-            "Also bring back what was forgotten"
+            (BRING_BACK)
         }
         footer { button { "Import" } }
     };
@@ -64,19 +69,37 @@ fn existing(typed: &str) -> Result<PathBuf> {
 }
 
 pub fn start(request: &Request, import: ImportRequest) -> Result<Response> {
+    let jobs = request.jobs().clone();
     request.start("Importing", request.link_keeping("connections", &["path"]), move |archive| {
-        let imported = archive.import(&import)?;
-        let failures = imported.failed.iter().take(FAILED_FILES_SHOWN);
-        let mut notes: Vec<_> = failures.map(|failed| format!("{}: {}", failed.path, failed.error)).collect();
-        let unshown = imported.failed.len() - notes.len();
-        notes.extend(
-            (unshown > 0).then(|| format!("`summa import` names the {}.", counted(unshown, "other"))),
-        );
+        let mut imported = archive.import(&import)?;
+        let mut notes = failures(&imported);
+        // The headline would name the command's flags for these two, so the notes word them for the page.
+        let (forgotten, not_erased) = (take(&mut imported.forgotten), take(&mut imported.not_erased));
+        notes.extend((forgotten > 0).then(|| {
+            let amount = counted(forgotten, "conversation");
+            format!("Left out as forgotten earlier: {amount}. To undo that, import from a path with “{BRING_BACK}”.")
+        }));
+        notes.extend((not_erased > 0).then(|| {
+            format!("Forgotten where the bundle came from, and still here: {}.", counted(not_erased, "record"))
+        }));
+        let next_step = (not_erased > 0).then(|| {
+            let held = jobs.carried.hold(take(&mut imported.erasures));
+            ("Erase them here too…", Link::to("forget").with(forget::CARRIED, held))
+        });
         let (tone, opening) = match (imported.failed.is_empty(), archive.is_stopped()) {
             (_, true) => (Tone::Partial, "Stopped. "),
-            (true, _) => (Tone::Done, ""),
-            _ => (Tone::Failed, ""),
+            (false, _) => (Tone::Failed, ""),
+            _ if next_step.is_some() => (Tone::Partial, ""),
+            _ => (Tone::Done, ""),
         };
-        Ok(Outcome { tone, headline: format!("{opening}{imported}"), notes })
+        Ok(Outcome { tone, headline: format!("{opening}{imported}"), notes, next_step })
     })
+}
+
+fn failures(imported: &Imported) -> Vec<String> {
+    let shown = imported.failed.iter().take(FAILED_FILES_SHOWN);
+    let mut notes: Vec<_> = shown.map(|failed| format!("{}: {}", failed.path, failed.error)).collect();
+    let unshown = imported.failed.len() - notes.len();
+    notes.extend((unshown > 0).then(|| format!("`summa import` names the {}.", counted(unshown, "other"))));
+    notes
 }

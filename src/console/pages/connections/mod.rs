@@ -8,6 +8,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
 
+use super::connect::REPAIR;
 use crate::archive::failures::Failure;
 use crate::config::{DataFolder, SettingsFile};
 use crate::console::edits::{self, Unsaved};
@@ -16,7 +17,7 @@ use crate::console::request::Request;
 use crate::hosts::{self, connection::Problem};
 use crate::setup;
 use crate::setup::doctor::{self, HostReport};
-use crate::text::chars::size;
+use crate::text::chars::{counted, size};
 
 pub fn show(request: &Request) -> Result<Response> {
     Ok(page(request, &Unsaved::default(), None)?.respond(request))
@@ -55,14 +56,19 @@ fn page(request: &Request, unsaved: &Unsaved, refused_path: Option<&str>) -> Res
     report.hosts.sort_by_key(|host| (!host.connected, !host.installed));
     // The report names a settings file that cannot be read, and hosts must stay removable meanwhile.
     let file = SettingsFile::read(request.folder()).ok();
+    let mending = file.as_ref().and_then(|file| match file.settings() {
+        Ok(settings) => settings.disable.then_some("settings#disable"),
+        Err(_) => Some("settings"),
+    });
     let body = html! {
         (parts::heading("Connections", "The agents on this machine. They all share one archive.", html! {}))
         @for found in &report.problems { (problem(found)) }
+        @if let Some(link) = mending { p.remark { a.button href=(link) { "Mend it in Settings" } } }
         @if let Some(failure) = &report.last_error { p.remark { "Last error: " (failed(failure)) } }
         .cards {
             @for host in &report.hosts {
                 @let writer = file.as_ref().filter(|_| host.installed).map(|file| writer::form(host.host, file, unsaved));
-                (card(request.folder(), host, writer.transpose()?.unwrap_or_default())?)
+                (card(request.folder(), host, &report.problems, writer.transpose()?.unwrap_or_default())?)
             }
             (import::card(request, refused_path))
         }
@@ -83,12 +89,13 @@ fn failed(failure: &Failure) -> Markup {
     html! { (parts::message(&words::masked(&failure.reason))) " (" (parts::time(failure.time)) ")" }
 }
 
-fn card(folder: &DataFolder, report: &HostReport, writer: Markup) -> Result<Markup> {
+/// `general` are the problems that concern every host, such as a program of another version.
+fn card(folder: &DataFolder, report: &HostReport, general: &[Problem], writer: Markup) -> Result<Markup> {
     let host = hosts::host(report.host)?;
     let was_connected = report.connected || setup::was_connected(folder, host);
     // Some problems are for the person to mend, such as hooks that the host has yet to trust.
     let can_repair = was_connected
-        && !(report.connected && report.problems.is_empty())
+        && !(report.connected && report.problems.is_empty() && general.is_empty())
         && setup::plan_connect(folder, host, &setup::Choices::new()).is_ok_and(|change| !change.is_empty());
     let (tone, state) = match (report.problems.is_empty() && !can_repair, report.connected, report.installed)
     {
@@ -113,7 +120,7 @@ fn card(folder: &DataFolder, report: &HostReport, writer: Markup) -> Result<Mark
             }
             (writer)
             footer {
-                @if can_repair { a.button.primary href=(link) { "Repair" } }
+                @if can_repair { a.button.primary href=(link.clone().with(REPAIR, 1)) { "Repair" } }
                 @else if report.connected { a.button href=(link) { "Review" } }
                 @else { a.button.primary[report.installed] href=(link) { "Connect" } }
                 (import::host_button(report.host))
@@ -132,6 +139,10 @@ fn findings(report: &HostReport) -> Markup {
             dt { "Last capture" }
             dd { @if let Some(time) = report.last_capture { (parts::time(time)) } @else { "None yet" } }
             @if report.backlog_bytes > 0 { dt { "Not captured yet" } dd { (size(report.backlog_bytes)) } }
+            @if report.not_understood.rows > 0 {
+                dt { "Not understood" }
+                dd { (counted(report.not_understood.rows, "row")) ", kept; " code { "summa doctor" } " says which" }
+            }
             @if let Some(failure) = &report.last_error { dt { "Last error" } dd { (failed(failure)) } }
             @if let Some(failure) = &report.last_declined_takeover {
                 dt { "Takeover declined" } dd { (failed(failure)) }

@@ -4,12 +4,12 @@ use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
 
+use crate::archive::browse::Conversation;
 use crate::archive::packets::HANDOFF_CHARS;
 use crate::console::html::{Icon, Link, Page, Section, parts};
 use crate::console::jobs::Outcome;
 use crate::console::pages::export;
 use crate::console::request::Request;
-use crate::projections::catalog::Conversation;
 use crate::text::chars::{self, counted};
 
 fn handoff_line(conversation: &Conversation) -> String {
@@ -25,7 +25,9 @@ pub(super) fn bar(conversation: &Conversation) -> Markup {
     let to = |path| Link::about(path, &conversation.code);
     let renaming = html! {
         (parts::hidden("code", &conversation.code))
-        input name="title" value=[&conversation.chosen_title] maxlength="200" placeholder="A title of your own" aria-label="Title";
+        div data-draft={ "title" (conversation.code) } {
+            input name="title" value=[&conversation.chosen_title] maxlength="200" placeholder="A title of your own" aria-label="Title";
+        }
         button { "Rename" }
     };
     html! {

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
 
-use crate::archive::browse::records::replacement;
+use crate::archive::browse::records::context_sizes;
 use crate::archive::stats::RequestSize;
 use crate::console::html::{Link, charts, words};
 use crate::console::reply;
@@ -21,12 +21,7 @@ pub fn fragment(request: &Request) -> Result<Response> {
     let archive = request.archive()?;
     let snapshot = archive.lookup()?;
     let conversation = request.conversation(&snapshot)?;
-    let mut sizes = archive.request_sizes(&snapshot, &conversation)?;
-    for size in &mut sizes {
-        for record in size.fold.iter_mut().chain(&mut size.host_compaction) {
-            *record = replacement(&snapshot, &conversation, *record, size.record);
-        }
-    }
+    let sizes = context_sizes(&archive, &snapshot, &conversation)?;
     let markup = match sizes.len() {
         0 => {
             html! { p.remark { "The host recorded no token counts, so the context's size cannot be drawn." } }

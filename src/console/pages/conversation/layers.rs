@@ -5,12 +5,9 @@
 use maud::{Markup, html};
 
 use super::{Focus, span_name};
+use crate::archive::browse::{Node, TreeRow};
 use crate::console::html::{Link, markdown, words};
 use crate::model::{Kind, RecordNo};
-use crate::projections::Snapshot;
-use crate::projections::catalog::TreeRow;
-use crate::projections::summary_tree::Node;
-use crate::summarizer::summary_text;
 use crate::text::chars::{counted, grouped, one_line};
 
 /// More blocks side by side would be too narrow to pick.
@@ -25,7 +22,6 @@ const OPENING_CHARS: usize = 200;
 const BAR_HEIGHT: f64 = 28.0;
 
 struct Chart<'a> {
-    snapshot: &'a Snapshot,
     focus: &'a Focus<'a>,
     /// Those in view; never empty.
     leaves: &'a [Node],
@@ -42,12 +38,12 @@ fn percent(share: f64) -> String {
     format!("{share:.3}%")
 }
 
-pub fn chart(snapshot: &Snapshot, focus: &Focus) -> Markup {
-    let tree = focus.tree;
-    let Some(all) = tree.layers.first() else { return html! {} };
+pub fn chart(focus: &Focus) -> Markup {
+    let levels = focus.layers.levels();
+    let Some(all) = levels.first() else { return html! {} };
     let leaves = leaves_in_view(focus, all);
-    let chart = Chart { snapshot, focus, leaves, first: leaves[0].from, last: leaves[leaves.len() - 1].to };
-    let pending = tree.nodes().filter(|node| node.is_unwritten()).count();
+    let chart = Chart { focus, leaves, first: leaves[0].from, last: leaves[leaves.len() - 1].to };
+    let pending = focus.layers.unwritten();
     html! {
         section.card.layers aria-label="Summary layers" {
             header {
@@ -65,7 +61,7 @@ pub fn chart(snapshot: &Snapshot, focus: &Focus) -> Markup {
                 }
             }
             .levels {
-                @for layer in tree.layers.iter().rev() { (chart.level(within(layer, chart.first, chart.last))) }
+                @for layer in levels.iter().rev() { (chart.level(within(layer, chart.first, chart.last))) }
                 span { "Records" }
                 (chart.records())
                 span {}
@@ -122,10 +118,8 @@ impl Chart<'_> {
         let name = span_name(node.from, node.to);
         let is_written = node.summary().is_some();
         let is_opened = self.focus.node.is_some_and(|opened| std::ptr::eq(opened, node));
-        let text = node
-            .summary()
-            .filter(|_| width >= LEAST_WIDTH_FOR_WORDS)
-            .and_then(|entry| summary_text(self.snapshot, entry));
+        let text =
+            (width >= LEAST_WIDTH_FOR_WORDS).then(|| self.focus.layers.written_summary(node)).flatten();
         let opening = text.map(|text| one_line(&markdown::plain(&text), OPENING_CHARS));
         let state = if is_written { "written summary" } else { "digest" };
         html! {
@@ -151,7 +145,7 @@ impl Chart<'_> {
                 @for group in groups {
                     @let (first, last) = (group[0].from, group[group.len() - 1].to);
                     @let (left, width) = self.place(first, last);
-                    @let shown: Vec<_> = self.focus.tree.rows_in(first, last).iter().filter(|entry| entry.is_shown()).collect();
+                    @let shown: Vec<_> = self.focus.layers.shown_rows(first, last).collect();
                     @let runs = shown.chunks(shown.len().div_ceil(bars_each).max(1));
                     @let step = width / runs.len() as f64;
                     g.aside[last < from || first > to] {

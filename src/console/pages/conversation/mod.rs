@@ -16,11 +16,11 @@ use maud::{Markup, html};
 use super::search;
 use crate::archive::browse::conversations::relatives;
 use crate::archive::browse::finder::Finder;
+use crate::archive::browse::layers::Layers;
+use crate::archive::browse::{Conversation, Node};
 use crate::console::html::{Link, Page, Section, parts, words};
 use crate::console::request::Request;
 use crate::model::RecordNo;
-use crate::projections::catalog::Conversation;
-use crate::projections::summary_tree::{Node, Tree};
 use crate::text::chars::{counted, grouped, one_line};
 
 /// More relatives of one kind are folded away.
@@ -28,7 +28,7 @@ const RELATIVES_SHOWN: usize = 3;
 
 /// What the reader has opened.
 struct Focus<'a> {
-    tree: &'a Tree,
+    layers: &'a Layers<'a>,
     /// `None` for the whole conversation.
     node: Option<&'a Node>,
     /// The record that was asked for by its number.
@@ -39,11 +39,11 @@ struct Focus<'a> {
 
 impl Focus<'_> {
     fn code(&self) -> &str {
-        &self.tree.conversation.code
+        &self.layers.conversation().code
     }
 
     fn span(&self) -> (RecordNo, RecordNo) {
-        self.node.map_or((1, self.tree.conversation.records), |node| (node.from, node.to))
+        self.node.map_or((1, self.layers.conversation().records), |node| (node.from, node.to))
     }
 
     fn link(&self, node: Option<&Node>) -> Link {
@@ -52,14 +52,8 @@ impl Focus<'_> {
 
     /// The opened node and those above it, the highest first.
     fn path(&self) -> Vec<&Node> {
-        let Some(node) = self.node else { return Vec::new() };
-        let layers = self.tree.layers[node.level.into()..].iter().rev();
-        layers.filter_map(|layer| covering(layer, node.from)).collect()
+        self.node.map(|node| self.layers.path_to(node)).unwrap_or_default()
     }
-}
-
-fn covering(layer: &[Node], record: RecordNo) -> Option<&Node> {
-    layer.get(layer.partition_point(|node| node.to < record))
 }
 
 fn span_name(from: RecordNo, to: RecordNo) -> String {
@@ -70,8 +64,7 @@ pub fn show(request: &Request) -> Result<Response> {
     let archive = request.archive()?;
     let snapshot = archive.lookup()?;
     let conversation = request.conversation(&snapshot)?;
-    let shape = (&archive.settings).into();
-    let tree = Tree::load(&snapshot.catalog, &conversation, shape)?;
+    let layers = Layers::open(&archive, &snapshot, &conversation)?;
     let record: Option<RecordNo> = request.number("record")?;
     ensure!(
         record <= Some(conversation.records),
@@ -80,15 +73,16 @@ pub fn show(request: &Request) -> Result<Response> {
         conversation.records
     );
     let node = match record {
-        Some(record) => tree.layers.first().and_then(|leaves| covering(leaves, record)),
+        Some(record) => layers.leaf_of(record),
         // Spans move when summaries or settings change; a stale link opens the whole conversation.
-        None => request.text("node").and_then(|id| tree.node(id)),
+        None => request.text("node").and_then(|id| layers.node(id)),
     };
     let finder = search::query(request).map(|query| Finder::new(&query)).transpose()?;
     let hit = finder.zip(request.number("offset")?.or(Some(0)));
-    let focus = Focus { tree: &tree, node, record, hit };
-    // Someone who has opened a block or a record wants that in view.
-    let is_overview = node.is_none() && record.is_none();
+    let focus = Focus { layers: &layers, node, record, hit };
+    let from = request.number("from")?;
+    // Someone who has opened a block, a record or a later page wants that in view.
+    let is_overview = node.is_none() && record.is_none() && from.is_none();
     let body = html! {
         (parts::back("./", "Conversations"))
         header.heading {
@@ -109,10 +103,10 @@ pub fn show(request: &Request) -> Result<Response> {
         (relations(&relatives(&snapshot, &conversation)?))
         @if is_overview { (state::section(&archive, &snapshot, &conversation)?) }
         @if is_overview { (parts::deferred(&Link::about("context", &conversation.code), "The context's size")) }
-        (layers::chart(&snapshot, &focus))
+        (layers::chart(&focus))
         .reading {
-            (summaries::column(&snapshot, &focus)?)
-            (records::column(&snapshot, &focus, request.number("from")?))
+            (summaries::column(&focus)?)
+            (records::column(&focus, from))
         }
     };
     Ok(Page::new(Section::Conversations, &conversation.code, body).respond(request))

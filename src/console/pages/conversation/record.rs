@@ -3,13 +3,12 @@
 use maud::{Markup, html};
 
 use super::Focus;
-use crate::archive::browse::changes;
 use crate::archive::browse::finder::Found;
+use crate::archive::browse::layers::Layers;
+use crate::archive::browse::records::ShownRecord;
 use crate::console::html::{Icon, Link, markdown, parts, text, words};
-use crate::model::{Action, DocId, Message, Part, ToolCall};
-use crate::projections::Snapshot;
-use crate::projections::catalog::Entry;
-use crate::projections::session_events::relative;
+use crate::model::{DocId, Message, Part};
+use crate::text::preview::without_colours;
 use crate::text::{chars, passages, quote};
 
 /// The rest of a longer part is on the record's own page.
@@ -30,17 +29,17 @@ struct Piece<'a> {
     chosen: Option<usize>,
 }
 
-pub fn article(snapshot: &Snapshot, focus: &Focus, entry: &Entry, message: Option<&Message>) -> Markup {
-    let (is_chosen, is_abandoned) = (focus.record == Some(entry.record), !focus.tree.is_live(entry.record));
+pub fn article(focus: &Focus, record: &ShownRecord) -> Markup {
+    let (is_chosen, message) = (focus.record == Some(record.number), record.message.as_ref());
     let time = message.and_then(|message| message.time).map(|time| time.local()).unwrap_or_default();
     html! {
-        article.record.chosen[is_chosen].abandoned[is_abandoned] id={ "r" (entry.record) } {
-            a.number href=(Link::document(entry.doc_id)) title={ (time) " · open the exact text" } { (entry.record) }
+        article.record.chosen[is_chosen].abandoned[record.is_abandoned] id={ "r" (record.number) } {
+            a.number href=(Link::document(record.doc_id)) title={ (time) " · open the exact text" } { (record.number) }
             .parts {
-                @if is_abandoned { span.tag { "abandoned by a rewind" } }
+                @if record.is_abandoned { span.tag { "abandoned by a rewind" } }
                 @match message {
-                    Some(message) => @for piece in pieces(focus, entry, message) {
-                        (piece.render(snapshot, &focus.tree.conversation.folder, is_chosen))
+                    Some(message) => @for piece in pieces(focus, record, message) {
+                        (piece.render(focus.layers, is_chosen))
                     },
                     None => (parts::warning("This record is damaged; `summa verify` tells more.")),
                 }
@@ -49,8 +48,8 @@ pub fn article(snapshot: &Snapshot, focus: &Focus, entry: &Entry, message: Optio
     }
 }
 
-fn pieces<'a>(focus: &Focus, entry: &Entry, message: &'a Message) -> Vec<Piece<'a>> {
-    let hit = focus.hit.as_ref().filter(|_| focus.record == Some(entry.record));
+fn pieces<'a>(focus: &Focus, record: &ShownRecord, message: &'a Message) -> Vec<Piece<'a>> {
+    let hit = focus.hit.as_ref().filter(|_| focus.record == Some(record.number));
     // How far ahead the chosen match lies, until it has been met.
     let mut ahead = hit.map(|(_, offset)| *offset);
     let piece = |(index, part): (u32, &'a Part)| {
@@ -60,21 +59,21 @@ fn pieces<'a>(focus: &Focus, entry: &Entry, message: &'a Message) -> Vec<Piece<'
         let chosen = from.and_then(|from| found.iter().position(|one| one.bytes.end > from));
         let length = if text.is_empty() { 0 } else { chars::count(text) + PART_GAP_CHARS };
         ahead = ahead.filter(|_| chosen.is_none()).map(|offset| offset.saturating_sub(length));
-        let output = entry.outputs.iter().find(|(at, _)| *at == index).map(|(_, doc_id)| *doc_id);
-        Piece { part, row: entry.doc_id, output, found, chosen }
+        let output = record.outputs.iter().find(|(at, _)| *at == index).map(|(_, doc_id)| *doc_id);
+        Piece { part, row: record.doc_id, output, found, chosen }
     };
     (0..).zip(&message.parts).map(piece).collect()
 }
 
 impl Piece<'_> {
-    fn render(&self, snapshot: &Snapshot, folder: &str, is_open: bool) -> Markup {
+    fn render(&self, layers: &Layers, is_open: bool) -> Markup {
         let (kind, whole) = (self.part.kind(), self.part.text());
         let (name, line) = match self.part {
-            Part::Call(call) => (call.name.as_str(), relative(subject(call), folder)),
+            Part::Call(call) => (call.name.as_str(), layers.subject(call)),
             Part::Result(result) => (if result.failed { "Failed" } else { "Result" }, whole),
             _ if whole.trim().is_empty() => return html! {},
             Part::User(_) | Part::Assistant(_) => {
-                return html! { .said data-kind=(kind.name()) { .speaker { (words::kind_name(kind)) } (self.body(snapshot)) } };
+                return html! { .said data-kind=(kind.name()) { .speaker { (words::kind_name(kind)) } (self.body(layers)) } };
             }
             _ => (words::kind_name(kind), whole),
         };
@@ -83,11 +82,11 @@ impl Piece<'_> {
                 summary {
                     (Icon::RIGHT) b { (name) }
                     span.line.mono[!self.is_prose()] {
-                        @if line.is_empty() { "(empty)" } @else { (quote::for_terminal(&chars::one_line(line, LINE_CHARS))) }
+                        @if line.is_empty() { "(empty)" } @else { (quote::for_terminal(&chars::one_line(&without_colours(line), LINE_CHARS))) }
                     }
                     @if self.output.is_some() { span.tag.accent { "stored in full" } }
                 }
-                (self.body(snapshot))
+                (self.body(layers))
             }
         }
     }
@@ -97,13 +96,13 @@ impl Piece<'_> {
     }
 
     /// Only an agent writes Markdown. A part with matches stands as it was searched, so that none is hidden.
-    fn body(&self, snapshot: &Snapshot) -> Markup {
+    fn body(&self, layers: &Layers) -> Markup {
         let (whole, most) = (self.part.text(), if self.is_prose() { PROSE_CHARS } else { TOOL_CHARS });
         let chosen = self.chosen.map(|place| self.found[place].bytes.clone());
         let (start, diff) = match self.part {
             Part::Call(call) if self.found.is_empty() => {
                 let arguments = whole.strip_prefix(&call.name).unwrap_or(whole).trim_start();
-                (whole.len() - arguments.len(), changes::diff(snapshot, self.row, call))
+                (whole.len() - arguments.len(), layers.diff(self.row, call))
             }
             _ => (0, None),
         };
@@ -130,19 +129,5 @@ impl Piece<'_> {
                 a.more href=(Link::document(self.row)) { "Read all " (chars::counted(chars::count(whole), "character")) }
             }
         }
-    }
-}
-
-/// What a call is about, for its folded line.
-fn subject(call: &ToolCall) -> &str {
-    let arguments = call.text.strip_prefix(&call.name).unwrap_or(&call.text);
-    match &call.action {
-        Action::Shell { command } => command,
-        Action::Read { path, .. } | Action::Write { path } => path,
-        Action::Search { pattern } => pattern,
-        Action::Change { edited, created } => {
-            edited.iter().chain(created).next().map_or(arguments, String::as_str)
-        }
-        _ => arguments,
     }
 }

@@ -7,13 +7,11 @@ use maud::{Markup, html};
 
 use crate::archive::Archive;
 use crate::archive::browse::conversations::{Standing, standing};
+use crate::archive::browse::{Conversation, FileChange, Place, Snapshot};
 use crate::console::html::{Link, parts};
 use crate::console::reply;
 use crate::console::request::Request;
 use crate::model::{RecordNo, TaskStatus};
-use crate::projections::Snapshot;
-use crate::projections::catalog::Conversation;
-use crate::projections::session_events::{FileChange, Place};
 use crate::text::chars::{grouped, one_line};
 
 /// The state takes time by the conversation's length, so that of a longer one comes by a request of its own.

@@ -4,14 +4,11 @@ use anyhow::Result;
 use maud::{Markup, html};
 
 use super::{Focus, span_name};
-use crate::archive::outline::OutlineNode;
+use crate::archive::browse::{Node, NodeState};
 use crate::console::html::{Icon, markdown};
-use crate::projections::Snapshot;
-use crate::projections::summary_tree::{Node, NodeState};
 
-pub fn column(snapshot: &Snapshot, focus: &Focus) -> Result<Markup> {
-    let below =
-        focus.node.map_or_else(|| focus.tree.top(), |node| focus.tree.children(node).iter().collect());
+pub fn column(focus: &Focus) -> Result<Markup> {
+    let below = focus.layers.below(focus.node);
     let path = focus.path();
     Ok(html! {
         section.summaries aria-label="Summaries" {
@@ -21,14 +18,14 @@ pub fn column(snapshot: &Snapshot, focus: &Focus) -> Result<Markup> {
                     (Icon::RIGHT) a href=(focus.link(Some(node))) { (span_name(node.from, node.to)) }
                 }
             }
-            @if let Some(node) = focus.node { (card(snapshot, focus, node, true)?) }
-            .below[focus.node.is_some()] { @for node in below { (card(snapshot, focus, node, false)?) } }
+            @if let Some(node) = focus.node { (card(focus, node, true)?) }
+            .below[focus.node.is_some()] { @for node in below { (card(focus, node, false)?) } }
         }
     })
 }
 
-fn card(snapshot: &Snapshot, focus: &Focus, node: &Node, is_opened: bool) -> Result<Markup> {
-    let outline = OutlineNode::of(snapshot, focus.tree, node)?;
+fn card(focus: &Focus, node: &Node, is_opened: bool) -> Result<Markup> {
+    let outline = focus.layers.outline(node)?;
     let written = node.summary().filter(|_| outline.doc_id.is_some()).map(|entry| &entry.summary);
     let name = format!("Records {}", span_name(node.from, node.to));
     Ok(html! {

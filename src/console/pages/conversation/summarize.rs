@@ -4,12 +4,11 @@ use anyhow::Result;
 use axum::response::Response;
 use maud::html;
 
+use crate::archive::browse::{Conversation, Snapshot};
 use crate::console::html::{Link, Page, Section, parts, words};
 use crate::console::jobs::{Outcome, Tone};
 use crate::console::pages::conversations::{self, FILTERS};
 use crate::console::request::Request;
-use crate::projections::Snapshot;
-use crate::projections::catalog::Conversation;
 use crate::text::chars::{counted, grouped};
 
 /// The conversations that the request means, and the page that it came from.
@@ -72,15 +71,8 @@ pub fn start(request: &Request) -> Result<Response> {
             _ => Tone::Failed,
         };
         let stopped = if archive.is_stopped() && done.pending > 0 { "Stopped. " } else { "" };
-        Ok(Outcome {
-            tone,
-            headline: format!(
-                "{stopped}Wrote {}; {} failed, {} pending.",
-                counted(done.written, "summary"),
-                done.failed,
-                done.pending
-            ),
-            notes: done.reasons.iter().map(|reason| words::sentence(reason)).collect(),
-        })
+        let written = counted(done.written, "summary");
+        let headline = format!("{stopped}Wrote {written}; {} failed, {} pending.", done.failed, done.pending);
+        Ok(Outcome::new(tone, headline, done.reasons.iter().map(|reason| words::sentence(reason)).collect()))
     })
 }

@@ -3,16 +3,19 @@
 use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::Response;
-use jiff::civil::Date;
 use maud::{Markup, html};
 
-use super::{FILTERS, selection, tile};
+use super::{FILTERS, MOST_DAYS, selection, tile};
+use crate::archive::Archive;
+use crate::archive::browse::Snapshot;
+use crate::archive::browse::savings::{days_back, records_to_replay};
 use crate::archive::estimate::{Estimate, Estimator, HOST_COMPACTION_TOKENS, dollars};
 use crate::archive::stats::{Bill, Bills};
 use crate::console::html::charts::{self, Series};
 use crate::console::html::{Link, lists, parts, words};
 use crate::console::reply;
 use crate::console::request::Request;
+use crate::model::Time;
 use crate::text::chars::counted;
 
 const SAVED: Series<Bill> = Series {
@@ -21,7 +24,39 @@ const SAVED: Series<Bill> = Series {
     value: |bill| words::tenths_of_percent(bill.saved_share.unwrap_or(0.0)),
 };
 
-pub fn tiles(bills: &Bills) -> Markup {
+/// The bill takes a replay of the period, so that of more records comes by a request of its own.
+const MOST_RECORDS_INLINE: u64 = 1000;
+
+pub fn section(request: &Request, archive: &Archive, snapshot: &Snapshot) -> Result<Markup> {
+    if records_to_replay(snapshot, &selection(request)?)? <= MOST_RECORDS_INLINE {
+        return replayed(request, archive, snapshot);
+    }
+    let source = request.link_keeping("bill", &FILTERS).with_some("page", request.text("page"));
+    Ok(parts::deferred(&source, "The bill"))
+}
+
+pub fn fragment(request: &Request) -> Result<Response> {
+    let archive = request.archive()?;
+    Ok(reply::page(StatusCode::OK, replayed(request, &archive, &archive.lookup()?)?))
+}
+
+fn replayed(request: &Request, archive: &Archive, snapshot: &Snapshot) -> Result<Markup> {
+    let selection = selection(request)?;
+    let bills = archive.bills(snapshot, &selection)?;
+    Ok(html! {
+        (tiles(&bills))
+        @if bills.total.saved_share.is_some() { (by_day(&bills, selection.since)) }
+        @if bills.total.requests > 0 {
+            (parts::deferred(&request.link_keeping("estimate", &FILTERS), "The estimate"))
+            (by_conversation(request, &bills)?)
+        } @else if selection.since.is_some() {
+            @let all_time = request.link_keeping("savings", &["project"]).with("days", "all");
+            p.remark.footnote { "No request falls in this period. Older history is under " a href=(all_time) { "All time" } "." }
+        }
+    })
+}
+
+fn tiles(bills: &Bills) -> Markup {
     let Bill {
         requests, tokens, dollars: paid, dollars_with_summa, dollars_without_summa, saved_share, ..
     } = bills.total;
@@ -53,8 +88,12 @@ pub fn tiles(bills: &Bills) -> Markup {
     }
 }
 
-pub fn by_day(bills: &Bills, days: impl Iterator<Item = Date>) -> Markup {
-    let days: Vec<_> = days.map(|day| (day, bills.by_day.get(&day).copied().unwrap_or_default())).collect();
+fn by_day(bills: &Bills, since: Option<Time>) -> Markup {
+    let first = since.map(Time::local_day).or(bills.by_day.keys().next().copied());
+    let days = days_back().take(MOST_DAYS).take_while(|day| Some(*day) >= first);
+    let mut days: Vec<_> =
+        days.map(|day| (day, bills.by_day.get(&day).copied().unwrap_or_default())).collect();
+    days.reverse();
     let label = |tenths| words::percent(tenths as f64 / 1000.0);
     let note = |bill: &Bill| format!("{}, of a bill of {}", saved(bill), dollars(bill.dollars));
     charts::by_day("Share of the bill saved, by day", &days, &[SAVED], 130, label, note)
@@ -64,7 +103,7 @@ fn saved(bill: &Bill) -> String {
     bill.saved_share.map_or_else(|| "no summa".to_owned(), words::percent)
 }
 
-pub fn by_conversation(request: &Request, bills: &Bills) -> Result<Markup> {
+fn by_conversation(request: &Request, bills: &Bills) -> Result<Markup> {
     let link = request.link_keeping("savings", &FILTERS).at("conversations");
     let (shown, pager) = lists::paged_by(request, &bills.by_conversation, &link, 10)?;
     Ok(html! {
@@ -78,7 +117,7 @@ pub fn by_conversation(request: &Request, bills: &Bills) -> Result<Markup> {
                             th scope="row" { a href=(Link::conversation(&one.code)) { (one.title) } }
                             td { (words::short(one.bill.requests)) }
                             td { @if one.bill.dollars > 0.0 { (dollars(one.bill.dollars)) } @else { "no price" } }
-                            td { @if one.bill.saved_share.is_some() { b { (saved(&one.bill)) } } @else { span.faint { (saved(&one.bill)) } } }
+                            td { @if one.bill.saved_share.is_some() { b { (saved(&one.bill)) } } @else { span.faint title="summa did not run in it" { "–" } } }
                         }
                     }
                 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use axum::response::Response;
 use maud::{Markup, html};
 
+use crate::archive::browse::Totals;
 use crate::archive::browse::conversations::projects;
 use crate::archive::browse::savings::{days_back, savings};
 use crate::archive::estimate::Selection;
@@ -13,14 +14,12 @@ use crate::console::html::charts::{self, Series};
 use crate::console::html::{Page, Section, lists, parts, words};
 use crate::console::request::Request;
 use crate::model::Time;
-use crate::projections::catalog::Totals;
 use crate::text::chars::{counted, grouped, size};
 
 const PERIODS: [(&str, &str); 4] =
     [("", "Last 30 days"), ("7", "Last 7 days"), ("90", "Last 90 days"), ("all", "All time")];
 const DEFAULT_DAYS: usize = 30;
 const MOST_DAYS: usize = 3660;
-const ROWS: usize = 12;
 
 const FILTERS: [&str; 2] = ["project", "days"];
 
@@ -45,10 +44,7 @@ fn selection(request: &Request) -> Result<Selection> {
 pub fn show(request: &Request) -> Result<Response> {
     let (archive, selection) = (request.archive()?, selection(request)?);
     let snapshot = archive.lookup()?;
-    let bills = archive.bills(&snapshot, &selection)?;
-    let first = selection.since.map(Time::local_day).or(bills.by_day.keys().next().copied());
-    let savings = savings(&snapshot, first.filter(|_| selection.since.is_some()), request.text("project"))?;
-    let billed_days = days_back().take(MOST_DAYS).take_while(|day| Some(*day) >= first).collect::<Vec<_>>();
+    let savings = savings(&snapshot, selection.since.map(Time::local_day), request.text("project"))?;
     let total = savings.total;
     let filters = html! {
         (lists::project_filter(request, &projects(&snapshot)?))
@@ -62,12 +58,7 @@ pub fn show(request: &Request) -> Result<Response> {
     };
     let body = html! {
         (parts::heading("Savings", "From the token counts that the hosts recorded, with the prompt cache priced in.", filters))
-        (bill::tiles(&bills))
-        @if bills.total.saved_share.is_some() { (bill::by_day(&bills, billed_days.into_iter().rev())) }
-        @if bills.total.requests > 0 {
-            (parts::deferred(&request.link_keeping("estimate", &FILTERS), "The estimate"))
-            (bill::by_conversation(request, &bills)?)
-        }
+        (bill::section(request, &archive, &snapshot)?)
         header.subheading {
             h2 { "Shortened outputs" }
             p.faint { "Counted against what each host would really have sent. Net is kept out less read back." }
@@ -114,13 +105,7 @@ fn tiles(total: Totals, disk: u64) -> Markup {
     }
 }
 
-fn table(title: &str, groups: &[(String, Totals)], name: fn(&str) -> Markup, with_tokens: bool) -> Markup {
-    let mut rows = groups[..groups.len().min(ROWS)].to_vec();
-    if groups.len() > ROWS {
-        let mut rest = Totals::default();
-        groups[ROWS..].iter().for_each(|(_, totals)| rest += *totals);
-        rows.push((counted(groups.len() - ROWS, "other"), rest));
-    }
+fn table(title: &str, rows: &[(String, Totals)], name: fn(&str) -> Markup, with_tokens: bool) -> Markup {
     let most =
         rows.iter().map(|(_, totals)| totals.saved_chars().max(totals.read_back_chars)).max().unwrap_or(0);
     html! {
@@ -135,7 +120,7 @@ fn table(title: &str, groups: &[(String, Totals)], name: fn(&str) -> Markup, wit
                     }
                 }
                 tbody {
-                    @for (group, totals) in &rows {
+                    @for (group, totals) in rows {
                         tr {
                             th scope="row" {
                                 (name(group)) (charts::share(totals, &[KEPT_OUT, READ_BACK], most))
