@@ -45,6 +45,9 @@ class Browser:
         )
         self.unread, self.sent, self.session = b"", 0, ""
         self.events: list[dict[str, Any]] = []
+        # The paths of the forms that were sent by a double click, and by keyboard.
+        self.double_clicked: set[str] = set()
+        self.keyed: set[str] = set()
         target = self.send("Target.createTarget", url="about:blank")["targetId"]
         self.session = self.send("Target.attachToTarget", targetId=target, flatten=True)["sessionId"]
         for domain in ("Page", "Runtime", "Log"):
@@ -130,7 +133,11 @@ class Browser:
 
     def submit(self, selector: str, text: str = "") -> None:
         """Double-clicks, as many people do. What the button does must still happen once."""
+        self.double_clicked.add(self.form_action(selector, text))
         self.leave(lambda: self.click(selector, text, times=2))
+
+    def form_action(self, selector: str, text: str) -> str:
+        return str(self.evaluate(f"{element(selector, text)}.form?.getAttribute('action') ?? ''"))
 
     def back(self) -> None:
         self.leave(lambda: self.evaluate("history.back()"))
@@ -145,7 +152,13 @@ class Browser:
     def enter(self, selector: str, text: str = "") -> None:
         """Follows a link or a button by keyboard alone."""
         self.tab_to(selector, text)
+        self.keyed.add(self.form_action(selector, text))
         self.leave(lambda: self.press("Enter"))
+
+    def key_in(self, selector: str, text: str) -> None:
+        """Fills a field by keyboard alone."""
+        self.tab_to(selector)
+        self.send("Input.insertText", text=text)
 
     def value(self, selector: str) -> str:
         return str(self.evaluate(f"{element(selector)}.value"))

@@ -10,10 +10,13 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+import console_routes
 import console_sample
+import console_timing
 import tests_access
 import tests_changes
 import tests_journeys
+import tests_keyboard
 import tests_reading
 from chromium import Browser
 from console_home import Home, Neighbour
@@ -27,6 +30,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="run the tests whose names contain one of these")
     parser.add_argument("--summa", type=Path, default=REPOSITORY / "target/debug/summa", help="the binary")
     parser.add_argument("--screenshot", type=Path, metavar="PNG", help="only take the manual's picture")
+    parser.add_argument("--time", action="store_true", help="only time a long conversation's pages")
     options = parser.parse_args()
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
@@ -35,12 +39,14 @@ def main() -> int:
         parser.error(f"{options.summa} does not exist; run `cargo build`, or give --summa")
     tests = {
         name.removeprefix("test_"): test
-        for module in (tests_journeys, tests_changes, tests_reading, tests_access)
+        for module in (tests_journeys, tests_changes, tests_reading, tests_access, tests_keyboard)
         for name, test in vars(module).items()
         if name.startswith("test_") and any(part in name for part in options.names or [""])
     }
     if options.screenshot:
         tests = {"screenshot": partial(take_screenshot, options.screenshot)}
+    if options.time:
+        tests = {"time": console_timing.time_pages}
     if not tests:
         parser.error("no test matches")
     with tempfile.TemporaryDirectory(prefix="summa-console-", ignore_cleanup_errors=True) as scratch:
@@ -48,7 +54,17 @@ def main() -> int:
         with closing(Browser(chromium, folder / "browser")) as browser:
             passed = sum(run(name, test, browser, Home(summa, folder / name)) for name, test in tests.items())
     print(f"{passed} passed, {len(tests) - passed} failed")
-    return int(passed < len(tests))
+    is_whole_run = not (options.names or options.screenshot or options.time)
+    return int(passed < len(tests) or (is_whole_run and not sent_every_form(browser)))
+
+
+def sent_every_form(browser: Browser) -> bool:
+    ways = {"double-clicked": browser.double_clicked, "sent by keyboard": browser.keyed}
+    gaps = [
+        f"FAILED `{path}` was never {way}" for way in ways for path in console_routes.changes() - ways[way]
+    ]
+    print("\n".join(gaps) or "Each form was double-clicked, and sent by keyboard")
+    return not gaps
 
 
 def run(name: str, test: Callable[[Stage], None], browser: Browser, home: Home) -> bool:
@@ -69,10 +85,10 @@ def run(name: str, test: Callable[[Stage], None], browser: Browser, home: Home) 
 
 
 def take_screenshot(path: Path, stage: Stage) -> None:
-    console_sample.archive_sample(stage.home)
+    console_sample.archive_sample(stage.home, is_folded=True)
     console_sample.use_endpoint(stage.home, stage.neighbour.address)
     stage.home.summa("summarize", "--yes")
-    stage.browser.window(1280, 1040)
+    stage.browser.window(1280, 1100)
     stage.visit("")
     stage.browser.follow(".row", console_sample.TITLE)
     stage.browser.send("Input.dispatchMouseEvent", type="mouseMoved", x=0, y=0)

@@ -3,6 +3,7 @@
 import json
 import re
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from console_home import Home
@@ -38,9 +39,10 @@ STEPS = [
     ("Draft the pull request.", "changelog", "The pull request is drafted."),
     ("What is left before we ship?", "flags", "Only turning the flag on in staging is left."),
 ]  # fmt: skip
-SHORTENED_STEP = 2
+SHORTENED_STEP, COMMITTED_STEP, FOLDED_STEP = 2, 4, 13
 OPENING_TOKENS = 18_000
 FILLER = "Nothing of note happened on this line of the report.\n"
+FOLD = "[summa] Compacted conversation"
 BURIED = "ledger_holds_one_charge_for_case_0217"
 
 
@@ -101,7 +103,7 @@ class Chat:
         self.say("user", [{"type": "tool_result", "tool_use_id": call, "content": output}])
 
 
-def archive_sample(home: Home) -> None:
+def archive_sample(home: Home, is_folded: bool = False) -> None:
     home.summa("config", "set", "summary.leaf_chars", "1000")
     chat = Chat(home, "checkout")
     for index, (request, module, reply) in enumerate(STEPS):
@@ -119,12 +121,21 @@ def archive_sample(home: Home) -> None:
         chat.use("Edit", {"file_path": f"src/{module}.rs", **change}, "The file has been updated.")
         chat.use("Bash", {"command": f"cargo test {module}"}, f"running {cases} tests\n{tests}")
         chat.reply(reply + "\n\nThe tests pass.")
+        if index == COMMITTED_STEP:
+            subject = "Send an idempotency key with every charge"
+            chat.use(
+                "Bash",
+                {"command": f"git commit -am '{subject}'"},
+                f"[idempotent-charges 4f2a91c] {subject}\n",
+            )
+        if index == FOLDED_STEP and is_folded:
+            chat.compact(f"{FOLD}: the ledger of the work so far.")
     chat.append({"type": "custom-title", "customTitle": TITLE})
     chat.hook("Stop")
 
 
 def archive_awkward(home: Home) -> None:
-    """The shapes of real history: long records, a huge line, a compaction, a fork and a lone subagent."""
+    """Real history's shapes: long records, a huge line, a compaction, a fold, a fork and an orphan."""
     chat = Chat(home, "awkward")
     chat.say("user", f"Read the report on __init__.py\n{FILLER * 500}The bittern is at its end.")
     chat.use("Bash", {"command": "cat notes"}, f"{FILLER * 130}a curlew\n{FILLER * 10}")
@@ -138,6 +149,9 @@ def archive_awkward(home: Home) -> None:
         "[main 1db3bcf] List the birds\n 1 file changed",
     )
     chat.reply("Committed.")
+    chat.compact(f"{FOLD}: the ledger names the commit.")
+    chat.say("user", "Go on")
+    chat.reply("Nothing is left.")
     chat.hook("Stop")
 
     fork = Chat(home, "fork")
@@ -151,6 +165,21 @@ def archive_awkward(home: Home) -> None:
     task = {"role": "user", "content": "Look for plovers"}
     orphan.append({"type": "user", "uuid": "task", "agentId": "a1", "isSidechain": True, "message": task})
     home.summa("import", str(orphan.path))
+
+
+def bundle_with_an_erasure(home: Home) -> Path:
+    """Archives a conversation, and returns a bundle from elsewhere in which its reply was forgotten."""
+    laptop, bundle = Home(home.program, home.root / "laptop"), home.root / "laptop.summa"
+    chat = Chat(laptop, "door")
+    chat.say("user", "How do I get in?")
+    chat.reply("The word is dunlin.")
+    chat.hook("Stop")
+    laptop.summa("export", "--format", "bundle", "--output", str(bundle))
+    home.summa("import", str(bundle))
+    laptop.summa("forget", "--containing", "dunlin", "--yes")
+    bundle.unlink()
+    laptop.summa("export", "--format", "bundle", "--output", str(bundle))
+    return bundle
 
 
 def summarise(prompt: str) -> str:

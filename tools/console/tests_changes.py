@@ -1,9 +1,8 @@
 """Forms and actions: nothing typed is lost, and each action happens once and says how it ended."""
 
-import json
 import threading
 
-from console_sample import archive_sample, summarise, use_endpoint
+from console_sample import TITLE, Chat, archive_sample, bundle_with_an_erasure, use_endpoint
 from console_stage import Stage
 
 MODEL, EXCLUDED = "[name='summary.model']", "[name=exclude_projects]"
@@ -53,11 +52,9 @@ def test_whatever_erases_asks_first_and_back_is_no_error(stage: Stage) -> None:
     browser.submit("#storage button")
     assert "text of 1 document" in browser.text(".question") and browser.is_in_view(".question strong")
     browser.submit(".question button")
-    browser.submit("button", "Compact now")
-    if browser.count(".dialog"):
-        browser.submit(".dialog button")
-    browser.wait_for("Compacted from")
-    assert json.loads(home.summa("stats", "--all-projects", "--json"))["documents"] == 0
+    assert "erases the text of 1 document" in browser.text("#storage .notice")
+    home.summa("compact")
+    assert stage.documents() == 0
 
     browser.fill("#text", "webhooks ARE deduplicated ")
     browser.submit("#erase button", "Find")
@@ -77,27 +74,82 @@ def test_whatever_erases_asks_first_and_back_is_no_error(stage: Stage) -> None:
     assert "forgotten" in browser.text("#outcomes")
 
 
+def test_compacting_asks_before_documents_expire(stage: Stage) -> None:
+    browser = stage.browser
+    archive_sample(stage.home)
+    stage.visit("settings")
+    browser.submit("button", "Compact now")
+    browser.wait_for("Compacted from")
+    stage.make_documents_due()
+    browser.submit("button", "Compact now")
+    assert "erase 1 document?" in browser.text("h1") and stage.documents() == 1
+    browser.submit("button", "Compact and erase")
+    browser.wait_for("1 document expired")
+
+
+def test_a_document_a_bundles_erasure_and_a_project_are_each_erased_once(stage: Stage) -> None:
+    browser, bundle = stage.browser, bundle_with_an_erasure(stage.home)
+    archive_sample(stage.home)
+    stage.visit("documents")
+    browser.follow(".row")
+    browser.follow(".heading a", "Forget")
+    browser.submit("button", "Forget for good")
+    browser.wait_for("(1 document")
+    stage.visit("connections")
+    browser.fill("[name=path]", str(bundle))
+    browser.submit("form.connection button")
+    browser.wait_for("still here: 1 record")
+    browser.follow(".notice a", "Erase them")
+    browser.submit("button", "Forget for good")
+    browser.wait_for("Erased 1 record")
+    stage.visit(f"?project={stage.home.root}/storefront")
+    browser.follow("a", "Forget project")
+    browser.submit("button", "Forget for good")
+    browser.wait_for("transcript rows")
+    assert TITLE not in browser.text() and len(stage.home.conversations()) == 1
+
+
+def test_the_count_of_a_long_purge_is_in_view(stage: Stage) -> None:
+    for number in range(10):
+        chat = Chat(stage.home, f"chat-{number}")
+        chat.say("user", f"Request {number} has a title that is long enough to fill more than one line")
+    stage.home.summa("import", str(chat.path.parent))
+    stage.browser.window(375, 800)
+    stage.visit("forget?everything=1")
+    assert stage.browser.is_in_view("h1") and stage.browser.is_in_view(".dialog label span")
+
+
+def test_a_plugin_that_lacks_a_file_is_repaired(stage: Stage) -> None:
+    stage.break_plugin()
+    stage.visit("connections")
+    stage.browser.follow("#claude-code a", "Repair")
+    stage.browser.submit("button", "Repair Claude Code")
+    assert "connected again" in stage.browser.text("#outcomes")
+    assert stage.browser.text("#claude-code .tag") == "Connected"
+
+
+def test_a_title_that_is_not_saved_survives_back(stage: Stage) -> None:
+    stage.open_sample()
+    stage.browser.click(".menu summary")
+    stage.browser.fill("[name=title]", "Half typed")
+    stage.browser.follow(".button", "Preview packet")
+    stage.browser.back()
+    assert stage.browser.value("[name=title]") == "Half typed"
+
+
 def catch_up_with_one_request_hanging(stage: Stage) -> threading.Event:
     """Returns the event that lets the endpoint answer."""
     archive_sample(stage.home)
-    use_endpoint(stage.home, stage.neighbour.address)
-    asked, may_answer = threading.Event(), threading.Event()
-
-    def write(prompt: str) -> str:
-        asked.set()
-        may_answer.wait(80)
-        return summarise(prompt)
-
-    stage.neighbour.write = write
+    asked, may_answer = stage.hang_endpoint()
     stage.visit("summarize")
     stage.browser.submit(".dialog button")
     assert asked.wait(80)
     return may_answer
 
 
-def test_a_catch_up_is_stopped_by_keyboard(stage: Stage) -> None:
+def test_a_catch_up_is_stopped(stage: Stage) -> None:
     may_answer = catch_up_with_one_request_hanging(stage)
-    stage.browser.enter("button", "Stop")
+    stage.browser.submit("button", "Stop")
     may_answer.set()
     stage.browser.wait_for("Stopped. Wrote 1 summary")
     assert stage.neighbour.requests == 1
@@ -110,6 +162,16 @@ def test_a_catch_up_obeys_a_new_budget_and_reports_to_another_page(stage: Stage)
     may_answer.set()
     stage.browser.wait_for("Wrote 1 summary")
     assert stage.neighbour.requests == 1 and stage.browser.is_in_view("#outcomes .warn strong")
+
+
+def test_a_catch_up_ends_when_its_project_is_excluded(stage: Stage) -> None:
+    may_answer = catch_up_with_one_request_hanging(stage)
+    stage.visit("settings")
+    stage.browser.fill(EXCLUDED, "~/storefront")
+    stage.browser.submit("#privacy button")
+    may_answer.set()
+    stage.browser.wait_for("Wrote ")
+    assert stage.neighbour.requests == 1 and "exclude" in stage.browser.text("#outcomes")
 
 
 def test_an_endpoint_that_refuses_is_quoted(stage: Stage) -> None:

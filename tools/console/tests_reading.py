@@ -1,6 +1,6 @@
 """Finding and reading: what only a browser shows."""
 
-from console_sample import archive_awkward, archive_sample, use_endpoint
+from console_sample import Chat, archive_awkward, archive_sample, use_endpoint
 from console_stage import Stage
 
 
@@ -47,3 +47,24 @@ def test_a_conversation_opens_with_its_state_and_its_context(stage: Stage) -> No
     assert "1db3bcf" in browser.text(".state") and browser.count(".context polyline") >= 1
     browser.follow(".context a", "Compaction")
     assert "it lists four birds" in browser.text(".record.chosen")
+    browser.back()
+    assert browser.count(".context .replaced") == 2
+    browser.follow(".context a", "Fold")
+    assert "the ledger names the commit" in browser.text(".record.chosen")
+
+
+def test_the_bill_of_a_long_history_loads_and_its_pages_are_in_the_address(stage: Stage) -> None:
+    browser = stage.browser
+    for number in range(11):
+        chat = Chat(stage.home, f"chat-{number}")
+        for turn in range(50):
+            chat.say("user", f"Step {turn} of task {number}")
+            chat.reply("Done.")
+    stage.home.summa("import", str(chat.path.parent))
+    browser.window(1280, 500)
+    stage.visit("savings")
+    assert "550 requests" in browser.text(".leading") and "with the fold" in browser.text(".estimate")
+    browser.follow("#conversations a", "Next")
+    assert browser.count("#conversations tbody tr") == 1 and browser.is_in_view("#conversations h2")
+    browser.back()
+    assert browser.count("#conversations tbody tr") == 10
