@@ -72,19 +72,18 @@ impl Archive {
         let Output { caller, tool, text, .. } = *output;
         let secrets = self.redactor.secrets(text);
         let request = output.budget.map(|budget| output.request(&secrets, budget));
-        let plan = || request.as_ref().and_then(Preview::plan);
         let (preview, doc_id) = thread::scope(|scope| {
             // The host is waiting, so the preview is made while the disk syncs.
-            let is_certain = request.as_ref().is_some_and(Preview::is_certain);
+            let mut storing = None;
             let store = || self.store_output(output, &secrets, true);
-            match is_certain.then(|| thread::Builder::new().spawn_scoped(scope, store)) {
-                Some(Ok(storing)) => (plan(), storing.join().unwrap_or_else(|panic| resume_unwind(panic))),
-                _ => {
-                    let preview = plan();
-                    let doc_id = self.store_output(output, &secrets, preview.is_some());
-                    (preview, doc_id)
-                }
-            }
+            let start_storing = || storing = thread::Builder::new().spawn_scoped(scope, store).ok();
+            let preview =
+                request.as_ref().and_then(|request| Preview::plan_announcing(request, start_storing));
+            let doc_id = match storing {
+                Some(storing) => storing.join().unwrap_or_else(|panic| resume_unwind(panic)),
+                None => self.store_output(output, &secrets, preview.is_some()),
+            };
+            (preview, doc_id)
         });
         let doc_id = doc_id?;
         let shortened = preview.map(|preview| {

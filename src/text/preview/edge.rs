@@ -174,6 +174,12 @@ impl<'a> Edge<'a> {
         }
     }
 
+    /// A head that shows the text to its end, if that fits in `room` characters.
+    pub fn take_all(&self, room: usize) -> Option<Part> {
+        let end = self.request.text.len();
+        (self.cut_after(self.cells.len()) == end).then(|| self.take(room, end)).filter(|part| part.cut == end)
+    }
+
     /// A head of whole lines and at least `wanted` characters, where `room` and the lines' lengths allow.
     pub fn take_lines(&self, wanted: usize, room: usize) -> Part {
         let mut line_ends =
@@ -211,7 +217,7 @@ impl<'a> Edge<'a> {
     }
 
     fn part(&self, count: usize) -> Part {
-        let (mut text, mut unquoted) = (String::new(), String::new());
+        let (mut text, mut unquoted) = (String::new(), String::with_capacity(count));
         let quoted = if self.request.shape.is_file() { quote::markers_only } else { quote::for_agent };
         let mut shown_bytes = 0;
         for index in 0..count {

@@ -61,8 +61,7 @@ impl<'a> Edges<'a> {
     fn cut(&self, room: usize, tail_room: usize) -> (Part, Part) {
         let end = self.request.text.len();
         let nothing = Part { text: String::new(), cut: end, tidied: false };
-        let whole = self.head.take(room, end);
-        if whole.cut == end {
+        if let Some(whole) = self.head.take_all(room) {
             return (whole, nothing);
         }
         if self.request.shape.is_numbered() {

@@ -35,10 +35,12 @@ impl Line<'_> {
 /// The lines that start before `end`, each cut to a length that can matter.
 pub fn lines(text: &str, end: usize) -> impl Iterator<Item = Line<'_>> {
     let mut start = 0;
-    let lines = text.split_inclusive('\n').zip(1..).map(move |(line, number)| {
-        start += line.len();
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).map(|feed| feed + 1).chain([text.len()]);
+    let lines = ends.zip(1..).map(move |(line_end, number)| {
+        let bytes = std::mem::replace(&mut start, line_end)..line_end;
+        let line = &text[bytes.clone()];
         let text = if line.len() > LONGEST_LINE { chars::slice(line, 0, LONGEST_LINE) } else { line };
-        Line { bytes: start - line.len()..start, number, text: text.trim_end() }
+        Line { bytes, number, text: text.trim_end() }
     });
     lines.take_while(move |line| line.bytes.start < end)
 }

@@ -1,7 +1,7 @@
 //! A log as a list of judged lines, without colour codes, prefixes and blank lines.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 use std::ops::Range;
 
 use super::json_lines;
@@ -158,9 +158,9 @@ impl Log {
         // A hash may be all digits, which only the commit before it tells from a number.
         let follows_commit = self.quoting == Quoting::Commits;
         let starts_with_hash = |text: &str| {
-            let hash = text.split(' ').next().unwrap_or_default();
+            let (hash, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_hexdigit).count());
             (7..=40).contains(&hash.len())
-                && hash.bytes().all(|byte| byte.is_ascii_hexdigit())
+                && (rest.is_empty() || rest.starts_with(' '))
                 && (follows_commit || hash.parse::<u64>().is_err())
         };
         let in_graph =
@@ -239,7 +239,7 @@ pub fn is_only_a_name(prefix: &str) -> bool {
 /// A hash of how the line starts. All words with digits, paths and identifiers count as the same word.
 fn form(line: &str) -> u64 {
     const WORDS: usize = 4;
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = rustc_hash::FxHasher::default();
     for word in line.split_ascii_whitespace().take(WORDS) {
         let varies =
             word.bytes().any(|byte| byte.is_ascii_digit() || matches!(byte, b'/' | b'_' | b'.' | b'\\'));

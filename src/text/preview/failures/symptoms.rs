@@ -106,7 +106,9 @@ fn has(line: &str, parts: &[&str]) -> bool {
 
 /// A check's name and how it went, whatever words the name holds.
 fn by_status(line: &str) -> Option<Symptom> {
-    if line.ends_with(" PASSED") || line.contains("] PASSED ") {
+    // Searching for one byte is quick, and rules out most lines.
+    let has_byte = |byte| memchr::memchr(byte, line.as_bytes()).is_some();
+    if line.ends_with(" PASSED") || has_byte(b']') && line.contains("] PASSED ") {
         return Some(Symptom::Success);
     }
     // The status may come first, with the time taken in brackets: `Failed Sums [12 ms]`.
@@ -117,7 +119,7 @@ fn by_status(line: &str) -> Option<Symptom> {
         _ => {}
     }
     // Searching from the end is slow, and few lines have the dots at all.
-    let (_, after_dots) = line.contains("...").then(|| line.rsplit_once("..."))??;
+    let (_, after_dots) = (has_byte(b'.') && line.contains("...")).then(|| line.rsplit_once("..."))??;
     // A remark in brackets may stand before the status, and a time after it.
     let status = after_dots.trim_start_matches([' ', '*', '[']);
     let status =
@@ -290,6 +292,8 @@ fn by_words(line: &str, words: &Words, is_indented: bool) -> Symptom {
 /// The message of a line that starts with a place in a file, in any of the usual spellings: `a.c:3:5: …`,
 /// `a.ts(3,5): …`, `A.java:[3,5] …` or, under the file's name, `3:5  …`. A level may stand before it.
 pub fn after_place(line: &str) -> Option<&str> {
+    // Every spelling has one of these, and most lines have neither.
+    memchr::memchr2(b':', b'(', line.as_bytes())?;
     let is_position = |byte: &u8| byte.is_ascii_digit() || b":,[]()-".contains(byte);
     let mut words = line.splitn(3, ' ');
     let first = words.next()?;
