@@ -14,6 +14,8 @@ use crate::config::DataFolder;
 
 const TIME_LIMIT: Duration = Duration::from_millis(4200);
 const MOST_INPUT_BYTES: u64 = 128 << 20;
+/// An event of this size holds a long output or a whole context, and takes much memory to answer.
+const LARGE_INPUT_BYTES: u64 = 32 << 10;
 
 static INPUT_ENDED: AtomicBool = AtomicBool::new(false);
 
@@ -37,11 +39,7 @@ pub fn run(host: &str) -> ExitCode {
 }
 
 fn answer(host: &str) -> Result<()> {
-    let mut input = Vec::with_capacity(128 << 10);
-    io::stdin()
-        .take(MOST_INPUT_BYTES + 1)
-        .read_to_end(&mut input)
-        .map_err(|error| anyhow!("cannot read the hook's input: {error}"))?;
+    let input = read_input().map_err(|error| anyhow!("cannot read the hook's input: {error}"))?;
     INPUT_ENDED.store(true, Ordering::Relaxed);
     ensure!(input.len() as u64 <= MOST_INPUT_BYTES, "the hook's input is over {} MB", MOST_INPUT_BYTES >> 20);
     hook::run(&DataFolder::locate()?, host, &input, &mut |reply| {
@@ -49,6 +47,17 @@ fn answer(host: &str) -> Result<()> {
         stdout.write_all(format!("{reply}\n").as_bytes())?;
         stdout.flush()
     })
+}
+
+/// Reads one byte more than is allowed, so that the caller can tell an input that is too long.
+fn read_input() -> io::Result<Vec<u8>> {
+    let mut input = Vec::with_capacity(LARGE_INPUT_BYTES as usize);
+    io::stdin().take(LARGE_INPUT_BYTES).read_to_end(&mut input)?;
+    if input.len() as u64 == LARGE_INPUT_BYTES {
+        crate::platform::use_large_pages();
+        io::stdin().take(MOST_INPUT_BYTES + 1 - LARGE_INPUT_BYTES).read_to_end(&mut input)?;
+    }
+    Ok(input)
 }
 
 /// Ending in mid-write is safe: it is a crash like any other, which the log and the cursor survive.

@@ -121,6 +121,25 @@ pub fn keep_heap() {
     }
 }
 
+/// Has the next megabytes that are allocated come in 2 MB pages, where Linux offers them. Touching fresh memory
+/// 4 KB at a time takes a fifth of a fold's time. It follows [`keep_heap`].
+pub fn use_large_pages() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the advice changes no content, and is for a range inside a block that this function owns.
+    unsafe {
+        const PAGE: usize = 2 << 20;
+        const AHEAD: usize = 24 << 20;
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
+        let block = libc::malloc(AHEAD + PAGE);
+        if !block.is_null() {
+            let before_page = block.addr().next_multiple_of(PAGE) - block.addr();
+            libc::madvise(block.byte_add(before_page), AHEAD, libc::MADV_HUGEPAGE);
+            // The part before the first large page stays taken, so that the next allocation starts on that page.
+            std::hint::black_box(libc::realloc(block, before_page.max(1)));
+        }
+    }
+}
+
 /// Gives freed memory back to the system, which glibc otherwise keeps for as long as a server lives.
 pub fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
