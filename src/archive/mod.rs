@@ -151,7 +151,11 @@ impl Archive {
     /// Everything written so far. A hook fails instead of replaying a long backlog, and leaves that to the background.
     pub fn snapshot(&self) -> Result<Snapshot> {
         if self.role == Role::Hook {
-            let (catalog, log) = (self.catalog_file().without_waiting(HOOK_BACKLOG)?, self.log.reader()?);
+            let mut log = self.log.reader()?;
+            let catalog = self.catalog_file().without_waiting(&log, HOOK_BACKLOG)?;
+            if catalog.as_ref().is_some_and(|catalog| catalog.checkpoint() > log.head().last) {
+                log = self.log.reader()?;
+            }
             let Some(catalog) = catalog.filter(|catalog| catalog.last_forget() == log.head().last_forget)
             else {
                 self.start_maintenance();

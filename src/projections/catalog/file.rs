@@ -28,6 +28,8 @@ use crate::projections::replay::{Progress, replay};
 const WRITE_CACHE_BYTES: usize = 32 << 20;
 /// A reader seldom needs a page twice, and fresh memory costs more than reading one again.
 const READ_CACHE_BYTES: usize = 1 << 20;
+/// A hook replays up to this many records into memory, which is quicker than committing them.
+const SHORT_BACKLOG: u64 = 100;
 
 pub struct CatalogFile<'a> {
     folder: &'a DataFolder,
@@ -67,10 +69,9 @@ impl<'a> CatalogFile<'a> {
     /// The same as [`Self::current`] for a hook, which waits for no other process.
     ///
     /// `None` if that would take replaying more than `most_records`, or carrying out a forgetting.
-    pub fn without_waiting(&self, most_records: u64) -> Result<Option<Catalog>> {
-        let reader = self.log.reader()?;
+    pub fn without_waiting(&self, reader: &Reader, most_records: u64) -> Result<Option<Catalog>> {
         let head = reader.head();
-        let stamped = self.as_it_is(&reader);
+        let stamped = self.as_it_is(reader);
         if stamped.as_ref().is_some_and(|catalog| catalog.checkpoint() == head.last) {
             return Ok(stamped);
         }
@@ -78,17 +79,19 @@ impl<'a> CatalogFile<'a> {
         // While another process writes, the stamp is out of date but the last commit is sound.
         let last_commit = || without_panics(|| self.read(&mut builder())).ok();
         let stored = stamped.or_else(|| {
-            lock.is_none().then(last_commit).flatten().filter(|found| suits(found, &reader).unwrap_or(false))
+            lock.is_none().then(last_commit).flatten().filter(|found| suits(found, reader).unwrap_or(false))
         });
         let covered = stored.as_ref().map_or(0, |catalog| catalog.checkpoint().0);
-        if head.last.0.saturating_sub(covered) > most_records
+        let backlog = head.last.0.saturating_sub(covered);
+        if backlog > most_records
             || stored.as_ref().is_some_and(|catalog| catalog.last_forget() != head.last_forget)
         {
             return Ok(None);
         }
         let progress = &mut |_, _| true;
-        if lock.is_none() {
-            return self.completed_in_memory(stored, &reader, progress).map(Some);
+        if lock.is_none() || (stored.is_some() && backlog <= SHORT_BACKLOG) {
+            drop(lock);
+            return self.completed_in_memory(stored, reader, progress).map(Some);
         }
         drop(stored);
         match self.catch_up(progress) {

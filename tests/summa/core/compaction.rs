@@ -51,6 +51,20 @@ fn the_state_returns_after_a_compaction_or_a_resume() {
 }
 
 #[test]
+fn a_hook_sees_the_newest_rows_without_writing_the_catalog() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Rename the parser.");
+    chat.stop();
+    home.json(&["list"]);
+    let catalog = || std::fs::read(home.data.join("projections/catalog.redb")).unwrap();
+    let before = catalog();
+    chat.user("Leave the lexer alone.");
+    assert!(restored(&chat, "compact").contains("Leave the lexer alone."));
+    assert!(catalog() == before);
+}
+
+#[test]
 fn with_archive_off_the_state_holds_no_message_and_no_content() {
     let home = Home::new();
     home.set("archive", "false");
