@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::wire::Finished;
 use crate::hosts::json::{self, Json};
+use crate::hosts::patch;
 use crate::model::{Action, Refuser, Task, TaskStatus, ToolCall, ToolResult};
 use crate::text::preview;
 
@@ -27,12 +28,12 @@ fn action(name: &str, arguments: Json) -> Option<Action> {
         "Bash" | "exec_command" | "shell" | "shell_command" | "container.exec" => {
             let command = command_line(arguments.get("cmd").or(arguments.get("command")));
             let is_patch = command.starts_with("apply_patch");
-            Some(if is_patch { patch(&command) } else { Action::Shell { command } })
+            Some(if is_patch { patch::action(&command) } else { Action::Shell { command } })
         }
         "apply_patch" => [arguments, arguments.get("input"), arguments.get("command")]
             .into_iter()
             .find_map(Json::as_str)
-            .map(patch),
+            .map(patch::action),
         "write_stdin" => Some(Action::Await { handle: arguments.get("session_id").unquoted().into() }),
         "update_plan" => plan(arguments),
         "exec" => json::view(&plan_in_script(arguments.as_str()?)?, plan),
@@ -46,17 +47,6 @@ fn command_line(command: Json) -> String {
         _ if !command.is_list() => command.text().into(),
         [_, .., "-lc" | "-c" | "-Command", line] => line.to_owned(),
         ref words => words.join(" "),
-    }
-}
-
-fn patch(patch: &str) -> Action {
-    let paths = |verbs: &[&str]| {
-        let headers = patch.lines().filter_map(|line| line.strip_prefix("*** ")?.split_once(": "));
-        headers.filter(|(verb, _)| verbs.contains(verb)).map(|(_, path)| path.trim().to_owned()).collect()
-    };
-    Action::Change {
-        edited: paths(&["Update File", "Delete File"]),
-        created: paths(&["Add File", "Move to"]),
     }
 }
 
