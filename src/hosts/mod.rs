@@ -10,12 +10,14 @@ pub mod hook;
 pub mod json;
 mod json_settings;
 mod notice;
+mod opencode;
 mod patch;
 mod pi;
 mod plain;
 mod profile;
 pub mod release;
 pub mod shim;
+mod sqlite;
 pub mod store;
 pub mod writer;
 mod yaml;
@@ -25,8 +27,8 @@ pub use profile::{Folds, Profile, is_rule_file, names, own_tool, profiles};
 use crate::model::Message;
 
 /// The hosts that summa connects to.
-pub const HOSTS: [&dyn Host; 5] =
-    [&claude_code::ClaudeCode, &codex::Codex, &hermes::Hermes, &pi::Pi, &dsh::Dsh];
+pub const HOSTS: [&dyn Host; 6] =
+    [&claude_code::ClaudeCode, &codex::Codex, &hermes::Hermes, &pi::Pi, &dsh::Dsh, &opencode::OpenCode];
 
 pub fn host(name: &str) -> anyhow::Result<&'static dyn Host> {
     HOSTS

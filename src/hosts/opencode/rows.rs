@@ -1,0 +1,131 @@
+//! What each row from [`super::store`] means.
+
+use super::tools;
+use super::wire::{Block, Row};
+use crate::hosts::json::{self, Json, owned};
+use crate::hosts::store::Memory;
+use crate::model::{Directive, Key, Message, Note, Part, RequestUsage, Rewind, Standing};
+
+pub fn translate(row: &Row, memory: &mut Memory) -> Message {
+    let mut message = json::dated(row.tool.time.completed.or(row.time.created), "time");
+    message.require(row.time.created.exists(), "time.created");
+    if read_contents(row, &mut message).is_none() {
+        message.standing = Standing::NotUnderstood;
+    }
+    message.id = owned(row.id);
+    if let Some(last) = memory.insert("last".into(), row.id.to_owned()) {
+        message.rewind = match row.after.as_str() {
+            Some(after) => (after != last).then(|| Rewind::After(after.to_owned())),
+            None => row.after.exists().then_some(Rewind::Start),
+        };
+    }
+    if row.time.created.exists() {
+        let key = lasting_key(row);
+        message.identity = (!message.parts.is_empty()).then(|| format!("{key} {}", wording(row)));
+        message.source_key = Some(key);
+    } else {
+        message.source_key = owned(row.id);
+    }
+    message
+}
+
+/// The same in a fork's copy, which has another id, and after OpenCode has edited a reply in place.
+/// Subagents are often started in the same millisecond with the same words, so theirs name the session.
+fn lasting_key(row: &Row) -> String {
+    let text = Key::of(row.text.unwrap_or_default());
+    format!("{} {} {} {} {text}", row.kind, row.time.created, row.subagent, row.tool.id)
+}
+
+/// Tells apart the replies that two sessions began in the same millisecond.
+fn wording(row: &Row) -> Key {
+    let blocks = row.content.items().map(Json::read::<Block>);
+    Key::of(blocks.map(|block| block.text.unwrap_or(block.id)).chain(row.summary).collect::<String>())
+}
+
+/// `None` for an unknown type.
+fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
+    match row.kind {
+        "user" if !row.metadata.schedule.exists() => prompt(row, message),
+        "user" | "synthetic" | "system" | "skill" => {
+            let text = message.required(row.text, "text");
+            message.parts.extend(notice(text));
+            let binds = row.kind == "skill" || row.metadata.instruction.exists();
+            message.directive = binds.then_some(Directive::Instructions);
+        }
+        "assistant" => reply(row, message),
+        "tool_result" => tools::read_result(&row.tool, message),
+        "compaction" if row.status == "completed" => {
+            let summary = message.required(row.summary, "summary");
+            message.parts.extend(owned(summary).map(Part::Summary));
+            message.notes.push(Note::Compacted);
+        }
+        "compaction" => message.require(matches!(row.status, "running" | "failed"), "status"),
+        "shell" if row.metadata.is_in_background => {}
+        "shell" => {
+            let output = row.output.get("output").text();
+            message.parts.push(Part::System(format!("The user ran `{}`:\n{output}", row.command)));
+        }
+        "location-switched" => {
+            let folder = row.location.get("directory").text();
+            message.parts.push(Part::System(format!("The working folder is now {folder}.")));
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+fn notice(text: &str) -> Option<Part> {
+    owned(text).map(Part::System)
+}
+
+fn prompt(row: &Row, message: &mut Message) {
+    let typed = message.required(row.text, "text");
+    message.parts.extend(owned(typed).map(Part::User));
+    for skill in row.skills.items().filter_map(|skill| skill.get("text").string()) {
+        message.push(Part::System(skill));
+        message.directive = Some(Directive::Instructions);
+    }
+    for file in row.files.items() {
+        let (name, text) = (file.get("name").or(file.get("mime")).text(), file.get("text").text());
+        message.push(Part::System(format!("Attached: {name}\n{text}").trim_end().to_owned()));
+    }
+    message.parts.extend(notice(row.added));
+}
+
+fn reply(row: &Row, message: &mut Message) {
+    message.require(row.content.is_list(), "content");
+    for block in row.content.items().map(Json::read::<Block>) {
+        let part = match block.kind {
+            "text" => Part::Assistant(message.required(block.text, "a text block's text").to_owned()),
+            "reasoning" => Part::Thinking(block.text.unwrap_or_default().to_owned()),
+            "tool" => {
+                message.require(!block.id.is_empty(), "a tool call's id");
+                message.require(!block.name.is_empty(), "a tool call's name");
+                message.require(block.state.json.is_object(), "a tool call's state");
+                Part::Call(tools::call(block.id, block.name, block.state.input))
+            }
+            _ => {
+                message.require(false, "a block's type");
+                Part::Assistant(block.json.text().into())
+            }
+        };
+        if !part.text().is_empty() {
+            message.push(part);
+        }
+    }
+    message.parts.extend(notice(row.error.message));
+    let tokens = &row.tokens;
+    message.require(tokens.input.is_some() || tokens.json.is_null(), "tokens.input");
+    let request = RequestUsage {
+        model: row.model.get("id").string(),
+        uncached_input: tokens.input.unwrap_or(0),
+        cache_write: tokens.cache.write,
+        cache_read: tokens.cache.read,
+        output: tokens.output.saturating_add(tokens.reasoning),
+        ..RequestUsage::default()
+    };
+    if request.input() > 0 {
+        message.notes.push(Note::ContextTokens(request.input().saturating_add(request.output)));
+    }
+    message.push_request(request);
+}

@@ -1,0 +1,93 @@
+//! OpenCode 1: how to tell that it is installed, and its messages in the shape of version 2's.
+
+use std::process::Command;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::platform;
+
+/// Both versions are called `opencode`, so only the program can say. It gets a home of its own, since it makes folders.
+pub fn is_installed() -> bool {
+    let printed = || {
+        let (mut command, home) =
+            (Command::new(platform::find_program("opencode")?), tempfile::tempdir().ok()?);
+        for kind in ["CONFIG", "DATA", "CACHE", "STATE"] {
+            command.env(format!("XDG_{kind}_HOME"), home.path());
+        }
+        platform::run_with_deadline(command.arg("--version"), &[], Duration::from_secs(30)).ok()
+    };
+    printed().is_some_and(|printed| {
+        let text = String::from_utf8_lossy(&printed.stdout);
+        text.trim_start_matches(|c: char| !c.is_ascii_digit()).starts_with("1.")
+    })
+}
+
+/// A message gets the id, time and text that it has in version 2's copy, so that summa takes the two for one.
+/// `message` is an object.
+pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value> {
+    let texts = |is_wanted: fn(&Value) -> bool| {
+        let wanted =
+            parts.iter().filter(|part| part["type"] == "text" && part["ignored"] != true && is_wanted(part));
+        wanted.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n\n")
+    };
+    (message["type"], message["id"]) = (message["role"].clone(), json!(id));
+    match message["role"].as_str() {
+        // It asks for the summary that the next message holds.
+        Some("user") if parts.iter().any(|part| part["type"] == "compaction") => return None,
+        Some("user") => {
+            let (typed, added) =
+                (texts(|part| part["synthetic"] != true), texts(|part| part["synthetic"] == true));
+            if typed.is_empty() && !added.is_empty() {
+                (message["type"], message["text"]) = (json!("synthetic"), json!(added));
+            } else {
+                (message["text"], message["added"]) = (json!(typed), json!(added));
+            }
+            // An attached text is among the added ones already. Its address may repeat it as base64, out of redaction's sight.
+            let others =
+                parts.into_iter().filter(|part| part["type"] != "text" && part["mime"] != "text/plain");
+            message["other_parts"] = others.collect();
+        }
+        Some("assistant") if message["summary"] == true => {
+            let status = match (&message["time"]["completed"], &message["error"]) {
+                (Value::Null, _) => "running",
+                (_, Value::Null) => "completed",
+                _ => "failed",
+            };
+            (message["type"], message["id"]) = (json!("compaction"), message["parentID"].clone());
+            (message["status"], message["summary"]) = (json!(status), json!(texts(|_| true)));
+        }
+        Some("assistant") => {
+            message["model"] = json!({"id": message["modelID"], "providerID": message["providerID"]});
+            message["content"] = parts.into_iter().filter_map(block).collect();
+            if let Some(reason) = message.pointer("/error/data/message").or(message.pointer("/error/name")) {
+                message["error"] = json!({"message": reason});
+            }
+        }
+        _ => message["other_parts"] = parts.into(),
+    }
+    Some(message)
+}
+
+fn block(part: Value) -> Option<Value> {
+    match part["type"].as_str() {
+        Some("step-start" | "step-finish" | "snapshot" | "patch" | "retry") => None,
+        Some("tool") => {
+            let old = &part["state"];
+            let mut state =
+                json!({"status": old["status"], "input": old["input"], "metadata": old["metadata"]});
+            // A command's metadata repeats its output.
+            state["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("output"));
+            match old["status"].as_str() {
+                Some("completed") => state["content"] = json!([{"type": "text", "text": old["output"]}]),
+                Some("error") => state["error"] = json!({"message": old["error"]}),
+                _ => {}
+            }
+            let time = json!({"completed": old["time"]["end"]});
+            Some(
+                json!({"type": "tool", "id": part["callID"], "name": part["tool"], "state": state, "time": time}),
+            )
+        }
+        _ => Some(part),
+    }
+}

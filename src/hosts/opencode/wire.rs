@@ -1,0 +1,88 @@
+//! The fields of a row from [`super::store`] that summa reads.
+
+use crate::hosts::json::{Json, wire};
+
+wire! {
+    struct Row {
+        "type" => kind: &'a str,
+        "id" => id: &'a str,
+        "after" => after: Json<'a>,
+        "subagent" => subagent: &'a str,
+        "time" => time: Times<'a>,
+        "metadata" => metadata: Metadata<'a>,
+        "text" => text: Option<&'a str>,
+        "skills" => skills: Json<'a>,
+        "files" => files: Json<'a>,
+        /// What version 1 put beside the typed text.
+        "added" => added: &'a str,
+        "content" => content: Json<'a>,
+        "model" => model: Json<'a>,
+        "tokens" => tokens: Tokens<'a>,
+        "error" => error: Failure<'a>,
+        /// The call that a result answers.
+        "tool" => tool: Block<'a>,
+        "status" => status: &'a str,
+        "summary" => summary: Option<&'a str>,
+        "location" => location: Json<'a>,
+        /// This and the next describe a command that the user ran.
+        "command" => command: &'a str,
+        "output" => output: Json<'a>,
+    }
+
+    struct Times {
+        "created" => created: Json<'a>,
+        "completed" => completed: Json<'a>,
+    }
+
+    struct Tokens {
+        "input" => input: Option<u64>,
+        "output" => output: u64,
+        "reasoning" => reasoning: u64,
+        "cache" => cache: Cache<'a>,
+    }
+
+    struct Cache {
+        "read" => read: u64,
+        "write" => write: u64,
+    }
+
+    struct Failure {
+        "type" => kind: &'a str,
+        "message" => message: &'a str,
+    }
+
+    /// A block of a reply.
+    struct Block {
+        "type" => kind: &'a str,
+        "text" => text: Option<&'a str>,
+        "id" => id: &'a str,
+        "name" => name: &'a str,
+        "state" => state: State<'a>,
+        "time" => time: Times<'a>,
+    }
+
+    struct State {
+        "status" => status: &'a str,
+        "input" => input: Json<'a>,
+        "content" => content: Json<'a>,
+        "error" => error: Failure<'a>,
+        "metadata" => metadata: Metadata<'a>,
+    }
+
+    /// Of a message or of a tool's result.
+    struct Metadata {
+        "background" => is_in_background: bool,
+        /// The rule files that OpenCode loaded.
+        "instruction" => instruction: Json<'a>,
+        /// The schedule that sent the message.
+        "schedule" => schedule: Json<'a>,
+        "status" => status: &'a str,
+        "exit" => exit_code: Option<i32>,
+        "signal" => signal: Option<&'a str>,
+        "timeout" => timed_out: bool,
+        "truncated" => truncated: Option<bool>,
+        "answers" => answers: Json<'a>,
+        /// Whether version 1 found the file that it wrote.
+        "exists" => existed: Option<bool>,
+    }
+}
