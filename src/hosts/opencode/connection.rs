@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::database::Database;
-use super::{OpenCode, config_file, config_folder, database_path, version_1};
+use super::{OpenCode, config_file, config_folder, version_1};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, read_settings};
 use crate::hosts::shim;
 use crate::platform;
@@ -55,7 +55,7 @@ impl Connection for OpenCode {
 
     fn status(&self, setup: &Setup) -> Status {
         let Some(folder) = config_folder() else { return Status::default() };
-        let store = database_path("latest").filter(|path| path.exists()).map(|path| Database::open(&path));
+        let store = Database::of_user();
         let has_run_version_2 = matches!(&store, Some(Ok(database)) if database.has_version_2);
         let outdated = match (placed_plugin(&folder), config_file::placed_server(&folder)) {
             (None, None) => return Status::default(),

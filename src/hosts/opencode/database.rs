@@ -48,6 +48,11 @@ pub struct Entry {
 }
 
 impl Database {
+    /// The one that a released OpenCode uses here, if it has run.
+    pub fn of_user() -> Option<Result<Self>> {
+        super::database_path("latest").filter(|path| path.exists()).map(|path| Self::open(&path))
+    }
+
     pub fn open(path: &Path) -> Result<Self> {
         let connection = sqlite::snapshot(path).map_err(explained)?;
         let has = |tables: Tables| {

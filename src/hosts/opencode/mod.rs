@@ -16,8 +16,16 @@ use std::path::PathBuf;
 
 use super::Profile;
 use super::connection::host_home;
+use super::release::Release;
 
 pub struct OpenCode;
+
+const RELEASE: Release = Release {
+    tested: "2.2.5",
+    program: "opencode",
+    packages: &["@opencode/cli", "opencode-ai"],
+    version_in_rows: None,
+};
 
 const PROFILE: Profile = Profile {
     aliases: &["open-code"],
@@ -32,6 +40,7 @@ const PROFILE: Profile = Profile {
     settings_folder: Some(".opencode"),
     resume_command: &["opencode", "--session"],
     colour: Some("#e0567a"),
+    release: Some(RELEASE),
     ..Profile::USUAL
 };
 

@@ -32,8 +32,8 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
 /// The same in a fork's copy, which has another id, and after OpenCode has edited a reply in place.
 /// Subagents are often started in the same millisecond with the same words, so theirs name the session.
 fn lasting_key(row: &Row) -> String {
-    let text = Key::of(row.text.unwrap_or_default());
-    format!("{} {} {} {} {text}", row.kind, row.time.created, row.subagent, row.tool.id)
+    let (text, output) = (Key::of(row.text.unwrap_or_default()), row.tokens.output);
+    format!("{} {} {} {} {output} {text}", row.kind, row.time.created, row.subagent, row.tool.id)
 }
 
 /// Tells apart the replies that two sessions began in the same millisecond.

@@ -5,22 +5,28 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::database::Database;
 use crate::platform;
 
-/// Both versions are called `opencode`, so only the program can say. It gets a home of its own, since it makes folders.
+/// Both versions are called `opencode`, and use the same folders. If neither is on PATH, the database tells.
 pub fn is_installed() -> bool {
-    let printed = || {
-        let (mut command, home) =
-            (Command::new(platform::find_program("opencode")?), tempfile::tempdir().ok()?);
-        for kind in ["CONFIG", "DATA", "CACHE", "STATE"] {
-            command.env(format!("XDG_{kind}_HOME"), home.path());
-        }
-        platform::run_with_deadline(command.arg("--version"), &[], Duration::from_secs(30)).ok()
-    };
-    printed().is_some_and(|printed| {
-        let text = String::from_utf8_lossy(&printed.stdout);
-        text.trim_start_matches(|c: char| !c.is_ascii_digit()).starts_with("1.")
-    })
+    match super::RELEASE.installed().or_else(stated_version) {
+        Some(version) => version.starts_with("1."),
+        None => matches!(Database::of_user(), Some(Ok(database)) if !database.has_version_2),
+    }
+}
+
+/// OpenCode's own installer leaves no file that names the version. The program makes its folders even when it is only
+/// asked for that, so it gets temporary ones.
+fn stated_version() -> Option<String> {
+    let (mut command, home) = (Command::new(platform::find_program("opencode")?), tempfile::tempdir().ok()?);
+    for kind in ["CONFIG", "DATA", "CACHE", "STATE"] {
+        command.env(format!("XDG_{kind}_HOME"), home.path());
+    }
+    let printed = platform::run_with_deadline(command.arg("--version"), &[], Duration::from_secs(30)).ok()?;
+    Some(
+        String::from_utf8_lossy(&printed.stdout).trim_start_matches(|c: char| !c.is_ascii_digit()).to_owned(),
+    )
 }
 
 /// A message gets the id, time and text that it has in version 2's copy, so that summa takes the two for one.
@@ -54,7 +60,8 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
                 (_, Value::Null) => "completed",
                 _ => "failed",
             };
-            (message["type"], message["id"]) = (json!("compaction"), message["parentID"].clone());
+            (message["type"], message["id"]) =
+                (json!("compaction"), json!(message["parentID"].as_str().unwrap_or(id)));
             (message["status"], message["summary"]) = (json!(status), json!(texts(|_| true)));
         }
         Some("assistant") => {
