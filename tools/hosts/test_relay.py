@@ -1,9 +1,10 @@
-"""One task travels through all five hosts and back."""
+"""One task travels through all six hosts and back."""
 
 from host_claude_code import ClaudeCode
 from host_codex import Codex
 from host_dsh import Dsh
 from host_hermes import Hermes
+from host_opencode import OpenCode
 from host_pi import Pi
 from rig import Driver, find, long_text
 
@@ -12,7 +13,7 @@ DETAIL = "the ledger is frozen until week 41"
 
 
 def test_a_task_is_handed_through_every_host(
-    claude: ClaudeCode, codex: Codex, hermes: Hermes, pi: Pi, dsh: Dsh
+    claude: ClaudeCode, codex: Codex, hermes: Hermes, pi: Pi, dsh: Dsh, opencode: OpenCode
 ) -> None:
     machine = claude.machine
     machine.summa("setup", "--yes")
@@ -25,7 +26,8 @@ def test_a_task_is_handed_through_every_host(
     first = machine.summa_json("list")["conversations"][0]["code"]
 
     previous: Driver = claude
-    for host in codex, hermes, pi, dsh, claude:
+    hosts = codex, hermes, pi, dsh, opencode, claude
+    for host in hosts:
         handoff = host.tool("lcm_continue", conversation=previous.name)
         host.turn(f"Continue what I was doing in {previous.name}.", handoff, f"{host.name} did its part.")
         packet = host.result(handoff)
@@ -33,7 +35,7 @@ def test_a_task_is_handed_through_every_host(
         host.stop()
         previous = host
 
-    assert not any(DETAIL in r.text for host in (codex, hermes, pi, dsh, claude) for r in host.model.requests)
+    assert not any(DETAIL in r.text for host in hosts for r in host.model.requests)
     hits = claude.use(claude.tool("lcm_find", query="ledger frozen", conversation=first))
     document = int(find(r"(?s)\A.*?doc_id=(\d+)", hits))
     assert DETAIL in claude.use(claude.tool("read", doc_id=document, offset=8000))
