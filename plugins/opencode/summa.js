@@ -339,10 +339,9 @@ async function connect(ctx) {
   });
 
   const makePrivate = guarded(async ({ prompt }, session) => {
-    // summa may not have heard of a new session yet.
-    await tell(ctx, session, "sync");
     const flags = prompt.text.split(/\s+/).filter(Boolean);
-    const answer = await run(["private", session.id, ...flags], {}, TOOL_MS).catch((error) => error.message);
+    const command = ["private", session.id, "--host", "opencode", ...flags];
+    const answer = await run(command, {}, TOOL_MS).catch((error) => error.message);
     const text = `[summa] ${answer.trim()}`;
     await ctx.session.synthetic({ sessionID: session.id, text, description: text, resume: false });
   });
@@ -360,7 +359,7 @@ async function connect(ctx) {
   });
   const description = "Have summa store nothing more of this conversation; --off ends that";
   await ctx.command.transform((/** @type {Host} */ editor) => {
-    editor.add({ name: "summa:private", description, execute: makePrivate });
+    editor.add({ name: "summa-private", description, execute: makePrivate });
   });
 
   // A turn that fails or is interrupted ends without the hook above.

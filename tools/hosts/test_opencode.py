@@ -64,9 +64,9 @@ def test_reverts_forks_subagents_and_privacy_reach_the_archive(opencode: OpenCod
     opencode.turn("Add a stripe.")
     fork = code(opencode)
     assert fork != parent and said(opencode, "user") == ["Add a stripe."]
-    opencode.act("command", name="summa:private", text="")
+    opencode.act("command", name="summa-private", text="")
     assert "is private" in opencode.turn("The door code is 8812.").text
-    opencode.act("command", name="summa:private", text="--off")
+    opencode.act("command", name="summa-private", text="--off")
     opencode.turn("Add a flag.")
 
     opencode.new_conversation()
