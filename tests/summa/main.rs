@@ -12,6 +12,7 @@ mod export;
 mod files;
 mod harness;
 mod hermes;
+mod opencode;
 mod pi;
 mod platform;
 mod previews;

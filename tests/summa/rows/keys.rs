@@ -19,5 +19,5 @@ fn keys_are_those_of_the_first_release() {
         let keys = [message.source_key, message.identity].map(|key| key.unwrap_or("-".into()));
         assert_eq!(keys, [source_key, identity], "{row}");
     }
-    assert_eq!(memories.len(), hosts::formats().count());
+    assert_eq!(memories.len(), 6, "the first release read six formats");
 }
