@@ -6,6 +6,7 @@ mod copies;
 mod database;
 mod hooks;
 mod rows;
+mod steering;
 mod store;
 mod takeover;
 mod tools;

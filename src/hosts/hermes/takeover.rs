@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::copies::{self, MessageTraits};
 use super::database::Database;
-use super::{rows, tools};
+use super::{rows, steering, tools};
 use crate::hosts::hook::{ContextMessage, Session, Takeover, TakeoverRequest};
 use crate::hosts::json::{content_text, string};
 use crate::text::tokens;
@@ -33,7 +33,8 @@ pub fn request(input: &Value, session: &Session) -> Result<TakeoverRequest> {
 pub fn reply(input: &Value, takeover: &Takeover, notice: Option<&str>) -> Option<Value> {
     let (prompt, messages) = split_prompt(input)?;
     let mut head = prompt.to_vec();
-    head.push(json!({"role": "user", "content": takeover.packet}));
+    let steered = steering::carried(messages.get(..takeover.keep_from)?, &takeover.packet);
+    head.push(json!({"role": "user", "content": format!("{}{steered}", takeover.packet)}));
     // Hermes would merge two user messages in a row into one.
     if messages.get(takeover.keep_from).is_some_and(|first| first["role"] == "user") {
         head.push(json!({"role": "assistant", "content": rows::ACKNOWLEDGEMENT}));

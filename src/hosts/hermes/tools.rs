@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::steering;
 use super::wire::{Answer, Call, Function, Row};
 use crate::hosts::json::{self, Document, Json};
 use crate::model::{
@@ -126,7 +127,8 @@ pub fn read_result(row: &Row, text: &str, message: &mut Message) {
         exit_code,
         ..ToolResult::default()
     }));
-    let steered: Vec<_> = steering(&text[length..])
+    // No output of the tool can reach behind its envelope.
+    let steered: Vec<_> = steering::words(&text[length..])
         .map(|words| QuestionAnswered { question: String::new(), answer: words.into() })
         .collect();
     if answer.json.is_object() && !steered.is_empty() {
@@ -140,13 +142,6 @@ pub fn read_result(row: &Row, text: &str, message: &mut Message) {
         }
         _ => {}
     }
-}
-
-/// What the user sent with `/steer`. Hermes adds it behind a result's envelope, where no tool's output can reach.
-fn steering(behind_envelope: &str) -> impl Iterator<Item = &str> {
-    behind_envelope.split("\n\n[OUT-OF-BAND USER MESSAGE").skip(1).filter_map(|marked| {
-        Some(marked.split_once("]\n")?.1.rsplit_once("\n[/OUT-OF-BAND USER MESSAGE]")?.0)
-    })
 }
 
 /// When the wait for an answer ends, Hermes puts a notice in its place.
