@@ -35,7 +35,10 @@ pub struct Stats {
     pub summary_requests: u64,
     pub summary_tokens: u64,
     pub conversations: u64,
+    /// Only those that hold a message.
     pub records: u64,
+    /// With the hosts' bookkeeping and copies, as `import` and `list` count them.
+    pub all_records: u64,
     pub documents: u64,
     /// Of the whole archive, without summa's own program.
     pub disk_bytes: u64,
@@ -111,6 +114,7 @@ impl Archive {
             summary_tokens: totals.writer_tokens(),
             conversations: conversations.len() as u64,
             records: conversations.iter().map(|conversation| u64::from(conversation.shown_records)).sum(),
+            all_records: conversations.iter().map(|conversation| u64::from(conversation.records)).sum(),
             documents: documents.iter().filter(|entry| entry.dropped.is_none() && holds(entry)).count()
                 as u64,
             disk_bytes: self.disk_bytes(),

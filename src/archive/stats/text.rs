@@ -28,9 +28,10 @@ impl fmt::Display for Stats {
         writeln!(f, "Folds:               {}", grouped(self.folds))?;
         let requests = counted(self.summary_requests, "request");
         writeln!(f, "Spent on summaries:  about {} tokens, in {requests}", grouped(self.summary_tokens))?;
-        let held =
-            [(self.conversations, "conversation"), (self.records, "record"), (self.documents, "document")];
-        writeln!(f, "Archived:            {}", held.map(|(count, noun)| counted(count, noun)).join(", "))?;
+        let (conversations, documents) =
+            (counted(self.conversations, "conversation"), counted(self.documents, "document"));
+        let (records, messages) = (counted(self.all_records, "record"), counted(self.records, "message"));
+        writeln!(f, "Archived:            {conversations}, {records} ({messages}), {documents}")?;
         write!(f, "Disk, all projects:  {}", size(self.disk_bytes))?;
 
         if self.bills.by_conversation.len() > 1 {
