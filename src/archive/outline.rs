@@ -68,30 +68,29 @@ impl OutlineNode {
     }
 }
 
-/// A digest quotes a handful of lines, so of a long span it reads only stretches from all over it.
+/// A digest quotes a handful of lines, so of a long span it reads only samples from all over it.
 fn sampled_observations(
     snapshot: &Snapshot,
     tree: &Tree,
     node: &Node,
 ) -> Result<Vec<(RecordNo, Observation)>> {
-    const STRETCHES: u64 = 12;
-    const STRETCH_RECORDS: RecordNo = 60;
+    const SAMPLES: u64 = 12;
+    const SAMPLE_RECORDS: RecordNo = 60;
     let read = |from, to| snapshot.catalog.observations(tree.conversation.id, from, to);
-    let Some(spread) = (node.to - node.from).checked_sub(STRETCH_RECORDS).filter(|spread| *spread > 2000)
+    let Some(spread) = (node.to - node.from).checked_sub(SAMPLE_RECORDS).filter(|spread| *spread > 2000)
     else {
         return read(node.from, node.to);
     };
-    let starts =
-        (0..STRETCHES).map(|step| node.from + (u64::from(spread) * step / (STRETCHES - 1)) as RecordNo);
-    Ok(starts.map(|from| read(from, from + STRETCH_RECORDS)).collect::<Result<Vec<_>>>()?.concat())
+    let starts = (0..SAMPLES).map(|step| node.from + (u64::from(spread) * step / (SAMPLES - 1)) as RecordNo);
+    Ok(starts.map(|from| read(from, from + SAMPLE_RECORDS)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// What to say of a span in which nobody spoke and nothing changed.
-pub(super) fn wordless(tree: &Tree, from: RecordNo, to: RecordNo) -> String {
+fn wordless(tree: &Tree, from: RecordNo, to: RecordNo) -> String {
     let results = tree.rows_in(from, to).iter().filter(|entry| entry.kind() == Some(Kind::ToolResult));
     match results.count() {
-        0 => "No messages.".into(),
-        results => format!("{}.", chars::counted(results, "tool call")),
+        0 => "No request or reply.".into(),
+        results => format!("{}.", chars::counted(results, "tool result")),
     }
 }
 

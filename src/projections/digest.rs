@@ -17,12 +17,22 @@ pub fn digest(
 ) -> String {
     let state = WorkState::after(&[(observations, folder)]);
     let files: Vec<_> = state.files.iter().rev().map(|file| &file.path).collect();
-    let commits: Vec<_> = state.commits.iter().rev().map(|commit| &commit.subject).collect();
-    let failing: Vec<_> = state.failing.iter().map(|failure| &failure.command).collect();
+    let commits: Vec<_> = state
+        .commits
+        .iter()
+        .rev()
+        .map(|commit| format!("\"{}\"", chars::clip(&commit.subject, 72)))
+        .collect();
+    let failing: Vec<_> = state
+        .failing
+        .iter()
+        .filter(|failure| failure.one_of.is_empty())
+        .map(|failure| &failure.command)
+        .collect();
     let lists = [
         listed("Changed", &files, ", ", most / 5),
-        listed("Committed", &commits, "; ", most / 5),
-        listed("Failed, and not seen to pass here", &failing, "; ", most / 6),
+        listed("Committed", &commits, ", ", most / 5),
+        listed("Failed", &failing, "; ", most / 6),
     ];
     let lists: Vec<String> = lists.into_iter().flatten().collect();
     let room = most.saturating_sub(lists.iter().map(|line| chars::count(line) + 1).sum());

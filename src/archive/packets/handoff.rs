@@ -158,7 +158,8 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
     let dated = if is_dated_by_storage(snapshot, history) { "stored" } else { "last active" };
     let conversation = &history.own().tree.conversation;
     let code = &conversation.code;
-    let branch = state.branch.as_ref().map(|branch| format!(", branch {branch}")).unwrap_or_default();
+    let branch =
+        state.branch.as_ref().map(|branch| format!(", last recorded on branch {branch}")).unwrap_or_default();
     let mut text = block(
         &format!(
             "Handoff of {code} ({}, {dated} {}): {}",
@@ -169,6 +170,9 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
         "",
     );
     text += &block(&format!("Folder {}{branch}.", chars::one_line(&conversation.folder, 300)), "");
+    if conversation.is_subagent() {
+        text += &block("It is a subagent's conversation: another agent gave it its instructions.", "");
+    }
     let more = match history.parts.iter().any(|part| part.tree.conversation.shown_records > 0) {
         true => format!(
             "More: lcm_read(conversation=\"{code}\", from, to) gives records 1-{} word for word, lcm_outline opens a node, lcm_find searches.",

@@ -68,12 +68,20 @@ impl Wording<'_> {
         let state = self.state;
         let last_commit =
             state.commits.iter().find(|commit| commit.folder.is_none()).map(|commit| commit.place);
-        let settled = last_commit.max(state.clean);
-        let mark = match state.clean.filter(|_| state.clean > last_commit) {
-            Some(clean) => format!("git showed a clean tree at {}", self.at(clean)),
-            None => "the last recorded commit".to_owned(),
+        let status = state.git_status.as_ref();
+        let settled = status.map(|status| status.place).max(last_commit);
+        let (mark, caveat) = match status {
+            Some(status) if status.uncommitted.is_empty() => {
+                (format!("git showed a clean tree at {}", self.at(status.place)), "")
+            }
+            Some(status) => (format!("`git status` at {}", self.at(status.place)), ""),
+            None => ("the last recorded commit".to_owned(), ", which may not hold them all"),
         };
-        let caveat = if last_commit > state.clean { ", which may not hold them all" } else { "" };
+        let uncommitted = status.map_or(&[][..], |status| &status.uncommitted);
+        let is_listed = |file: &&ChangedFile| {
+            uncommitted.iter().any(|listed| listed.split(" (").next() == Some(&file.path))
+        };
+        let others = if uncommitted.is_empty() { "Files" } else { "Other files" };
         let since = if settled.is_some() { format!(" since {mark}") } else { String::new() };
         // A file that was there at that mark is not new since.
         let recent_file = |changed: &ChangedFile| match changed.change {
@@ -103,6 +111,10 @@ impl Wording<'_> {
                 self.at(link.place)
             )
         });
+        let tickets = state
+            .tickets
+            .iter()
+            .map(|ticket| format!("{} (named at {})", ticket.name, self.at(ticket.place)));
         let passed = (state.passed.iter()).map(|passed| {
             format!(
                 "{} ({}{})",
@@ -116,16 +128,16 @@ impl Wording<'_> {
                 solved.solved_by.as_ref().map(|other| format!("and {} ", code(other))).unwrap_or_default();
             format!(
                 "{} ({}, {other}passed later): {}",
-                code(&solved.command),
+                failed_command(solved),
                 self.at(solved.place),
                 chars::clip(&solved.reason, 80)
             )
         });
         vec![
-            List::new("Branch", "", state.branch.clone()),
-            List::new("Refused, so not run; ask before trying again", LINES, refused),
+            List::new("Last recorded branch", "", state.branch.clone()),
+            List::new("Refused; ask before trying again", LINES, refused),
             List::new(
-                "Failed, with no later pass recorded",
+                "Failed, with no later pass of that command recorded",
                 LINES,
                 state.failing.iter().map(|failure| self.failure(failure)),
             ),
@@ -136,6 +148,15 @@ impl Wording<'_> {
                 recent.into_iter().map(recent_file),
             ),
             List {
+                most: 700,
+                ..List::new(format!("Shown as uncommitted by {mark}"), ", ", uncommitted.iter().cloned())
+            },
+            List::new(
+                "Changes stashed, with no pop recorded",
+                ", ",
+                state.stashes.iter().map(|place| self.at(*place)),
+            ),
+            List {
                 most: COMMITS_SHOWN_CHARS,
                 ..List::new(
                     "Commits, latest first",
@@ -143,13 +164,17 @@ impl Wording<'_> {
                     state.commits.iter().map(|commit| self.commit(commit)),
                 )
             },
-            List::new("Pull requests and tickets", LINES, links),
-            List::new("Passed when last run", LINES, passed),
             List::new("Failed earlier, and may have been put right since", LINES, unconfirmed),
+            List::new("Pull requests and tickets", LINES, links.chain(tickets)),
+            List::new("Seen to pass", LINES, passed),
             List::new("Files changed by subagents", ", ", by_subagents.into_iter().map(file)),
             List {
                 most: 600,
-                ..List::new(format!("Files changed before {mark}{caveat}"), ", ", older.into_iter().map(file))
+                ..List::new(
+                    format!("{others} changed before {mark}{caveat}"),
+                    ", ",
+                    older.into_iter().filter(|file| !is_listed(file)).map(file),
+                )
             },
             List { most: 300, ..tasks(!has_open_tasks) },
             List::new("Last solved", LINES, solved),
@@ -160,21 +185,18 @@ impl Wording<'_> {
         self.history.place(place.part, &format!("record {}", place.record))
     }
 
-    fn changed_since(&self, place: Place) -> String {
-        match self.state.changed_since(place) {
-            0 => String::new(),
-            files => format!("; {} changed since", chars::counted(files, "file")),
-        }
+    fn changed_since(&self, place: Place) -> &'static str {
+        if self.state.has_changed_since(place) { "; files changed since" } else { "" }
     }
 
     fn failure(&self, failure: &Failure) -> String {
         let again = failure
             .tried_again
-            .map(|place| format!("; run again at {}, with no result shown", self.at(place)));
+            .map(|place| format!("; it or a like command ran again at {}", self.at(place)));
         let reason =
             if failure.reason.is_empty() { "no output".into() } else { chars::clip(&failure.reason, 180) };
-        let since = again.unwrap_or_else(|| self.changed_since(failure.place));
-        format!("{} ({}{since}): {reason}", code(&failure.command), self.at(failure.place))
+        let since = again.as_deref().unwrap_or(self.changed_since(failure.place));
+        format!("{} ({}{since}): {reason}", failed_command(failure), self.at(failure.place))
     }
 
     fn commit(&self, commit: &Commit) -> String {
@@ -186,16 +208,34 @@ impl Wording<'_> {
                 .filter(|_| commit.branch != self.state.branch)
                 .map(|branch| format!("on {branch}")),
             commit.folder.as_ref().map(|folder| format!("in {folder}")),
-            commit.rewritten.then(|| "then a rebase or reset".into()),
-            Some(if commit.pushed { "pushed" } else { "no push recorded" }.into()),
+            Some(
+                match (commit.rewritten, commit.pushed) {
+                    (false, true) => "pushed",
+                    (false, false) => "no push recorded",
+                    (true, true) => "then a rebase or reset, and then a push of the branch",
+                    (true, false) => "then a rebase or reset, with no push recorded after it",
+                }
+                .into(),
+            ),
         ];
         let notes: Vec<_> = notes.into_iter().flatten().collect();
         format!("{} {} ({})", commit.hash, chars::clip(&commit.subject, 80), notes.join(", "))
+            .trim_start()
+            .to_owned()
     }
 }
 
 fn code(command: &str) -> String {
     format!("`{}`", chars::clip_middle(command, COMMAND_CHARS))
+}
+
+fn failed_command(failure: &Failure) -> String {
+    match &failure.one_of[..] {
+        [] => code(&failure.command),
+        steps => {
+            format!("at least one of {}", steps.iter().map(|step| code(step)).collect::<Vec<_>>().join(", "))
+        }
+    }
 }
 
 fn file(file: &ChangedFile) -> String {
@@ -215,8 +255,10 @@ fn tasks(tasks: &[Task]) -> Vec<String> {
         })
     };
     let finished = with(TaskStatus::Done, "completed").rev().take(FINISHED_TASKS_SHOWN);
+    let older = with(TaskStatus::Done, "completed").skip(FINISHED_TASKS_SHOWN).count();
     with(TaskStatus::InProgress, "in progress")
         .chain(with(TaskStatus::Pending, "pending"))
         .chain(finished)
+        .chain((older > 0).then(|| format!("[completed] {older} earlier")))
         .collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::requests::{Place, Requests};
 use super::sections::{HEADING_CHARS, LEAST_QUOTE_CHARS, block, fitted_block};
-use crate::archive::outline::{DIGEST_CHARS, wordless};
+use crate::archive::outline::DIGEST_CHARS;
 use crate::model::RecordNo;
 use crate::projections::Snapshot;
 use crate::projections::digest::digest;
@@ -76,11 +76,8 @@ impl<'a> Topic<'a> {
         let room = most.saturating_sub(chars::count(&heading) + 12);
         let is_quoted = |record| requests.is_quoted((self.part, record));
         let text = digest(observations, &part.tree.conversation.folder, room, &is_quoted);
-        // All that was said in it stands elsewhere in the packet.
-        if text.is_empty() && observations.iter().any(|(record, _)| is_quoted(*record)) {
-            return None;
-        }
-        fitted_block(&heading, &if text.is_empty() { wordless(&part.tree, from, to) } else { text }, most)
+        // Nothing was said in it, or all of that stands elsewhere in the packet.
+        fitted_block(&heading, &text, most).filter(|_| !text.is_empty())
     }
 }
 

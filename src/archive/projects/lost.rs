@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::{Projects, git, is_there};
 use crate::model::Key;
 use crate::projections::catalog::Catalog;
-use crate::projections::session_events::{GitEvent, Observation, Sought};
+use crate::projections::session_events::{GitEvent, Observation, Sought, is_in_folder};
 
 const NEWEST_COMMITS: &str = "--max-count=3000";
 
@@ -60,14 +60,15 @@ impl Lost {
                 catalog.mentions(sought.term)?.iter().filter(|(.., mention)| mention.is_of(&sought, ""))
             {
                 // Seven digits may match by chance, so the subject must match too.
-                let is_made = |(_, observation): &(_, Observation)| matches!(observation, Observation::Git { event: GitEvent::Committed { subject: made, .. }, folder: None } if made == subject);
+                let Some(known) = catalog.conversation(*id)? else { continue };
+                let is_made = |(_, observation): &(_, Observation)| match observation {
+                    Observation::Git { event: GitEvent::Committed { subject: made, .. }, folder } => {
+                        made == subject && is_in_folder(folder.as_deref(), &known.folder)
+                    }
+                    _ => false,
+                };
                 if catalog.observations(*id, *record, *record)?.iter().any(is_made) {
-                    found.extend(
-                        catalog
-                            .conversation(*id)?
-                            .map(|known| known.project)
-                            .filter(|folder| self.0.contains(folder)),
-                    );
+                    found.extend(Some(known.project).filter(|folder| self.0.contains(folder)));
                 }
             }
         }

@@ -107,7 +107,9 @@ impl Observed {
             importance,
         });
         if importance > Importance::Pasted {
-            self.link(chars::slice(text, 0, 2000), false);
+            let start = chars::slice(text, 0, 2000);
+            self.link(start, false);
+            self.observations.extend(links::tickets(start).into_iter().map(Observation::Ticket));
         }
     }
 
@@ -306,7 +308,7 @@ impl Calls {
         }
         // When a test fails, the edits before it in the line were made. Of other failures that is not known.
         if !ending.failed || outcome::blames_check(&verdicts) {
-            observed.observations.extend(line.changes);
+            observed.observations.extend(edits::not_denied(line.changes, output));
             observed
                 .mentions
                 .extend(line.printed.iter().filter_map(|path| Mention::of_file(path, Touch::Read)));
@@ -316,6 +318,8 @@ impl Calls {
         if line.steps.iter().any(|step| step.is_forge() && step.operands().nth(1) == Some("create")) {
             let alone = output.lines().rev().find(|line| line.trim().starts_with("https://"));
             observed.link(alone.unwrap_or_default(), !ending.failed && !output.contains("already exists"));
+        } else if !ending.failed {
+            observed.observations.extend(line.steps.iter().filter_map(|step| links::viewed(step, output)));
         }
     }
 }
@@ -331,7 +335,9 @@ impl Work {
             |task: &Task| Task { subject: chars::one_line(&task.subject, LINE_CHARS), ..task.clone() };
         Self::Other(match &call.action {
             action if is_own(action) => return Self::Own,
-            Action::Shell { command } => return Self::Shell(ShellLine::of(command)),
+            Action::Shell { command } => {
+                return Self::Shell(ShellLine::of(command, named_folder(call, command)));
+            }
             Action::Other if links::is_opened_by(&call.name) => return Self::OpensLink,
             Action::SetTasks(tasks) => Action::SetTasks(tasks.iter().map(short).collect()),
             Action::UpdateTasks(tasks) => Action::UpdateTasks(tasks.iter().map(short).collect()),
@@ -343,8 +349,8 @@ impl Work {
 }
 
 impl ShellLine {
-    fn of(command: &str) -> Self {
-        let steps = commands::steps(command);
+    fn of(command: &str, folder: Option<String>) -> Self {
+        let steps = commands::steps_from(folder, command);
         let mut changes = edits::of(&steps);
         if let Some(python) = steps.iter().find(|step| step.program.starts_with("python")) {
             changes.extend(edits::of_script(command, python));
@@ -353,6 +359,13 @@ impl ShellLine {
         let printed = printed.iter().filter_map(|file| Some(steps.last()?.path(file))).take(16).collect();
         Self { steps, changes, printed }
     }
+}
+
+/// The folder in which a shell call asks to be run. The hosts that have such an argument agree on its name.
+fn named_folder(call: &ToolCall, command: &str) -> Option<String> {
+    let arguments = call.text.replacen(command, "", 1);
+    let folder = arguments.lines().find_map(|line| line.strip_prefix("workdir: "))?;
+    (!["", "."].contains(&folder)).then(|| chars::one_line(folder, 2 * LINE_CHARS))
 }
 
 /// Whether the action calls summa itself. What `summa run` prints is the command's output, not summa's.

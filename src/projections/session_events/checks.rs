@@ -124,6 +124,18 @@ impl Check {
         self.tool.1.split_once([':', '-', '_']).is_none_or(|(_, part)| is_among(part, "ci all check"))
     }
 
+    /// Whether one is a project's task, and the other may be the command behind it.
+    pub fn may_cover(&self, earlier: &Self) -> bool {
+        let (task, plain) = if self.is_task() { (self, earlier) } else { (earlier, self) };
+        let is_same_part = match &plain.opted_in[..] {
+            [] => task.is_general(),
+            parts => parts.iter().any(|part| task.tool.1.contains(part.as_str())),
+        };
+        let is_as_wide = self.names.iter().all(|name| earlier.names.contains(name))
+            && (self.paths.is_empty() || !plain.opted_in.is_empty());
+        self.family == earlier.family && task.is_task() && !plain.is_task() && is_same_part && is_as_wide
+    }
+
     /// Whether this run did all that the earlier one did.
     pub fn covers(&self, earlier: &Self) -> bool {
         let elsewhere = self

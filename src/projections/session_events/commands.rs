@@ -57,11 +57,24 @@ pub struct Step {
     pub decides_exit: bool,
     /// A filter such as `grep`, or a file, may have kept its complaints from the output.
     pub is_filtered: bool,
+    /// Its filter keeps only chosen lines, and those that tell of a failure may not be among them.
+    pub may_hide_failures: bool,
+    /// How many lines of its output `head` let through.
+    pub first_lines: Option<usize>,
+    /// Its filter, such as a `grep` that finds nothing, may be why the line's exit code is not 0.
+    pub filter_decides_exit: bool,
+    /// It follows `||`, so it may not have run.
+    pub is_fallback: bool,
 }
 
 pub fn steps(line: &str) -> Vec<Step> {
+    steps_from(None, line)
+}
+
+/// `folder` is where the host started the line, if the call named one.
+pub fn steps_from(mut folder: Option<String>, line: &str) -> Vec<Step> {
     let mut steps = Vec::new();
-    add_steps(line, &mut None, 0, &mut steps);
+    add_steps(line, &mut folder, 0, &mut steps);
     steps
 }
 
@@ -77,9 +90,12 @@ fn add_steps(line: &str, folder: &mut Option<String>, depth: usize, steps: &mut 
         if first.words.starts_with(&["command".into(), "-v".into()]) {
             continue;
         }
-        let decides_exit = index + 1 + last_chain >= pipelines.len()
-            && joint(pipeline) != Some(Joint::Background)
-            && (pipeline.len() == 1 || line.contains("pipefail"));
+        let is_fallback = index > 0 && joint(&pipelines[index - 1]) == Some(Joint::Or);
+        let is_in_last_chain =
+            index + 1 + last_chain >= pipelines.len() && joint(pipeline) != Some(Joint::Background);
+        let decides_exit = is_in_last_chain
+            && (pipeline.len() == 1 || line.contains("pipefail"))
+            && (!is_fallback || program == "exit");
         if let Some(script) = shell::script(&program, arguments).filter(|_| depth < MOST_NESTED_SHELLS) {
             let start = steps.len();
             add_steps(script, &mut folder.clone(), depth + 1, steps);
@@ -90,11 +106,12 @@ fn add_steps(line: &str, folder: &mut Option<String>, depth: usize, steps: &mut 
             *folder = Some(joined(folder.as_deref(), arguments.first().map_or("~", String::as_str)));
         }
         let (before, typed) = first.words.split_at(first.words.len() - arguments.len() - 1);
-        let mut step = Step { folder: folder.clone(), decides_exit, ..Step::of(program, typed) };
+        let mut step = Step { folder: folder.clone(), decides_exit, is_fallback, ..Step::of(program, typed) };
         step.take_switches(before);
         step.take_folder_option();
         step.take_commit_subject(first);
         step.follow_pipe(pipeline);
+        step.filter_decides_exit &= is_in_last_chain;
         steps.push(step);
     }
 }
@@ -149,9 +166,24 @@ impl Step {
             self.is_filtered |= command.output.is_some();
             match shell::program_and_arguments(&command.words) {
                 Some((program, files)) if program == "tee" => self.outputs.extend(shell::operands(files, "")),
-                Some((program, _)) if index > 0 => self.is_filtered |= !is_among(&program, "head tail cat"),
+                Some((program, arguments)) if index > 0 => self.follow_filter(&program, arguments),
                 _ => {}
             }
+        }
+    }
+
+    fn follow_filter(&mut self, program: &str, arguments: &[String]) {
+        let is_plain = is_among(program, "head tail cat");
+        self.is_filtered |= !is_plain;
+        self.filter_decides_exit = !is_plain && !is_among(program, "sort uniq wc cut tr sed awk");
+        if program == "head" {
+            let count = arguments.last().and_then(|count| count.trim_start_matches(['-', 'n']).parse().ok());
+            self.first_lines = count.or(Some(10));
+        } else if is_among(program, "grep egrep rg") {
+            let drops_lines = arguments.iter().any(|word| word.starts_with('-') && word.contains('v'));
+            self.may_hide_failures |= drops_lines
+                == arguments.iter().any(|word| word.to_lowercase().contains("fail"))
+                && !arguments.iter().any(|word| word.contains("test result") || word.contains("passed"));
         }
     }
 

@@ -10,7 +10,8 @@ const MOST_FILES: usize = 24;
 /// What the steps change, if they run to their end.
 pub fn of(steps: &[Step]) -> Vec<Observation> {
     let mut observations = Vec::new();
-    for step in steps {
+    for step in steps.iter().filter(|step| !step.is_fallback) {
+        observations.extend(restored(step).map(|path| Observation::FileRestored(step.path(path))));
         let (written, removed) = named_files(step);
         let paths = |files: Vec<String>| {
             files.into_iter().filter(|file| is_file_name(file)).map(|file| step.path(&file))
@@ -22,6 +23,37 @@ pub fn of(steps: &[Step]) -> Vec<Observation> {
     }
     observations.truncate(MOST_FILES);
     observations
+}
+
+/// Leaves out the changes of which the output says that they were not made. A `;` hides the exit code of such a step.
+pub fn not_denied(mut changes: Vec<Observation>, output: &str) -> Vec<Observation> {
+    const DENIALS: [&str; 4] = ["o such file", "ermission denied", "not permitted", "did not match any"];
+    if changes.is_empty() {
+        return changes;
+    }
+    let denials: Vec<&str> =
+        output.lines().filter(|line| DENIALS.iter().any(|denial| line.contains(denial))).collect();
+    changes.retain(|change| match change {
+        Observation::Event(SessionEvent::FileEdited(path))
+        | Observation::FileRemoved(path)
+        | Observation::FileRestored(path) => {
+            let name = path.rsplit('/').next().unwrap_or(path);
+            !denials.iter().any(|line| line.contains(name))
+        }
+        _ => true,
+    });
+    changes
+}
+
+/// The paths whose changes git throws away. A branch's name may be among them, but is no changed file's.
+fn restored(step: &Step) -> impl Iterator<Item = &str> {
+    let has_source = step.has("--") && step.arguments.get(1).is_some_and(|word| !is_among(word, "-- HEAD"))
+        || step.arguments.iter().any(|word| word.starts_with("--source"));
+    let restores = step.is_git("checkout restore")
+        && !has_source
+        && !step.has("-b -B -p -s -S --staged --ours --theirs");
+    let everything = (step.is_git("reset") && step.has("--hard")).then_some(".");
+    step.operands().skip(1).filter(move |_| restores).chain(everything)
 }
 
 /// The files that it writes, and those that it removes.

@@ -29,7 +29,7 @@ impl Tried {
         commands::steps(command).iter().filter(|step| !step.is_incidental()).map(of).collect()
     }
 
-    /// Which step of a line failed is often unknown, so a later run of any of them answers for the line.
+    /// Whether any of the later steps does all that one of the earlier steps did.
     fn repeats(later: &[Self], earlier: &[Self]) -> bool {
         later.iter().any(|later| {
             earlier.iter().any(|earlier| match (later, earlier) {
@@ -51,10 +51,18 @@ impl Tried {
     }
 }
 
+/// The steps of a line that has several, any of which may be the one that failed.
+fn alternatives(command: &str) -> Vec<String> {
+    let steps = commands::steps(command);
+    let steps: Vec<String> =
+        steps.iter().filter(|step| !step.is_incidental()).map(|step| commands::line_of(&[step])).collect();
+    if steps.len() > 1 { steps } else { Vec::new() }
+}
+
 struct Open {
     failure: Failure,
     tried: Vec<Tried>,
-    /// A later run showed no failure, or passed the test that it names.
+    /// A later run showed no sure result, or passed what may be the part that failed.
     is_in_doubt: bool,
 }
 
@@ -74,6 +82,7 @@ impl Runs {
         self.solved.retain(|(solved, _)| solved.command != command);
         let failure = Failure {
             command: command.to_owned(),
+            one_of: alternatives(command),
             reason: reason.to_owned(),
             place,
             tried_again: None,
@@ -84,27 +93,39 @@ impl Runs {
 
     pub fn pass(&mut self, command: &str, place: Place) {
         let tried = Tried::all(command);
-        let solved = self
-            .open
-            .extract_if(.., |open| Tried::repeats(&tried, &open.tried) || open.failure.command == command);
+        // Where it is unknown which step failed, all of them must pass.
+        let solved = self.open.extract_if(.., |open| {
+            let is_repeated = |step: &Tried| Tried::repeats(&tried, std::slice::from_ref(step));
+            if open.failure.command == command || !open.tried.is_empty() && open.tried.iter().all(is_repeated)
+            {
+                return true;
+            }
+            open.is_in_doubt |= open.tried.iter().any(is_repeated);
+            open.tried.retain(|step| !is_repeated(step));
+            false
+        });
         // Two scripts that start alike need not be the same.
         let solved = solved.filter(|open| !matches!(open.tried[..], [Tried::Script(_)]));
         self.solved.extend(solved.map(|Open { failure, .. }| {
-            let solved_by = (failure.command != command).then(|| command.to_owned());
+            let solved_by =
+                (failure.command != command && failure.one_of.is_empty()).then(|| command.to_owned());
             (Failure { solved_by, ..failure }, place)
         }));
         if let Some(Tried::Check(check)) = tried.first() {
-            self.open.iter_mut().for_each(|open| open.is_in_doubt |= check.is_named_in(&open.failure.reason));
+            for open in &mut self.open {
+                open.is_in_doubt |= check.is_named_in(&open.failure.reason)
+                    || Tried::checks(&open.tried).any(|earlier| check.may_cover(earlier));
+            }
             self.passed.retain(|(_, earlier)| !Tried::share_family(&tried, earlier));
             self.passed.push((Passed { command: command.to_owned(), place }, tried));
         }
     }
 
-    pub fn repeat(&mut self, command: &str, has_ended: bool, place: Place) {
+    pub fn repeat(&mut self, command: &str, place: Place) {
         let tried = if self.open.is_empty() { Vec::new() } else { Tried::all(command) };
         for open in self.open.iter_mut().filter(|open| Tried::repeats(&tried, &open.tried)) {
             open.failure.tried_again = Some(place);
-            open.is_in_doubt |= has_ended;
+            open.is_in_doubt = true;
         }
     }
 
@@ -118,9 +139,12 @@ impl Runs {
             let is_committed_since = state.commits.iter().any(|commit| commit.place > failure.place);
             let is_old = age(failure.place) > STALE_RECORDS;
             if Tried::checks(&tried).next().is_some() {
-                let is_overtaken = state.changed_since(failure.place) > 0 && (is_old || is_committed_since);
-                if is_in_doubt || is_overtaken { &mut state.unconfirmed } else { &mut state.failing }
-                    .push(failure);
+                let is_overtaken = state.has_changed_since(failure.place) && (is_old || is_committed_since);
+                if !is_in_doubt && !is_overtaken {
+                    state.failing.push(failure);
+                } else if !(is_old && is_in_doubt) {
+                    state.unconfirmed.push(failure);
+                }
                 continue;
             }
             let is_over = |tried: &Tried| match tried {
@@ -132,7 +156,7 @@ impl Runs {
                 }
                 Tried::Check(_) => false,
             };
-            if !is_old && !tried.iter().any(is_over) {
+            if !is_old && !is_in_doubt && !tried.iter().any(is_over) {
                 state.failing.push(failure);
             }
         }

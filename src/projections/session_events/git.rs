@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::commands::Step;
-use super::{LINE_CHARS, Observation};
+use super::{LINE_CHARS, Observation, git_status};
 use crate::text::chars;
 
 const MOST_LINES: usize = 2000;
@@ -25,8 +25,11 @@ pub enum GitEvent {
     Pushed(Option<String>),
     /// A rebase or a reset may have replaced the branch's commits.
     Rewritten,
-    /// Nothing is left to commit.
-    Clean,
+    /// The files that git named as uncommitted. With none, the tree is clean.
+    Status(Vec<String>),
+    Stashed,
+    /// The latest stash was applied or dropped.
+    Unstashed,
 }
 
 /// `succeeded` says that the whole line has ended with exit code 0.
@@ -34,9 +37,10 @@ pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Observation>
     let git: Vec<&Step> =
         steps.iter().filter(|step| step.program == "git" && !step.has("--dry-run")).collect();
     let Some(last) = git.last() else { return Vec::new() };
+    let has_status = git_status::current(steps).is_some();
     let lines = output.lines().take(MOST_LINES);
     let printed: Vec<GitEvent> =
-        lines.flat_map(|line| read_line(&git, line.trim_end())).take(MOST_EVENTS).collect();
+        lines.flat_map(|line| read_line(&git, has_status, line.trim_end())).take(MOST_EVENTS).collect();
     let asks_branch =
         |step: &Step| step.has("--show-current") || step.has("--abbrev-ref") && step.has("HEAD");
     let mut events = Vec::new();
@@ -58,12 +62,19 @@ pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Observation>
         let event = implied(step, output)?;
         let is_logged = matches!(&event, GitEvent::Committed { hash, .. } if !hash.is_empty())
             && git[at..].iter().any(|later| later.is_git("log show"));
-        (succeeded && step.decides_exit || is_logged).then_some(event)
+        let is_outdated =
+            matches!(event, GitEvent::Pushed(_)) && git[at..].iter().any(|later| later.is_git("commit"));
+        ((succeeded && step.decides_exit || is_logged) && !is_outdated).then_some(event)
     });
     let (after, before): (Vec<_>, Vec<_>) =
         worked.filter(|event| !is_told(event)).partition(|event| matches!(event, GitEvent::Pushed(_)));
     events.extend(before.into_iter().chain(printed).chain(after));
     events.dedup();
+    let last_stash = git.iter().rfind(|step| step.is_git("stash") && !step.has("list show"));
+    events.extend(
+        last_stash.filter(|step| step.has("pop apply drop clear branch")).map(|_| GitEvent::Unstashed),
+    );
+    events.extend(git_status::uncommitted(steps, output, succeeded).map(GitEvent::Status));
     events.into_iter().map(|event| Observation::Git { event, folder: last.folder.clone() }).collect()
 }
 
@@ -80,7 +91,8 @@ impl GitEvent {
     }
 }
 
-fn read_line(git: &[&Step], line: &str) -> Vec<GitEvent> {
+/// `has_status` says that a `git status` ran, and that what it printed still holds.
+fn read_line(git: &[&Step], has_status: bool, line: &str) -> Vec<GitEvent> {
     let ran = |subcommands| git.iter().find(|step| step.is_git(subcommands));
     let after = |start: &str| line.strip_prefix(start).map(|rest| branch_name(rest.trim_end_matches('.')));
     let moved = ran("checkout switch");
@@ -110,13 +122,29 @@ fn read_line(git: &[&Step], line: &str) -> Vec<GitEvent> {
         Some(GitEvent::Detached)
     } else if let Some(name) = after("On branch ").filter(|_| ran("status commit stash").is_some()) {
         Some(GitEvent::OnBranch(name))
-    } else if line.starts_with("nothing to commit, working") && ran("status commit").is_some() {
-        Some(GitEvent::Clean)
-    } else if line.starts_with("Your branch is up to date with ") && ran("status").is_some() {
+    } else if line.starts_with("nothing to commit, working")
+        && ran("commit").is_some()
+        && ran("status").is_none()
+    {
+        Some(GitEvent::Status(Vec::new()))
+    } else if line.starts_with("Saved working directory and index state") && ran("stash").is_some() {
+        Some(GitEvent::Stashed)
+    } else if line.starts_with("Merge made by ") {
+        ran("merge pull").map(|step| {
+            let subject =
+                step.value_of("-m").and_then(|message| message.lines().find(|line| !line.starts_with('$')));
+            let subject = subject.map_or_else(|| format!("(by {})", step.shown), str::to_owned);
+            GitEvent::Committed {
+                hash: String::new(),
+                subject: chars::one_line(&subject, LINE_CHARS),
+                amends: false,
+            }
+        })
+    } else if line.starts_with("Your branch is up to date with ") && has_status {
         Some(GitEvent::Pushed(None))
     } else if let Some((name, upstream)) = line.strip_prefix("## ").and_then(|rest| rest.split_once("...")) {
         let is_status = ran("status").is_some() && !name.contains(' ');
-        let is_level = !upstream.contains("[ahead") && !upstream.contains("[gone");
+        let is_level = has_status && !upstream.contains("[ahead") && !upstream.contains("[gone");
         let events =
             [Some(GitEvent::OnBranch(branch_name(name))), is_level.then_some(GitEvent::Pushed(None))];
         return events.into_iter().flatten().filter(|_| is_status).collect();

@@ -8,11 +8,13 @@ mod commands;
 mod edits;
 mod failures;
 mod git;
+mod git_status;
 mod links;
 mod mentions;
 mod outcome;
 mod state;
 mod sum;
+mod totals;
 pub mod wording;
 
 use serde::{Deserialize, Serialize};
@@ -20,8 +22,10 @@ use serde::{Deserialize, Serialize};
 pub use calls::{Calls, Observed, is_own};
 pub use git::GitEvent;
 pub use mentions::{Mention, Sought, Touch};
-pub use state::{ChangedFile, Commit, Failure, FileChange, Link, Passed, Place, Refusal, WorkState};
-pub use sum::relative;
+pub use state::{
+    ChangedFile, Commit, Failure, FileChange, GitStatus, Link, Passed, Place, Refusal, WorkState,
+};
+pub use sum::{is_in_folder, relative};
 pub use wording::{Importance, offer_title};
 
 use crate::model::SessionEvent;
@@ -43,11 +47,10 @@ pub enum Observation {
     /// The kinds that the log also keeps while `archive` is off.
     Event(SessionEvent),
     FileRemoved(String),
-    /// A test, build or lint ran and shows neither a failure nor a pass, or has not ended.
-    Inconclusive {
-        command: String,
-        has_ended: bool,
-    },
+    /// Git put this file, or all below this folder, back as it was.
+    FileRestored(String),
+    /// A command ran and shows neither a failure nor a pass, or has not ended.
+    Inconclusive(String),
     /// A call that was not allowed to run.
     Refused {
         call: String,
@@ -65,6 +68,8 @@ pub enum Observation {
         url: String,
         opened: bool,
     },
+    /// A ticket or a pull request that was named without its address, such as `issue #63`.
+    Ticket(String),
     PlanApproved,
     /// The row holds something other than a prompt that the agent must go on following: a plan, rules, a skill or a handoff.
     Binding,
@@ -81,9 +86,6 @@ impl Observation {
     /// What a subagent does to the files and the repository stays. Its tasks and runs are its own affair.
     fn outlasts_subagent(&self) -> bool {
         use SessionEvent::{Error, Passed, Task, Tasks};
-        !matches!(
-            self,
-            Self::Event(Task(_) | Tasks(_) | Error { .. } | Passed(_)) | Self::Inconclusive { .. }
-        )
+        !matches!(self, Self::Event(Task(_) | Tasks(_) | Error { .. } | Passed(_)) | Self::Inconclusive(_))
     }
 }

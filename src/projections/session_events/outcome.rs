@@ -1,168 +1,284 @@
 //! Which steps of a command line passed or failed. A pipe or a `;` hides an exit code, and then the output decides.
+//! Where neither shows it for sure, the step is inconclusive.
 
 use super::checks::{Check, Family};
 use super::commands::{Step, is_among, line_of, steps};
+use super::totals::Totals;
 use super::{LINE_CHARS, Observation};
 use crate::model::SessionEvent;
 use crate::text::{chars, preview};
 
-/// Totals stand at an output's end.
-const TALLY_LINES: usize = 400;
+/// Programs that hardly ever fail, and print nothing that could pass for a check's output.
+const HARMLESS: &str = "cd echo printf export set sleep source .";
+/// Programs whose exit code of 1 is an answer, not a fault.
+const PROBES: &str = "grep egrep rg test [ [[ diff cmp ls cat which type pgrep pkill kill lsof";
 
-/// What an output says in the words that runners use for their totals.
-#[derive(Default)]
-struct Tally<'a> {
-    failed_tests: Option<&'a str>,
-    other_failures: Option<&'a str>,
-    passed_tests: bool,
-    passed: bool,
-    /// The options chose no test, which says nothing of the code.
-    ran_nothing: bool,
+const EXIT_REMARKS: [&str; 4] = ["Exit code ", "Command exited with code ", "[exit code: ", "exit_code: "];
+
+/// A command line that has ended.
+struct Run<'a> {
+    steps: &'a [Step],
+    output: &'a str,
+    failed: bool,
 }
 
-impl<'a> Tally<'a> {
-    fn of(output: &'a str) -> Self {
-        let mut tally = Self::default();
-        for line in output.lines().rev().take(TALLY_LINES).map(str::trim).filter(|line| line.len() < 400) {
-            // A task runner puts the task's name before each line.
-            let line =
-                line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest);
-            let words: Vec<_> =
-                line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-            let counts = |nouns| {
-                words.windows(2).any(|pair| {
-                    pair[0].parse::<u32>().is_ok_and(|count| count > 0) && is_among(pair[1], nouns)
-                })
-            };
-            let starts = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
-            if counts("failed failing failure failures") || starts(&["FAIL", "--- FAIL", "not ok"]) {
-                tally.failed_tests = Some(line);
-            } else if counts("error errors issue issues") || line.ends_with("task failed") {
-                tally.other_failures = Some(line);
-            }
-            tally.ran_nothing |= ["no tests ran", "no tests collected", " deselected in "]
-                .iter()
-                .any(|part| line.contains(part));
-            tally.passed_tests |=
-                counts("passed passing") || starts(&["ok ", "ok\t", "OK", "PASS", "test result: ok"]);
-            tally.passed |=
-                starts(&["0 issues", "Finished", "Success", "All checks passed", "BUILD SUCCESS", "Found 0"])
-                    || ["0 errors", "0 failures", "# fail 0", "built in", "successfully", "No fixes applied"]
-                        .iter()
-                        .any(|part| line.contains(part));
-        }
-        tally
-    }
-}
-
-/// The output's line that best says why a command failed. It is empty only if the output is.
-pub fn reason(output: &str) -> String {
-    let last_line =
-        || output.lines().rev().find(|line| line.contains(char::is_alphanumeric)).map(str::to_owned);
-    chars::one_line(&preview::failure_line(output).or_else(last_line).unwrap_or_default(), LINE_CHARS)
-}
-
-/// `was_failing` tells whether an [`Step::attempt`] failed before: only then is it news that it worked.
+/// `was_failing` tells whether a [`Step::attempt`] failed before: only then is it news that it worked.
 pub fn judge(
     steps: &[Step],
     output: &str,
     failed: bool,
     was_failing: impl Fn(&Step) -> bool,
 ) -> Vec<Observation> {
-    let error =
-        |steps: &[&Step], line| Observation::Event(SessionEvent::Error { command: line_of(steps), line });
-    let passed = |step: &Step| Observation::Event(SessionEvent::Passed(line_of(&[step])));
-    let (checks, others): (Vec<&Step>, Vec<&Step>) = steps.iter().partition(|step| Check::of(step).is_some());
-    let (proven, unproven): (Vec<&Step>, Vec<&Step>) =
-        checks.iter().partition(|step| step.decides_exit && !failed);
-    let mut observations: Vec<Observation> = proven.into_iter().map(passed).collect();
+    let run = Run { steps, output, failed };
+    let (mut verdicts, is_explained) = run.judge_checks();
+    match failed && !is_explained {
+        true => verdicts.extend(run.other_failure()),
+        false => verdicts.extend(run.judge_others(was_failing)),
+    }
+    verdicts
+}
 
-    let suspects: Vec<&Step> =
-        steps.iter().filter(|step| step.decides_exit && step.program != "cd").collect();
-    let mut is_explained = false;
-    if !unproven.is_empty() {
-        let tally = Tally::of(output);
-        let total = tally.failed_tests.or(tally.other_failures).map(str::to_owned);
-        // What is printed beside a check, such as a diff, may quote an error.
-        let is_alone =
-            others.iter().all(|step| is_among(&step.program, "cd echo export") || !step.is_incidental());
-        let reported = preview::reported_failure(output)
-            .filter(|_| is_alone || total.is_some())
-            .or_else(|| total.map(|total| preview::failure_line(output).unwrap_or(total)));
-        let is_blamed = failed && suspects.iter().any(|step| unproven.contains(step));
-        let has_rival = suspects.iter().any(|step| !unproven.contains(step) && step.program != "echo");
-        is_explained = reported.is_some() || is_blamed && !has_rival;
-        if tally.ran_nothing && !tally.passed_tests && tally.failed_tests.or(tally.other_failures).is_none() {
-            is_explained = true;
-        } else if is_explained {
-            let is_test = |step: &&Step| Check::of(step).is_some_and(|check| check.family == Family::Test);
-            let mut blamed = unproven.clone();
-            match tally.failed_tests {
-                Some(_) => blamed.retain(is_test),
-                None => blamed.retain(|step| !(tally.passed_tests && is_test(step))),
-            }
-            let line = reported.map_or_else(|| reason(output), |line| chars::one_line(&line, LINE_CHARS));
-            observations.push(error(if blamed.is_empty() { &unproven } else { &blamed }, line));
-        } else {
-            observations.extend(unproven.iter().map(|step| {
-                match shows_pass(step, &tally, output) && !is_blamed {
-                    true => passed(step),
-                    false => Observation::Inconclusive {
-                        command: line_of(&[step]),
-                        has_ended: !is_blamed && !step.is_filtered,
-                    },
-                }
+impl Run<'_> {
+    /// The verdicts on tests, builds and lints, and whether they account for the line's exit code.
+    fn judge_checks(&self) -> (Vec<Observation>, bool) {
+        let mut checks: Vec<&Step> = self.steps.iter().filter(|step| family(step).is_some()).collect();
+        if checks.is_empty() || self.lacks_a_file() {
+            return (Vec::new(), false);
+        }
+        let output = self.evidence();
+        let totals = Totals::of(&output);
+        let is_idle = totals.ran_no_test() && checks.iter().any(|step| is_test(step));
+        checks.retain(|step| !(is_idle && is_test(step) && step.decides_exit));
+        let (proven, unproven): (Vec<&Step>, Vec<&Step>) =
+            checks.iter().partition(|step| step.decides_exit && !self.failed);
+        let mut verdicts: Vec<Observation> = proven.into_iter().map(passed).collect();
+        if unproven.is_empty() {
+            return (verdicts, is_idle);
+        }
+
+        let is_suspect = self.failed && unproven.iter().any(|step| step.decides_exit);
+        let has_rival = self.steps.iter().any(|step| {
+            step.filter_decides_exit
+                || step.decides_exit && family(step).is_none() && !is_among(&step.program, HARMLESS)
+        });
+        let is_convicted = is_suspect && !has_rival && !is_idle;
+        let complaint = preview::reported_failure(&output);
+        let reported = self.failure_of_checks(&unproven, complaint.as_deref(), &totals, &output);
+        if reported.is_none() && !is_convicted {
+            verdicts.extend(unproven.iter().map(|step| {
+                let is_clear = complaint.is_none() && !is_suspect && self.shows_pass(step, &totals, &output);
+                if is_clear { passed(step) } else { inconclusive(step) }
             }));
+            return (verdicts, is_idle);
+        }
+
+        let blamed = narrowed(&unproven, &totals, is_convicted);
+        let last_blamed = unproven.iter().rposition(|step| blamed.contains(step));
+        for (at, step) in unproven.iter().enumerate().filter(|(_, step)| !blamed.contains(step)) {
+            let is_cleared = match family(step) {
+                Some(Family::Test) => totals.failed_tests.is_none(),
+                Some(Family::Lint) => totals.failed_tests.is_some() && totals.other_failures.is_none(),
+                _ => false,
+            };
+            if is_cleared && self.shows_pass(step, &totals, &output) {
+                verdicts.push(passed(step));
+            } else if Some(at) < last_blamed {
+                verdicts.push(inconclusive(step));
+            }
+        }
+        verdicts.push(error(
+            &blamed,
+            reported.map_or_else(|| reason(self.output), |line| telling(line, &output)),
+        ));
+        (verdicts, true)
+    }
+
+    /// The line that shows that one of the checks failed. Other programs in the line may print errors too, or quote them.
+    fn failure_of_checks(
+        &self,
+        checks: &[&Step],
+        complaint: Option<&str>,
+        totals: &Totals,
+        output: &str,
+    ) -> Option<String> {
+        if let Some(total) = totals.failure() {
+            let line = complaint.map(str::to_owned).or_else(|| preview::failure_line(output));
+            return line.or_else(|| Some(total.to_owned()));
+        }
+        // Tests that pass may log errors on purpose.
+        let is_overruled = totals.passed_tests && !self.failed && checks.iter().all(|step| is_test(step));
+        let is_alone =
+            self.steps.iter().all(|step| family(step).is_some() || is_among(&step.program, HARMLESS));
+        complaint.filter(|line| !is_overruled && (is_alone || is_diagnostic(line))).map(str::to_owned)
+    }
+
+    /// Builds and lints pass in silence. Tests say so.
+    fn shows_pass(&self, step: &Step, totals: &Totals, output: &str) -> bool {
+        if step.first_lines.is_some_and(|most| self.output.lines().count() >= most) {
+            return false;
+        }
+        let is_silent = is_blank(output) && !step.is_filtered && !self.failed;
+        match family(step) {
+            Some(Family::Test) => totals.passed_tests && !step.may_hide_failures,
+            Some(Family::Build) => totals.passed || totals.passed_tests && !step.is_filtered || is_silent,
+            _ => totals.passed || is_silent,
         }
     }
 
-    let acting: Vec<&Step> = others.into_iter().filter(|step| !step.is_incidental()).collect();
-    let complaint = output
-        .lines()
-        .find(|line| ["fatal: ", "error: ", "CONFLICT "].iter().any(|start| line.starts_with(start)));
-    let is_git = |step: &&Step| step.program == "git" || step.is_forge();
-    if failed && !is_explained && acting.iter().any(|step| step.decides_exit) {
-        let tried: Vec<&Step> = suspects.into_iter().filter(|step| !step.is_incidental()).collect();
-        observations.push(error(&tried, reason(output)));
-    } else if failed && !is_explained && suspects.iter().any(|step| step.program == "exit") {
-        // The line chose to fail. That is news unless it only looked for something, as `grep -q a b || exit 1` does.
-        let only_speaks = steps.iter().all(|step| is_among(&step.program, "cd echo printf sleep exit"));
-        let tried = if only_speaks { steps.iter().collect() } else { acting };
-        observations.extend((!tried.is_empty()).then(|| error(&tried, reason(output))));
-    } else if let Some(line) = complaint.filter(|_| acting.iter().all(is_git) && checks.is_empty()) {
-        let (worked, hidden): (Vec<&Step>, Vec<&Step>) = acting.iter().partition(|step| step.decides_exit);
-        observations.extend(worked.into_iter().filter(|step| was_failing(step)).map(passed));
-        observations.extend((!hidden.is_empty()).then(|| error(&hidden, chars::one_line(line, LINE_CHARS))));
-    } else if !failed {
-        let worked =
-            |step: &&Step| step.decides_exit || is_git(step) || preview::reported_failure(output).is_none();
-        observations.extend(acting.into_iter().filter(|step| was_failing(step)).filter(worked).map(passed));
+    /// The output less the host's remark on the exit code, and less the lines that the command line itself spelled
+    /// out, such as `echo "--- FAIL lines ---"`.
+    fn evidence(&self) -> String {
+        let echoes = self.steps.iter().filter(|step| step.program == "echo" && !step.is_fallback);
+        let echoes: Vec<String> = echoes.map(|step| step.arguments.join(" ")).collect();
+        let lines = self.output.split_inclusive('\n');
+        let is_remark = |line: &str| EXIT_REMARKS.iter().any(|remark| line.starts_with(remark));
+        lines.filter(|line| !is_remark(line) && !echoes.iter().any(|echo| echo == line.trim_end())).collect()
     }
-    observations
+
+    /// Whether the line stopped at a step such as `cd` or `cat`, for want of a file.
+    fn lacks_a_file(&self) -> bool {
+        let last = self.output.trim_end().lines().last().unwrap_or_default().to_lowercase();
+        let is_named = |step: &Step| step.is_incidental() && last.contains(&format!("{}:", step.program));
+        self.failed
+            && last.contains("no such file")
+            && self.output.lines().count() <= 3
+            && self.steps.iter().any(is_named)
+    }
+
+    /// The steps that do something, and are no checks.
+    fn actions(&self) -> Vec<&Step> {
+        self.steps.iter().filter(|step| family(step).is_none() && !step.is_incidental()).collect()
+    }
+
+    fn other_failure(&self) -> Option<Observation> {
+        let actions = self.actions();
+        let suspects = || self.steps.iter().filter(|step| step.decides_exit);
+        let tried: Vec<&Step> = if actions.iter().any(|step| step.decides_exit) {
+            let is_probe = |step: &Step| {
+                step.filter_decides_exit || step.decides_exit && is_among(&step.program, PROBES)
+            };
+            let is_unsure =
+                self.steps.iter().any(is_probe) && preview::reported_failure(&self.evidence()).is_none();
+            suspects().filter(|step| !step.is_incidental() && !is_unsure && !self.lacks_a_file()).collect()
+        } else if suspects().any(|step| step.program == "exit") {
+            // The line chose to fail. That is news unless it only looked for something, as `grep -q a b || exit 1` does.
+            let only_speaks =
+                self.steps.iter().all(|step| step.program == "exit" || is_among(&step.program, HARMLESS));
+            if only_speaks { self.steps.iter().collect() } else { actions }
+        } else {
+            return self.hidden_git_failure();
+        };
+        (!tried.is_empty()).then(|| error(&tried, reason(self.output)))
+    }
+
+    /// Git's own words tell of a failure whose exit code a pipe hid.
+    fn hidden_git_failure(&self) -> Option<Observation> {
+        let mut lines = self.output.lines();
+        let complaint = lines
+            .find(|line| ["fatal: ", "error: ", "CONFLICT "].iter().any(|start| line.starts_with(start)))?;
+        let is_only_git = self.steps.iter().all(|step| step.is_incidental() || is_git(step));
+        let hidden: Vec<&Step> = self.actions().into_iter().filter(|step| !step.decides_exit).collect();
+        (is_only_git && !hidden.is_empty()).then(|| error(&hidden, chars::one_line(complaint, LINE_CHARS)))
+    }
+
+    fn judge_others(&self, was_failing: impl Fn(&Step) -> bool) -> Vec<Observation> {
+        let hidden_failure = self.hidden_git_failure();
+        let retried = self.actions().into_iter().filter(|step| !self.failed && was_failing(step));
+        let verdicts = retried.map(|step| {
+            match step.decides_exit || step.program == "git" && hidden_failure.is_none() && !step.is_filtered
+            {
+                true => passed(step),
+                false => inconclusive(step),
+            }
+        });
+        verdicts.collect::<Vec<_>>().into_iter().chain(hidden_failure).collect()
+    }
 }
 
-/// Builds and lints pass in silence. Tests say so.
-fn shows_pass(step: &Step, tally: &Tally, output: &str) -> bool {
-    let is_silent = output.trim().is_empty() || output.trim().ends_with("with no output)");
-    match Check::of(step).map(|check| check.family) {
-        Some(Family::Test) => tally.passed_tests,
-        Some(Family::Build) => tally.passed || tally.passed_tests || is_silent && !step.is_filtered,
-        _ => tally.passed || is_silent && !step.is_filtered,
-    }
+/// The checks that may be the one that failed. `is_convicted` says that the exit code is a check's.
+fn narrowed<'a>(checks: &[&'a Step], totals: &Totals, is_convicted: bool) -> Vec<&'a Step> {
+    let mut blamed = checks.to_vec();
+    let mut narrow = |applies: bool, keep: fn(&Step) -> bool| {
+        if applies && blamed.iter().any(|step| keep(step)) {
+            blamed.retain(|step| keep(step));
+        }
+    };
+    narrow(is_convicted, |step| step.decides_exit);
+    narrow(totals.failed_tests.is_some(), is_test);
+    narrow(totals.passed_tests && totals.failed_tests.is_none(), |step| !is_test(step));
+    narrow(totals.has_lint_issues && totals.failed_tests.is_none(), |step| {
+        family(step) == Some(Family::Lint)
+    });
+    blamed
+}
+
+fn family(step: &Step) -> Option<Family> {
+    Check::of(step).map(|check| check.family)
+}
+
+fn is_test(step: &Step) -> bool {
+    family(step) == Some(Family::Test)
+}
+
+fn is_git(step: &Step) -> bool {
+    step.program == "git" || step.is_forge()
+}
+
+fn passed(step: &Step) -> Observation {
+    Observation::Event(SessionEvent::Passed(line_of(&[step])))
+}
+
+fn inconclusive(step: &Step) -> Observation {
+    Observation::Inconclusive(line_of(&[step]))
+}
+
+fn error(steps: &[&Step], line: String) -> Observation {
+    Observation::Event(SessionEvent::Error { command: line_of(steps), line })
+}
+
+/// Hosts put a remark of their own in the place of an empty output.
+pub fn is_blank(output: &str) -> bool {
+    let output = output.trim();
+    output.is_empty() || output.starts_with('(') && output.ends_with("no output)")
+}
+
+/// Whether the line has the form in which compilers point at code, such as `src/a.go:8:2: unused import`.
+fn is_diagnostic(line: &str) -> bool {
+    let has_position = |word: &str| {
+        let numbers = word.trim_end_matches(':').rsplit(':').take_while(|part| part.parse::<u32>().is_ok());
+        word.contains('.') && numbers.count() == 2
+    };
+    line.split_whitespace().take(2).any(has_position)
+        || line.starts_with("error[")
+        || line.contains("): error ")
+}
+
+/// The output's line that best says why a command failed. It is empty only if the output is.
+fn reason(output: &str) -> String {
+    let last_line =
+        || output.lines().rev().find(|line| line.contains(char::is_alphanumeric)).map(str::to_owned);
+    telling(preview::failure_line(output).or_else(last_line).unwrap_or_default(), output)
+}
+
+/// A line that only says that something failed gives way to one that says what did.
+fn telling(line: String, output: &str) -> String {
+    let is_bare = line.trim() == "FAIL" || line.ends_with("task failed") || line.ends_with("issues:");
+    let names_it = |line: &&str| {
+        is_diagnostic(line) || ["--- FAIL", "FAILED ", "FAIL\t"].iter().any(|start| line.starts_with(start))
+    };
+    let better = output.lines().filter(|_| is_bare).map(str::trim).find(names_it);
+    chars::one_line(better.unwrap_or(&line), LINE_CHARS)
 }
 
 /// The checks of a line that has not ended.
 pub fn unfinished(steps: &[Step]) -> impl Iterator<Item = Observation> {
-    steps
-        .iter()
-        .filter(|step| Check::of(step).is_some())
-        .map(|step| Observation::Inconclusive { command: line_of(&[step]), has_ended: false })
+    steps.iter().filter(|step| family(step).is_some()).map(inconclusive)
 }
 
 pub fn blames_check(verdicts: &[Observation]) -> bool {
-    verdicts.iter().any(|observation| match observation {
+    verdicts.iter().any(|verdict| match verdict {
         Observation::Event(SessionEvent::Error { command, .. }) => {
-            steps(command).iter().any(|step| Check::of(step).is_some())
+            steps(command).iter().any(|step| family(step).is_some())
         }
         _ => false,
     })

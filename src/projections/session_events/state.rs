@@ -20,20 +20,38 @@ pub struct WorkState {
     pub files: Vec<ChangedFile>,
     pub commits: Vec<Commit>,
     pub links: Vec<Link>,
+    /// Those of which no address is known.
+    pub tickets: Vec<Ticket>,
     pub failing: Vec<Failure>,
-    /// Failures that were never seen to pass, but that later work has probably put right.
+    /// Failures that were not seen to pass, but that later work may have put right.
     pub unconfirmed: Vec<Failure>,
     /// Recent failures that a later run has put right.
     pub solved: Vec<Failure>,
-    /// The last test, build and lint that passed, unless one has failed since.
+    /// The last test, build and lint that were seen to pass, unless one has failed since.
     pub passed: Vec<Passed>,
     pub refused: Vec<Refusal>,
     pub tasks: Vec<Task>,
     #[serde(skip)]
     pub tasks_updated: Place,
-    /// Where git last said that nothing was left to commit.
-    #[serde(skip)]
-    pub clean: Option<Place>,
+    /// What `git status` last printed, unless a commit or a stash followed.
+    pub git_status: Option<GitStatus>,
+    /// Where changes were stashed that no record shows to have come back.
+    pub stashes: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct GitStatus {
+    /// Empty if the tree was clean.
+    pub uncommitted: Vec<String>,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Ticket {
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -89,11 +107,14 @@ pub struct Link {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Failure {
     pub command: String,
+    /// The steps of `command`, if it has several and the output does not show which of them failed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub one_of: Vec<String>,
     /// Empty if the command printed nothing.
     pub reason: String,
     #[serde(flatten)]
     pub place: Place,
-    /// Where it last ran again, with no result to be seen.
+    /// Where it, or a command that does as much, last ran again with no sure result.
     pub tried_again: Option<Place>,
     /// The command whose pass answered for it, if that was another.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -117,8 +138,7 @@ pub struct Refusal {
 }
 
 impl WorkState {
-    /// How many files were changed after this place.
-    pub fn changed_since(&self, place: Place) -> usize {
-        self.files.iter().filter(|file| !file.by_subagent && file.place > place).count()
+    pub fn has_changed_since(&self, place: Place) -> bool {
+        self.files.iter().any(|file| !file.by_subagent && file.place > place)
     }
 }

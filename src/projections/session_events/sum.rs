@@ -1,10 +1,13 @@
 //! Adds a history's events up to the state of its work.
 
+use std::borrow::Cow;
+
 use super::Observation;
 use super::commands::is_rooted;
 use super::failures::Runs;
 use super::git::GitEvent;
-use super::state::{ChangedFile, Commit, FileChange, Link, Place, Refusal, WorkState};
+use super::links;
+use super::state::{ChangedFile, Commit, FileChange, GitStatus, Link, Place, Refusal, Ticket, WorkState};
 use crate::model::{RecordNo, SessionEvent, Task};
 
 /// Only the newest changes and runs are looked at, so that a long conversation costs no more than a short one.
@@ -17,7 +20,7 @@ pub fn relative<'a>(path: &'a str, folder: &str) -> &'a str {
 }
 
 /// Whether a command that named this folder, if any, ran within the conversation's.
-pub(super) fn is_in_folder(named: Option<&str>, folder: &str) -> bool {
+pub fn is_in_folder(named: Option<&str>, folder: &str) -> bool {
     named.is_none_or(|named| {
         let is_above =
             folder.strip_prefix(named).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
@@ -30,9 +33,15 @@ pub(super) fn is_in_folder(named: Option<&str>, folder: &str) -> bool {
     })
 }
 
-fn without_own_folder<'a>(command: &'a str, folder: &str) -> &'a str {
-    let rest = command.strip_prefix("cd ").and_then(|rest| rest.strip_prefix(folder)?.strip_prefix(" && "));
-    rest.unwrap_or(command)
+/// The command with its opening `cd` given from the conversation's folder.
+fn without_own_folder<'a>(command: &'a str, folder: &str) -> Cow<'a, str> {
+    let rest =
+        command.strip_prefix("cd ").and_then(|rest| rest.strip_prefix(folder)).filter(|_| !folder.is_empty());
+    match rest.map(|rest| (rest.strip_prefix(" && "), rest.strip_prefix('/'))) {
+        Some((Some(here), _)) => here.into(),
+        Some((_, Some(below))) => format!("cd {below}").into(),
+        _ => command.into(),
+    }
 }
 
 /// Adds events up, the oldest first.
@@ -46,7 +55,7 @@ impl WorkState {
     /// Takes the observations of consecutive conversations, each with the folder that it worked in.
     pub fn after(parts: &[(&[(RecordNo, Observation)], &str)]) -> Self {
         let is_event = |observation: &Observation| {
-            matches!(observation, Observation::Event(_) | Observation::Inconclusive { .. })
+            matches!(observation, Observation::Event(_) | Observation::Inconclusive(_))
         };
         let events = parts
             .iter()
@@ -72,6 +81,11 @@ impl WorkState {
         state.files.reverse();
         state.commits.reverse();
         state.links.reverse();
+        state
+            .tickets
+            .retain(|ticket| !state.links.iter().any(|link| links::is_address_of(&link.url, &ticket.name)));
+        state.tickets.reverse();
+        state.stashes.reverse();
         state.refused.reverse();
         state
     }
@@ -94,15 +108,19 @@ impl Sum {
             }
             Observation::FileRemoved(path) => self.change_file(path, FileChange::Removed, place, folder),
             Observation::Event(SessionEvent::Error { command, line }) => {
-                self.runs.fail(shown(command), line, place)
+                self.runs.fail(&shown(command), line, place)
             }
-            Observation::Event(SessionEvent::Passed(command)) => self.runs.pass(shown(command), place),
-            Observation::Inconclusive { command, has_ended } => {
-                self.runs.repeat(shown(command), *has_ended, place)
-            }
+            Observation::Event(SessionEvent::Passed(command)) => self.runs.pass(&shown(command), place),
+            Observation::Inconclusive(command) => self.runs.repeat(&shown(command), place),
             Observation::Refused { call, by_user } => {
                 state.refused.retain(|earlier| earlier.call != *call);
                 state.refused.push(Refusal { call: call.clone(), by_user: *by_user, place });
+            }
+            Observation::FileRestored(path) => {
+                self.restore(if path == folder { "." } else { relative(path, folder) })
+            }
+            Observation::Ticket(name) if state.tickets.iter().all(|known| known.name != *name) => {
+                state.tickets.push(Ticket { name: name.clone(), place })
             }
             Observation::Allowed(call) => state.refused.retain(|earlier| earlier.call != *call),
             Observation::Git { event, folder: named } => self.follow_git(
@@ -111,7 +129,8 @@ impl Sum {
                 place,
             ),
             Observation::Link { url, opened } => match state.links.iter_mut().find(|link| link.url == *url) {
-                Some(known) => known.opened |= opened,
+                Some(known) if *opened && !known.opened => (known.opened, known.place) = (true, place),
+                Some(_) => {}
                 None => state.links.push(Link { url: url.clone(), opened: *opened, place }),
             },
             _ => {}
@@ -133,6 +152,17 @@ impl Sum {
         files.push(ChangedFile { path: path.to_owned(), change, first, by_subagent: false, place });
     }
 
+    /// Drops the changes at or below `path` that no commit holds. Git leaves files alone that it does not track yet.
+    fn restore(&mut self, path: &str) {
+        let last_commit = self.state.commits.last().map(|commit| commit.place);
+        let path = path.trim_end_matches('/');
+        self.state.files.retain(|file| {
+            let is_within = ["", ".", &file.path].contains(&path) || relative(&file.path, path) != file.path;
+            let is_untracked = file.change == FileChange::Created && Some(file.first) > last_commit;
+            !is_within || is_untracked || is_rooted(&file.path) || Some(file.place) <= last_commit
+        });
+    }
+
     fn set_task(&mut self, update: &Task, place: Place) {
         self.state.tasks_updated = place;
         let tasks = &mut self.state.tasks;
@@ -147,7 +177,15 @@ impl Sum {
 
     /// `elsewhere` is the folder of a command that ran outside the conversation's, perhaps in another repository.
     fn follow_git(&mut self, event: &GitEvent, elsewhere: Option<String>, place: Place) {
-        let WorkState { branch, commits, .. } = &mut self.state;
+        let WorkState { branch, commits, git_status, stashes, .. } = &mut self.state;
+        if elsewhere.is_none()
+            && matches!(
+                event,
+                GitEvent::Committed { .. } | GitEvent::Rewritten | GitEvent::Stashed | GitEvent::Unstashed
+            )
+        {
+            *git_status = None;
+        }
         let current = branch.clone().filter(|_| elsewhere.is_none());
         let is_on = |commit: &Commit, name: &Option<String>| {
             let has_name =
@@ -193,7 +231,9 @@ impl Sum {
                 *branch = Some(name.clone());
             }
             GitEvent::OnBranch(name) => *branch = Some(name.clone()),
-            GitEvent::Clean => self.state.clean = Some(place),
+            GitEvent::Status(files) => *git_status = Some(GitStatus { uncommitted: files.clone(), place }),
+            GitEvent::Stashed => stashes.push(place),
+            GitEvent::Unstashed => drop(stashes.pop()),
             GitEvent::Detached => *branch = None,
         }
     }

@@ -74,7 +74,8 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 
 /// One of the host's commands, such as `/clear` or `/model fast`.
 pub fn is_bare_command(text: &str) -> bool {
-    text.strip_prefix('/').is_some_and(|name| !name.contains('/') && name.split_whitespace().count() <= 2)
+    text.strip_prefix('/')
+        .is_some_and(|name| name.is_ascii() && !name.contains('/') && name.split_whitespace().count() <= 2)
 }
 
 fn is_chatter(text: &str) -> bool {

@@ -273,8 +273,9 @@ fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
         // Nobody types a request in a subagent, so its brief names it.
         message.notes.push(Note::Title(chars::one_line(brief, TITLE_CHARS)));
     }
-    // `HEAD` stands for no branch.
-    let branch = Some(row.branch).filter(|branch| !matches!(*branch, "" | "HEAD"));
+    // `HEAD` stands for no branch. While a subagent works in a worktree, the host may give its branch as the parent's.
+    let is_subagents = row.branch.starts_with("worktree-agent-") && row.is_sidechain != Some(true);
+    let branch = Some(row.branch).filter(|branch| !matches!(*branch, "" | "HEAD") && !is_subagents);
     if let Some(branch) = branch.filter(|branch| memory.get(BRANCH).is_none_or(|known| known != branch)) {
         memory.insert(BRANCH.into(), branch.to_owned());
         message.notes.push(Note::Branch(branch.to_owned()));

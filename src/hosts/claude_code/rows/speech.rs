@@ -13,6 +13,8 @@ const OWN_FOLD: &str = "/compact (summa folds old context)";
 /// How the host introduces another agent's message. Its advice on answering follows the message, untagged.
 const PEER_OPENINGS: [&str; 2] = ["Another Claude session sent a message", "A peer session sent a message"];
 const PEER_TAGS: [&str; 3] = ["teammate-message", "cross-session-message", "channel"];
+/// How the host tells, in the user's role and with no mark, what one of the user's hooks did.
+const HOOK_OPENINGS: [&str; 2] = ["Operation stopped by hook", "UserPromptSubmit operation blocked by hook"];
 /// What the host adds after the closing tag of a background task's notice.
 const TASK_TRAILERS: [&str; 2] = ["Read the output file", "Full transcript available at"];
 
@@ -80,7 +82,10 @@ fn typed(words: &str, speaker: Speaker) -> Option<&str> {
         let is_unmarked = speaker != Speaker::Person;
         let follows_notice = rest.len() < words.len();
         if start.is_empty()
-            || is_unmarked && (opens_with(&PEER_OPENINGS) || follows_notice && opens_with(&TASK_TRAILERS))
+            || is_unmarked
+                && (opens_with(&PEER_OPENINGS)
+                    || opens_with(&HOOK_OPENINGS)
+                    || follows_notice && opens_with(&TASK_TRAILERS))
         {
             return None;
         }

@@ -5,13 +5,13 @@ use serde_json::json;
 use super::state::{each, edit, run, state};
 use crate::harness::{Chat, Home};
 
-fn packet(home: &Home, chat: &Chat) -> String {
+pub fn packet(home: &Home, chat: &Chat) -> String {
     chat.stop();
     home.run(&["continue", &chat.session]).ok()
 }
 
 #[track_caller]
-fn assert_says(packet: &str, part: &str) {
+pub fn assert_says(packet: &str, part: &str) {
     assert!(packet.contains(part), "{part} is not in {packet}");
 }
 
@@ -124,4 +124,59 @@ fn the_time_of_an_import_is_not_given_as_the_last_activity() {
     let chat = home.chat("s");
     chat.user("Fix the till.");
     assert_says(&packet(&home, &chat), ", last active 2026-01-0");
+}
+
+#[test]
+fn what_the_host_says_of_a_hook_is_not_the_users() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Fix the cart.");
+    chat.user("Operation stopped by hook: another session is active");
+    let packet = packet(&home, &chat);
+    assert_says(&packet, "the latest request:\nFix the cart.\n");
+    assert_says(&packet, "notice from the host, record 2:\nOperation stopped");
+}
+
+#[test]
+fn a_report_that_came_after_the_agents_words_is_shown() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Review the cart.");
+    chat.assistant("I am waiting for the reviewer.");
+    chat.user("<task-notification>\n<result>The total is rounded twice.</result>\n</task-notification>");
+    let packet = packet(&home, &chat);
+    assert_says(&packet, "ends with a notice that the agent has not answered");
+    assert_says(&packet, "The total is rounded twice.");
+}
+
+#[test]
+fn the_results_of_calls_made_together_name_their_calls() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Look around.");
+    let calls = ["a", "b"].map(|pattern| chat.call("Grep", &json!({ "pattern": pattern })));
+    chat.result(&calls[0], "found", false);
+    assert_says(&packet(&home, &chat), "tool result, record 4, of the call at record 2:\nfound");
+}
+
+#[test]
+fn a_ticket_without_an_address_is_listed_until_its_address_is_known() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Please fix SHOP-12, as in PR #56.");
+    run(&chat, "gh issue view 7", "title:\tSlow cart", false);
+    assert_eq!(each(&state(&home, &chat)["tickets"], "name"), ["issue #7", "pull request #56", "SHOP-12"]);
+    run(&chat, "gh pr view --json url", "{\"url\":\"https://forge.example/shop/pull/56\"}", false);
+    assert_eq!(each(&state(&home, &chat)["tickets"], "name"), ["issue #7", "SHOP-12"]);
+    assert_says(&packet(&home, &chat), "pull/56 (named at record 5)\n  issue #7 (named at record 3)");
+}
+
+#[test]
+fn import_and_stats_count_records_alike() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Fix the cart.");
+    chat.row(json!({"type": "file-history-snapshot", "messageId": "m", "snapshot": {}}));
+    assert_says(&home.run(&["import", chat.path.to_str().unwrap()]).ok(), "2 records");
+    assert_says(&home.run(&["stats"]).ok(), "2 records (1 message)");
 }

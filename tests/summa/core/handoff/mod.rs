@@ -1,4 +1,6 @@
 mod claims;
+mod git;
+mod runs;
 mod state;
 mod words;
 

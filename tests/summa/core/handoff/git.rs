@@ -1,0 +1,76 @@
+//! What git printed corrects what the calls alone would suggest.
+
+use serde_json::json;
+
+use super::claims::{assert_says, packet};
+use super::state::{each, edit, run, state};
+use crate::harness::Home;
+
+#[test]
+fn a_status_tells_what_is_uncommitted_whoever_changed_or_committed_it() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Upgrade.");
+    edit(&home, &chat, "cart.rs");
+    run(&chat, "git status --short", "M go.mod\n?? notes.md", false);
+    edit(&home, &chat, "till.rs");
+    let listed = packet(&home, &chat);
+    assert_says(&listed, "Files changed since `git status` at record 5, latest first: till.rs\n");
+    assert_says(&listed, "uncommitted by `git status` at record 5: go.mod, notes.md (untracked)\n");
+    assert_says(&listed, "Other files changed before `git status` at record 5: cart.rs\n");
+
+    let long = "On branch main\nChanges not staged for commit:\n  (use \"git add\")\n\tdeleted:    old.rs\n\n\tnot a file";
+    run(&chat, "git status", long, false);
+    assert_eq!(state(&home, &chat)["git_status"]["uncommitted"], json!(["old.rs (removed)"]));
+    run(&chat, "git status --short", "", false);
+    assert_says(&packet(&home, &chat), "before git showed a clean tree at record 11: till.rs, cart.rs");
+}
+
+#[test]
+fn a_status_before_a_quiet_commit_does_not_make_it_pushed() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Commit.");
+    run(&chat, "git status -sb && git commit -qam Round", "## main...origin/main\n M cart.rs", false);
+    let state = state(&home, &chat);
+    assert_eq!((&state["commits"][0]["pushed"], &state["git_status"]), (&json!(false), &json!(null)));
+}
+
+#[test]
+fn changes_that_were_undone_or_never_made_are_not_listed() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Try it.");
+    ["cart.rs", "src/till.rs", "tax.rs"].iter().for_each(|file| edit(&home, &chat, file));
+    run(&chat, "git checkout HEAD -- cart.rs && git restore src && git restore --staged tax.rs", "", false);
+    run(&chat, "sed -i s/a/b/ gone.rs; echo over", "sed: gone.rs: No such file or directory\nover", false);
+    assert_eq!(each(&state(&home, &chat)["files"], "path"), ["tax.rs"]);
+
+    run(&chat, "git stash", "Saved working directory and index state WIP on main", false);
+    assert_says(&packet(&home, &chat), "Changes stashed, with no pop recorded: record 13");
+    run(&chat, "git stash pop -q", "", false);
+    assert_eq!(state(&home, &chat)["stashes"], json!([]));
+}
+
+#[test]
+fn a_merge_is_a_commit_and_a_rebase_takes_back_no_push() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Merge.");
+    run(&chat, "git merge --no-ff cart -m 'Take the cart'", "Merge made by the 'ort' strategy.", false);
+    run(&chat, "git push", "   1111111..2222222  main -> main", false);
+    assert_says(&packet(&home, &chat), "Take the cart (record 3, pushed)");
+    run(&chat, "git rebase base", "Successfully rebased and updated refs/heads/main.", false);
+    assert_says(&packet(&home, &chat), "then a rebase or reset, with no push recorded after it)");
+}
+
+#[test]
+fn a_call_that_names_another_folder_runs_there() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Commit the other one.");
+    let call = json!({"command": "git commit -am Other", "workdir": "/srv/other"});
+    chat.result(&chat.call("Bash", &call), "[trial 1111111] Other", false);
+    let state = state(&home, &chat);
+    assert_eq!((&state["branch"], &state["commits"][0]["folder"]), (&json!("main"), &json!("/srv/other")));
+}
