@@ -117,7 +117,8 @@ fn the_bill_of_a_long_history_comes_by_a_request_of_its_own() {
         chat.user("More");
         reply_with_context(&chat, 20_000 + turn);
     }
-    chat.stop();
+    // A hook takes only as much of a backlog as it has time for.
+    home.run(&["import", chat.path.to_str().unwrap()]).ok();
     let console = Console::start(&home);
     let page = console.get("savings?days=all").ok();
     assert!(!page.contains("501 requests") && page.contains("Shortened outputs"));

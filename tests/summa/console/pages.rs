@@ -61,6 +61,26 @@ fn a_shortened_output_shows_both_texts_and_counts_as_a_saving() {
 }
 
 #[test]
+fn a_project_that_was_moved_keeps_its_documents_and_savings() {
+    let home = Home::new();
+    let chat = home.chat("build");
+    chat.user("Build it");
+    chat.bash("make all", &lines("step", 700));
+    chat.stop();
+    let moved = home.root.join("moved");
+    std::fs::create_dir(&moved).unwrap();
+    let console = Console::start(&home);
+    let shown = || {
+        [("documents", "make all"), ("savings", ">Bash<")].map(|(page, words)| {
+            console.get(&format!("{page}?project={}", moved.display())).ok().contains(words)
+        })
+    };
+    assert_eq!(shown(), [false, false]);
+    home.run(&["move", home.project.to_str().unwrap(), moved.to_str().unwrap()]).ok();
+    assert_eq!(shown(), [true, true]);
+}
+
+#[test]
 fn a_handoff_shows_at_both_ends() {
     let home = Home::new();
     let first = heron_chat(&home);

@@ -118,6 +118,7 @@ fn card(folder: &DataFolder, report: &HostReport, general: &[Problem], writer: M
             } @else {
                 p.faint { (report.title) " was not found on this machine." }
             }
+            @if let Some(remark) = report.version.remark() { p.faint { (parts::message(&remark)) } }
             (writer)
             footer {
                 @if can_repair { a.button.primary href=(link.clone().with(REPAIR, 1)) { "Repair" } }
