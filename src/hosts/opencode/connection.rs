@@ -40,7 +40,7 @@ impl Connection for OpenCode {
             );
             config_file::remove_server(&folder, &mut plan)?;
             plan.place(&path, plugin(setup));
-            "If OpenCode's background service is running, `opencode reload` makes it load summa."
+            "A running OpenCode loads summa by itself. If it does not, run `opencode reload`."
         };
         plan.notes.extend((!plan.steps.is_empty()).then(|| note.to_owned()));
         Ok(plan)

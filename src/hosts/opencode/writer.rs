@@ -34,7 +34,7 @@ impl Writer for OpenCode {
         let file = scratch.join("job.json");
         std::fs::write(&file, serde_json::to_vec(job)?)?;
         command
-            .args(["api", "--standalone", "post", "/api/rpc/summa/write", "--data", "{}"])
+            .args(["api", "--standalone", "post", "/api/rpc/summa/write", "--data", r#"{"input":0}"#])
             .env("SUMMA_JOB", file);
         Ok(Some((command, String::new())))
     }
