@@ -13,45 +13,41 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { runner: ubuntu-24.04, name: linux-x86_64 }
-          - { runner: ubuntu-24.04-arm, name: linux-aarch64 }
-          - { runner: macos-latest, name: macos-aarch64 }
-          - { runner: windows-latest, name: windows-x86_64, ending: .exe }
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15-intel, macos-15, windows-2025]
     runs-on: ${{ matrix.runner }}
     defaults:
       run:
         shell: bash
     env:
-      PACKAGE: summa-${{ matrix.name }}
-      PROGRAM: summa${{ matrix.ending }}
+      # Without this the program needs the Visual C++ runtime, which a new Windows lacks.
+      CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS: -C target-feature=+crt-static
     steps:
       - uses: actions/checkout@v4
-      - name: Build
-        run: |
-          mkdir "$PACKAGE"
-          if [ "$RUNNER_OS" = Linux ]; then
-            built=$(tools/build-static)
-          else
-            cargo build --locked --release
-            built=target/release/$PROGRAM
-          fi
-          cp "$built" "$PACKAGE/$PROGRAM"
-          cp README.md LICENSE-* "$PACKAGE"
-      - name: Store a text and find it again
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: python -m pip install maturin==1.16.0
+      - run: python tools/build-packages dist
+      - name: Install the wheel, store a text and find it again
         env:
           SUMMA_DIR: ${{ runner.temp }}/archive
         run: |
-          "$PACKAGE/$PROGRAM" save LICENSE-MIT
-          "$PACKAGE/$PROGRAM" search merchantability | grep MERCHANTABILITY
-          "$PACKAGE/$PROGRAM" verify
-      - run: tar -czf "$PACKAGE.tar.gz" "$PACKAGE"
+          python -m pip install --no-index --find-links dist summa-lcm
+          summa save LICENSE-MIT
+          summa search merchantability | grep MERCHANTABILITY
+          summa verify
+      - if: runner.os != 'Windows'
+        run: python tools/test-packages dist
+      - name: Keep one copy of the npm launcher, which is the same everywhere
+        if: matrix.runner != 'ubuntu-24.04'
+        run: rm dist/summa-lcm-[0-9]*.tgz
       - uses: actions/upload-artifact@v4
         with:
-          name: ${{ env.PACKAGE }}
-          path: ${{ env.PACKAGE }}.tar.gz
+          name: ${{ matrix.runner }}
+          path: dist
 
-  publish:
+  # The packages are attached to a draft. Nothing goes to npm or PyPI.
+  draft:
     if: github.ref_type == 'tag'
     needs: build
     runs-on: ubuntu-24.04
@@ -65,5 +61,5 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- *.tar.gz SHA256SUMS
+          sha256sum -- summa* > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --draft --generate-notes -- summa* SHA256SUMS

@@ -72,15 +72,32 @@ fn own_link(folder: &DataFolder) -> Option<PathBuf> {
     fs::read_link(&link).is_ok_and(|target| target == path(folder)).then_some(link)
 }
 
+/// The `summa` that the user's shell runs. `npx` and `uvx` put a cache folder on `PATH` for one command only.
+fn found_by_shell() -> Option<PathBuf> {
+    let is_cache = |folder: &Path| {
+        folder.iter().any(|name| name == "_npx" || name.as_encoded_bytes().starts_with(b"archive-v"))
+    };
+    let search_path = std::env::var_os("PATH")?;
+    let mut lasting =
+        std::env::split_paths(&search_path).filter(|folder| folder.is_absolute() && !is_cache(folder));
+    lasting.find_map(|folder| platform::find_program(folder.join("summa")))
+}
+
+/// The command that npm installs is a script, so it never equals the program that it starts.
+fn is_npm_launcher(command: &Path) -> bool {
+    let package = env!("CARGO_PKG_NAME");
+    // On Windows the command is no link, and lies beside `node_modules`.
+    platform::canonical(command).is_ok_and(|script| script.ends_with(Path::new(package).join("summa.js")))
+        || (command.extension().is_some() && command.with_file_name("node_modules").join(package).is_dir())
+}
+
 /// Where a link would let the shell find summa, if it finds none yet.
 pub fn link_to_make() -> Option<PathBuf> {
     let (home, search_path) = (platform::home_dir()?, std::env::var_os("PATH")?);
     let on_path = |folder: &PathBuf| std::env::split_paths(&search_path).any(|entry| entry == *folder);
     let links =
         USUAL_FOLDERS.iter().map(|name| home.join(name)).filter(on_path).map(|bin| bin.join(file_name()));
-    links
-        .filter(|_| platform::MAKES_LINKS && platform::find_program("summa").is_none())
-        .find(|link| !link.is_symlink())
+    links.filter(|_| platform::MAKES_LINKS && found_by_shell().is_none()).find(|link| !link.is_symlink())
 }
 
 /// Makes the shell find the installed program. Returns what the user has to do, where that is not possible.
@@ -92,8 +109,8 @@ pub fn put_on_path(folder: &DataFolder) -> Option<String> {
             .and_then(|()| platform::create_private_dir(&ledger::folder_of(folder)))
             .and_then(|()| platform::replace_file(&link_record(folder), link.to_string_lossy().as_bytes()));
     }
-    let found = match platform::find_program("summa") {
-        Some(found) if are_equal(&found, &path(folder)) => return None,
+    let found = match found_by_shell() {
+        Some(found) if are_equal(&found, &path(folder)) || is_npm_launcher(&found) => return None,
         Some(found) => format!("Your shell finds another program called summa, {}.", found.display()),
         None => "Your shell does not find `summa` yet.".into(),
     };
