@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from . import agent_tools, compaction
+from . import agent_tools, compaction, internals
 from .program import MISSING, Json, summa, text
 from .writer import Writer
 
@@ -16,6 +16,7 @@ COMMAND_SECONDS = 120
 def register(ctx: Any) -> None:
     if not summa.path():
         print(MISSING, file=sys.stderr)
+    internals.check_hooks()
     writer = Writer()
     hooks = Hooks(writer)
     ctx.register_hook("pre_llm_call", hooks.prompt)
@@ -83,10 +84,9 @@ class Hooks:
         )
         if tool_name == "read_file" and "result" in reply:
             # Hermes would answer a second read with "unchanged", though the agent saw only a preview.
-            with suppress(Exception):
-                from tools.file_tools import reset_file_dedup
-
-                reset_file_dedup(call.get("task_id"))
+            if forget_reads := internals.FORGET_READS.find():
+                with suppress(Exception):
+                    forget_reads(call.get("task_id"))
         self._writer.notice(reply, call.get("session_id", ""))
         return text(reply, "result") or None
 

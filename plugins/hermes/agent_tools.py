@@ -2,13 +2,12 @@
 
 import json
 import subprocess
+import sys
 from functools import partial
-from importlib import import_module
 from typing import Any
 
-from agent.runtime_cwd import resolve_agent_cwd
-
-from .program import HOOK_SECONDS, Json, log, report_loss, summa
+from . import internals
+from .program import HOOK_SECONDS, Json, log, summa, working_folder
 
 TOOL_SECONDS = 120
 
@@ -30,7 +29,7 @@ def register(ctx: Any) -> None:
 
 
 def _run(name: str, arguments: Json, session_id: str | None = None, **_: object) -> str:
-    caller = ["--host", "hermes", "--cwd", str(resolve_agent_cwd())]
+    caller = ["--host", "hermes", "--cwd", working_folder()]
     caller += ["--session", session_id] if session_id else []
     try:
         return summa.run(["tool", name, *caller], arguments, TOOL_SECONDS)
@@ -39,10 +38,10 @@ def _run(name: str, arguments: Json, session_id: str | None = None, **_: object)
 
 
 def _keep_listed(names: frozenset[str]) -> None:
-    """Beside many MCP tools, Hermes hides all but its core tools behind a search. A preview names ours."""
-    try:
-        tool_search: Any = import_module("tools.tool_search")
-        deferrable = tool_search.is_deferrable_tool_name
-        tool_search.is_deferrable_tool_name = lambda name: name not in names and deferrable(name)
-    except (ImportError, AttributeError) as error:
-        report_loss("cannot keep its tools out of the tool search", error)
+    """With many MCP tools, Hermes hides most behind a search. Ours must stay, since previews name them."""
+    if deferrable := internals.IS_DEFERRABLE.find():
+
+        def is_deferrable(name: str, *others: object, **options: object) -> bool:
+            return name not in names and bool(deferrable(name, *others, **options))
+
+        setattr(sys.modules[internals.IS_DEFERRABLE.module], internals.IS_DEFERRABLE.name, is_deferrable)

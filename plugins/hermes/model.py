@@ -9,9 +9,8 @@ from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
 
-from hermes_constants import get_hermes_home
-
-from .program import Json
+from . import internals
+from .program import Json, database
 
 MODEL_SECONDS = 120
 ADVICE = "summa sends it to no other; the `api` writer can summarise it"
@@ -23,20 +22,17 @@ LAST_USED = """
 
 def live_route() -> Json:
     """The provider, endpoint, key and model of the turn under way. It is empty outside one."""
-    try:
-        from agent.auxiliary_client import _normalize_main_runtime
-    except ImportError:
-        return {}
-    return dict(_normalize_main_runtime(None))
+    normalize = internals.LIVE_ROUTE.find()
+    return dict(normalize(None)) if normalize else {}
 
 
 def recorded_route(session: str) -> Json:
     """Where the conversation last went, with the key that Hermes has for that endpoint."""
     from hermes_cli.runtime_provider import resolve_runtime_provider
 
-    store = (get_hermes_home() / "state.db").absolute().as_uri()
-    with closing(sqlite3.connect(f"{store}?mode=ro", uri=True)) as database:
-        used = database.execute(LAST_USED, (session,)).fetchone()
+    store = database().absolute().as_uri()
+    with closing(sqlite3.connect(f"{store}?mode=ro", uri=True)) as connection:
+        used = connection.execute(LAST_USED, (session,)).fetchone()
     if not used:
         raise LookupError(f"this Hermes profile has no record of the conversation's provider, and {ADVICE}")
     provider, url, model = used

@@ -5,16 +5,15 @@ import logging
 import os
 import shutil
 import subprocess
-import sys
 import time
 from pathlib import Path
 from typing import Any
 
-from agent.runtime_cwd import resolve_agent_cwd
-from hermes_constants import get_hermes_home
+from . import internals
 
 Json = dict[str, Any]
 
+FILE_NAME = "summa.exe" if os.name == "nt" else "summa"
 HOOK_SECONDS = 6
 # After a hook has hung, the next ones are skipped for this long rather than slow every step.
 REST_SECONDS = 60
@@ -36,7 +35,7 @@ class Program:
         self._resting_until = 0.0
 
     def path(self) -> str | None:
-        placed = Path(os.environ.get("SUMMA_DIR") or Path.home() / ".summa") / "bin" / "summa"
+        placed = Path(os.environ.get("SUMMA_DIR") or Path.home() / ".summa") / "bin" / FILE_NAME
         places = [self.settings["program"]] if "program" in self.settings else [str(placed), "summa"]
         return next(filter(None, map(shutil.which, places)), None)
 
@@ -55,6 +54,8 @@ class Program:
             errors="replace",
             timeout=seconds,
             check=False,
+            # On Windows a gateway would otherwise show a console window at each hook.
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         if done.returncode:
             raise OSError(done.stderr.strip() or f"summa exited with {done.returncode}; run `summa doctor`")
@@ -65,10 +66,12 @@ class Program:
 
         No event names a model, since Hermes would refuse a summary that asked for one, even its own.
         """
-        if not session or _is_background_review() or time.monotonic() < self._resting_until:
+        if not session or time.monotonic() < self._resting_until:
             return {}
         try:
-            place = {"cwd": resolve_agent_cwd(), "transcript": get_hermes_home() / "state.db"}
+            if _is_background_review():
+                return {}
+            place = {"cwd": working_folder(), "transcript": database()}
             given = {"event": event, "session": session, **place, **fields}
             reply = json.loads(self.run(["hook", "hermes"], given, seconds) or "{}")
         except Exception as error:  # noqa: BLE001 - Hermes goes on without summa
@@ -81,16 +84,17 @@ class Program:
 
 def _is_background_review() -> bool:
     """Hermes reviews its skills in the background under the user's session id, and stores none of it."""
-    try:
-        from tools.skill_provenance import get_current_write_origin
-    except ImportError:
-        return False
-    return bool(get_current_write_origin() == "background_review")
+    origin = internals.WRITE_ORIGIN.find()
+    return bool(origin and origin() == "background_review")
 
 
-def report_loss(loss: str, error: Exception) -> None:
-    """For an internal of Hermes that the plugin wraps, and that a release has changed."""
-    print(f"In this version of Hermes, summa {loss} ({error}). Update summa.", file=sys.stderr)
+def working_folder() -> str:
+    return str((internals.FOLDER.find() or os.getcwd)())
+
+
+def database() -> Path:
+    home = internals.HOME.find()
+    return Path(home() if home else os.environ.get("HERMES_HOME") or Path.home() / ".hermes") / "state.db"
 
 
 def text(reply: Json, field: str) -> str:

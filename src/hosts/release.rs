@@ -53,7 +53,10 @@ impl Release {
 fn npm_version(place: &Path, name: &str) -> Option<String> {
     [place.to_owned(), place.join("node_modules").join(name)].iter().find_map(|folder| {
         let manifest = json::parse(&std::fs::read(folder.join("package.json")).ok()?)?;
-        manifest["version"].as_str().filter(|_| manifest["name"] == name).map(str::to_owned)
+        let version = manifest["version"].as_str().filter(|_| manifest["name"] == name)?;
+        // The package for one platform may add that platform's name.
+        let end = ["-linux", "-darwin", "-win32"].iter().find_map(|system| version.find(system));
+        Some(version[..end.unwrap_or(version.len())].to_owned())
     })
 }
 

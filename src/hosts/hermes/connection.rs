@@ -12,11 +12,13 @@ use crate::hosts::shim;
 use crate::platform;
 
 const NAME: &str = "summa";
-const PLUGIN: [(&str, &str); 7] = [
+const PLUGIN: [(&str, &str); 9] = [
     ("plugin.yaml", include_str!("../../../plugins/hermes/plugin.yaml")),
     ("__init__.py", include_str!("../../../plugins/hermes/__init__.py")),
     ("agent_tools.py", include_str!("../../../plugins/hermes/agent_tools.py")),
     ("compaction.py", include_str!("../../../plugins/hermes/compaction.py")),
+    ("engine.py", include_str!("../../../plugins/hermes/engine.py")),
+    ("internals.py", include_str!("../../../plugins/hermes/internals.py")),
     ("model.py", include_str!("../../../plugins/hermes/model.py")),
     ("program.py", include_str!("../../../plugins/hermes/program.py")),
     ("writer.py", include_str!("../../../plugins/hermes/writer.py")),
