@@ -58,7 +58,7 @@ impl Command {
                 let change = setup::plan_disconnect(&folder, hosts::host(&host)?)?;
                 show(&change)?;
                 if (Consent { yes: consent.yes || change.is_empty(), ..consent }).is_given()? {
-                    apply(change)?;
+                    apply(&folder, change)?;
                 }
                 Ok(ExitCode::SUCCESS)
             }
@@ -85,7 +85,7 @@ fn connect(
     fold_change.map(print).transpose()?;
     let is_needless = change.is_empty() && fold_change.is_none();
     if (Consent { yes: consent.yes || is_needless, ..consent }).is_given()? {
-        apply(change)?;
+        apply(folder, change)?;
         offers.save_fold(folder)?;
         if consent.can_ask() {
             offer_spending(folder, &[host], Some(host), consent)?;
@@ -101,15 +101,20 @@ fn show(change: &Change) -> Result<()> {
     Ok(())
 }
 
-fn apply(change: Change) -> Result<()> {
+fn apply(folder: &DataFolder, change: Change) -> Result<()> {
     let outcome = match (change.connects(), change.is_empty()) {
         (true, false) => "is connected",
         (true, true) => "is connected already; nothing to change",
         (false, false) => "is disconnected",
         (false, true) => "holds nothing that `summa connect` adds; nothing to change",
     };
-    let title = change.host.title();
-    print(format!("{title} {outcome}.\n{}", indented(change.apply()?))).map(drop)
+    let (host, connects) = (change.host, change.connects());
+    let notes = indented(change.apply()?);
+    // A problem that connecting mends can only come from a choice that is saved after this.
+    let problems = if connects { setup::status(folder, host).problems } else { Vec::new() };
+    let is_held_back = problems.iter().any(|problem| !problem.fix.contains("summa connect"));
+    let caveat = if is_held_back { " summa will not work there in full until this is done:" } else { "" };
+    print(format!("{} {outcome}.{caveat}\n{notes}", host.title())).map(drop)
 }
 
 fn indented(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -161,7 +166,7 @@ fn setup(folder: &DataFolder, offers: &Offers, consent: Consent) -> Result<ExitC
     installation.place_program()?;
     print("")?;
     for change in std::mem::take(&mut installation.changes) {
-        troubles.past(change.host, apply(change));
+        troubles.past(change.host, apply(folder, change));
     }
     offers.save_fold(folder)?;
     let (advice, archive) = (program::put_on_path(folder), open_archive()?);
@@ -199,7 +204,7 @@ fn uninstall(folder: &DataFolder, consent: Consent) -> Result<ExitCode> {
         return Ok(troubles.exit_code());
     }
     for change in changes {
-        troubles.past(change.host, apply(change));
+        troubles.past(change.host, apply(folder, change));
     }
     ensure!(!troubles.any, "a host may still call summa, so the program stays; mend the above and try again");
     program::remove(folder)?;

@@ -198,6 +198,7 @@ impl Ceiling {
 /// What keeps Codex from running summa's hooks, and only the user may change.
 fn obstacles(hooks: &HooksFile, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::from_iter(hooks.rejection());
+    problems.extend(super::policy::obstacles());
     if config.get(&["features", "hooks"]).and_then(|switch| switch.as_bool()) == Some(false) {
         let fix = format!("remove `hooks = false` from `[features]` in {}", config.path.display());
         problems.push(Problem { what: "Codex's hooks are turned off".into(), fix });

@@ -8,6 +8,7 @@ mod hooks;
 mod hooks_file;
 mod items;
 mod output;
+mod policy;
 mod rows;
 mod store;
 mod tools;

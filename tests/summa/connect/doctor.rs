@@ -107,3 +107,10 @@ fn it_says_when_a_host_is_newer_than_the_tested_one() {
         assert_eq!(home.run(&["doctor"]).ok().contains("newer than the tested one"), is_newer);
     }
 }
+
+#[test]
+fn connect_claims_no_success_where_the_host_would_not_run_summa() {
+    assert!(!home_with("{}").run(CONNECT).ok().contains("will not work"));
+    let said = home_with(r#"{"disableAllHooks": true}"#).run(CONNECT).ok();
+    assert!(said.contains("will not work") && said.contains("disableAllHooks"), "{said}");
+}
