@@ -51,6 +51,16 @@ pub fn run(
     }
 }
 
+/// Has upkeep capture what a hook could not in its time. Later hooks go on beside it.
+pub fn leave_to_background(folder: DataFolder) -> Result<()> {
+    let settings = SettingsFile::read(&folder)?.settings()?;
+    // Opening an archive that is not current would wait for its migration.
+    if folder.exists()? && !folder.is_outdated()? {
+        Archive::for_hook(folder, settings)?.start_maintenance();
+    }
+    Ok(())
+}
+
 /// Under the variable, unlike the setting, the rows are marked so that no later turn or import stores them.
 fn mark_disabled_rows(folder: &DataFolder, settings: Settings, host: &str, input: &[u8]) -> Result<()> {
     let is_by_variable = SettingsFile::read(folder)?.get("disable")?.source != "file";

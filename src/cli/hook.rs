@@ -69,6 +69,10 @@ fn give_up_in_time(host: &str) {
         "the hook's input was not closed"
     };
     fail(host, &format!("{what} within {} seconds", TIME_LIMIT.as_secs()));
+    if INPUT_ENDED.load(Ordering::Relaxed) {
+        // Otherwise each later hook would run out of time on the same row.
+        let _ = DataFolder::locate().and_then(hook::leave_to_background);
+    }
     std::process::exit(0);
 }
 
