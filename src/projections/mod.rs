@@ -10,6 +10,7 @@ pub mod search;
 pub mod session_events;
 mod snapshot;
 pub mod summary_tree;
+pub mod tree_cache;
 mod view;
 
 pub use snapshot::Snapshot;

@@ -14,7 +14,7 @@ use crate::model::RecordNo;
 /// Below this, a leaf that was cut short is no longer than its summary would be.
 const BRIEF_CHARS: u64 = 500;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Shape {
     pub leaf_chars: u64,
     pub fan_out: usize,

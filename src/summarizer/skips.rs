@@ -48,6 +48,9 @@ impl Skips {
 
     /// A span with an unclear failure goes last, so that the others show whether the writer works.
     fn due<'a>(&self, tree: &'a Tree, is_worth: fn(&Failures) -> bool) -> std::vec::IntoIter<&'a Node> {
+        if self.failures.is_empty() {
+            return Vec::from_iter(tree.due()).into_iter();
+        }
         let failures = |node: &Node| self.failures.get(&batch_id(tree, node)).copied().unwrap_or_default();
         let mut due: Vec<_> = tree.due().filter(|node| is_worth(&failures(node))).collect();
         due.sort_by_cached_key(|node| failures(node).unclear);

@@ -15,6 +15,7 @@ use crate::platform::Lock;
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
 use crate::projections::summary_tree::{Node, Tree};
+use crate::projections::tree_cache::TreeCache;
 use crate::summarizer::{Cause, Pause, SYSTEM, Setback, Skips, api::Endpoint, batch_id, worker};
 use crate::text::tokens;
 
@@ -150,21 +151,27 @@ impl<'a> Run<'a> {
     }
 
     fn write(&mut self, id: ConversationId) -> Result<()> {
-        let mut tried = Vec::new();
+        let (mut tried, mut trees) = (Vec::new(), TreeCache::of(id));
         while !self.archive.is_stopped() {
             // A run may take hours, during which the user may lower the budget or exclude the project.
             let archive = &Archive::open_at(self.archive.folder.clone())?;
-            let Some((snapshot, tree)) = archive.tree_of(id)? else { break };
-            let (host, writer) = (&tree.conversation.host, archive.settings.writer(&tree.conversation.host));
-            let skips = Skips::of(&archive.folder, &archive.settings, &tree);
-            let is_new = |node: &&Node| !tried.contains(&batch_id(&tree, node));
+            let snapshot = archive.snapshot()?;
+            let Some(conversation) = snapshot.catalog.conversation(id)? else { break };
+            let tree = trees.get(&snapshot.catalog, &conversation, (&archive.settings).into())?;
+            let (host, writer) = (&conversation.host, archive.settings.writer(&conversation.host));
+            let skips = Skips::of(&archive.folder, &archive.settings, tree);
+            let is_new = |node: &&Node| !tried.contains(&batch_id(tree, node));
             let next = match self.is_asked {
-                true => skips.worth_asking_for(&tree).find(is_new),
-                false => skips.worth_writing(&tree).find(is_new),
+                true => skips.worth_asking_for(tree).find(is_new),
+                false => skips.worth_writing(tree).find(is_new),
             };
             let Some(node) = next else {
-                if tree.due().any(|node| is_new(&node)) {
-                    let code = &tree.conversation.code;
+                let has_refused = tree.due().any(|node| is_new(&node));
+                if trees.drop_if_patched() {
+                    continue;
+                }
+                if has_refused {
+                    let code = &conversation.code;
                     self.outcome.explain(format!(
                         "the writer has refused part of {code} twice; another model may take it"
                     ));
@@ -182,7 +189,7 @@ impl<'a> Run<'a> {
             }
             let job = archive.job(
                 &snapshot,
-                &tree,
+                tree,
                 node,
                 live.model.as_deref().filter(|_| writer == Writer::Host),
             )?;
@@ -204,7 +211,14 @@ impl<'a> Run<'a> {
                 called.unwrap_or_else(|error| (Answer::failed(format!("{error:#}")), None));
 
             let is_wanted = SettingsFile::read(&archive.folder)?.settings()?.writer(host) == writer;
-            match archive.settle(id, &job.batch_id, &answer, writer, job.model.as_deref(), is_wanted)? {
+            match archive.settle_in(
+                &mut trees,
+                &job.batch_id,
+                &answer,
+                writer,
+                job.model.as_deref(),
+                is_wanted,
+            )? {
                 Ok(_) => (self.outcome.written, self.bad_answers) = (self.outcome.written + 1, 0),
                 Err(setback) => self.fail(archive, host, Setback { retry_after, ..setback }, is_wanted)?,
             }

@@ -15,6 +15,7 @@ use crate::model::{ConversationId, Meta, Summary, Time, Usage, UsageKind};
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
 use crate::projections::summary_tree::{Node, Tree};
+use crate::projections::tree_cache::TreeCache;
 use crate::summarizer::{
     self, Material, OUTPUT_TOKENS, Pause, SYSTEM, Setback, Skips, api, batch_id, find_batch,
 };
@@ -91,6 +92,20 @@ impl Archive {
         model: Option<&str>,
         is_wanted: bool,
     ) -> Result<Result<Summary, Setback>> {
+        self.settle_in(&mut TreeCache::of(id), batch, answer, writer, model, is_wanted)
+    }
+
+    /// The same for a writer of many summaries, which keeps their tree.
+    fn settle_in(
+        &self,
+        trees: &mut TreeCache,
+        batch: &str,
+        answer: &Answer,
+        writer: Writer,
+        model: Option<&str>,
+        is_wanted: bool,
+    ) -> Result<Result<Summary, Setback>> {
+        let id = trees.id;
         // An erasure holds this lock from its plan to its tombstone, so no summary of what goes can slip in between.
         let _lock = self.folder.lock("summaries", self.lock_wait)?;
         let snapshot = self.snapshot()?;
@@ -99,9 +114,8 @@ impl Archive {
             .conversation(id)?
             .filter(|known| known.opened)
             .context("the conversation is gone")?;
-        let tree = Tree::load(&snapshot.catalog, &conversation, (&self.settings).into())?;
-        let found =
-            find_batch(&tree, batch).and_then(|node| Ok((node, Material::of(&snapshot, &tree, node)?)));
+        let tree = trees.get(&snapshot.catalog, &conversation, (&self.settings).into())?;
+        let found = find_batch(tree, batch).and_then(|node| Ok((node, Material::of(&snapshot, tree, node)?)));
 
         let was_answered = answer.error.is_none() && writer != Writer::Agent;
         let sent = found
@@ -136,7 +150,7 @@ impl Archive {
                     // A host's writer fails once in its session before it pauses, so the lack of a pause proves nothing.
                     let writer_works = writer == Writer::Api
                         && !Pause::is_failing(&self.folder, &self.settings, &conversation.host);
-                    Skips::of(&self.folder, &self.settings, &tree).note(batch, &mut setback, writer_works)?;
+                    Skips::of(&self.folder, &self.settings, tree).note(batch, &mut setback, writer_works)?;
                 }
                 failures::record(&self.folder, &conversation.host, FailureKind::Summary, &setback.reason);
                 return Ok(Err(setback));

@@ -118,6 +118,10 @@ impl Catalog {
         self.table.below(&SUMMARY.id(id))
     }
 
+    pub fn summaries_after(&self, id: ConversationId, number: DocId) -> Result<Vec<SummaryEntry>> {
+        self.table.between(&SUMMARY.id(id).number(number.0 + 1), &SUMMARY.id(id))
+    }
+
     /// Oldest first.
     pub fn folds(&self, id: ConversationId) -> Result<Vec<Fold>> {
         self.table.below(&FOLD.id(id))
