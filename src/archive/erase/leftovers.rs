@@ -14,7 +14,16 @@ use crate::model::ConversationId;
 use crate::platform;
 
 /// The first three are cleaned record by record. The others hold nothing of the user's.
-const PASSED_OVER: [&str; 6] = ["log/shared", "log/head", "projections/search", "locks", "bin", "plugins"];
+const PASSED_OVER: [&str; 8] = [
+    "log/shared",
+    "log/head",
+    "projections/search",
+    "locks",
+    "log/append.lock",
+    "log/maintenance.lock",
+    "bin",
+    "plugins",
+];
 /// Hooks' memory, the reasons for failures, and copies of hosts' settings. summa works without them.
 const DISPOSABLE: [&str; 3] = ["state", "errors.log", "connections/backups"];
 
