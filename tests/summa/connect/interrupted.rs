@@ -48,7 +48,12 @@ fn after_a_stop_at_any_step_either_command_gives_the_right_files() {
                     if finish(command.env("SUMMA_FAILPOINT", format!("connect.{point}:{how}")), b"").code
                         == Some(0)
                     {
-                        break 'points;
+                        // A disconnect goes on without its journal. Any other success means that the steps have run out.
+                        assert_eq!(host_files(&home), wanted[stopped], "{host}: {stopped}, {how} at {point}");
+                        if point.starts_with("step") {
+                            break 'points;
+                        }
+                        continue;
                     }
                     stops += 1;
                     assert_eq!(
@@ -59,7 +64,7 @@ fn after_a_stop_at_any_step_either_command_gives_the_right_files() {
                 }
             }
         }
-        assert!(stops >= 18, "{host} was stopped only {stops} times");
+        assert!(stops >= 20, "{host} was stopped only {stops} times");
     }
 }
 
