@@ -35,7 +35,7 @@ def register(ctx: Any) -> None:
 
 
 def _private(ctx: Any, typed: str) -> str:
-    # A command is not told its session. Only the CLI has one alone, and a guess could pick another person's chat.
+    # A command is not told its session. Outside the CLI there are many, and a guess could pick the wrong one.
     session = getattr(getattr(getattr(ctx, "_manager", None), "_cli_ref", None), "session_id", None)
     if not session:
         return "Nothing was changed: Hermes names no session here. Run `summa private CODE` in a terminal."

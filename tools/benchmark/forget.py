@@ -59,7 +59,7 @@ def measure(archive: Archive, words: Words) -> Forgetting:
 
 
 def rows(tenth: Archive, whole: Archive, words: Words) -> list[tuple[str, float, float, float]]:
-    """Each row's name, its target ratio, the measured seconds, and the seconds that they are compared with."""
+    """Each row's name, its target ratio, the measured seconds, and those of its baseline."""
     small, large = measure(tenth, words), measure(whole, words)
     return [
         ("Forgetting a conversation in the large archive", 1, large.median, MOST_SECONDS),

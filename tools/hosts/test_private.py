@@ -1,4 +1,4 @@
-"""Making a conversation private from inside each real host. Claude Code's test stands with its other commands."""
+"""Making a conversation private from inside a real host. Claude Code's test is with its other commands."""
 
 from collections.abc import Callable
 
