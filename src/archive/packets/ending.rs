@@ -113,11 +113,7 @@ impl Ending {
     pub(super) fn blocks(&self, history: &History, most: usize) -> (String, Vec<Place>) {
         let place = |record: RecordNo| history.place(self.history_part, &format!("record {record}"));
         let instruction = self.request.zip(self.instruction.as_ref()).and_then(|((_, record), text)| {
-            fitted_block(
-                &format!("the latest instruction that it was given, {}", place(record)),
-                text,
-                most / 3,
-            )
+            fitted_block(&format!("the latest instruction in it, {}", place(record)), text, most / 3)
         });
         let instruction = instruction.unwrap_or_default();
         let last_words = self.parts.iter().position(|(_, part)| part.kind() == Kind::Assistant);

@@ -171,7 +171,7 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
     );
     text += &block(&format!("Folder {}{branch}.", chars::one_line(&conversation.folder, 300)), "");
     if conversation.is_subagent() {
-        text += &block("It is a subagent's conversation: another agent gave it its instructions.", "");
+        text += &block("It is a subagent's conversation.", "");
     }
     let more = match history.parts.iter().any(|part| part.tree.conversation.shown_records > 0) {
         true => format!(

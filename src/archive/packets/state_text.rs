@@ -7,7 +7,8 @@ use crate::projections::history::History;
 use crate::projections::session_events::{ChangedFile, Commit, Failure, FileChange, Place, WorkState};
 use crate::text::chars;
 
-const FINISHED_TASKS_SHOWN: usize = 5;
+/// The room for finished tasks, besides that for the open ones.
+const FINISHED_TASKS_CHARS: usize = 400;
 const COMMITS_SHOWN_CHARS: usize = 900;
 const COMMAND_CHARS: usize = 110;
 /// A list with less room than this cannot show one item.
@@ -88,10 +89,12 @@ impl Wording<'_> {
             FileChange::Created if Some(changed.first) <= settled => changed.path.clone(),
             _ => file(changed),
         };
-        let has_open_tasks = state
+        let open_tasks = state
             .tasks
             .iter()
-            .any(|task| !matches!(task.status, Some(TaskStatus::Done | TaskStatus::Dropped)));
+            .filter(|task| !matches!(task.status, Some(TaskStatus::Done | TaskStatus::Dropped)));
+        let open_chars: usize = open_tasks.map(|task| chars::count(&task.subject) + 20).sum();
+        let has_open_tasks = open_chars > 0;
         let tasks = |is_wanted: bool| {
             let shown = tasks(&state.tasks).into_iter().filter(|_| is_wanted);
             List::new(format!("Tasks, as of {}", self.at(state.tasks_updated)), LINES, shown)
@@ -141,7 +144,7 @@ impl Wording<'_> {
                 LINES,
                 state.failing.iter().map(|failure| self.failure(failure)),
             ),
-            tasks(has_open_tasks),
+            List { most: open_chars + FINISHED_TASKS_CHARS, ..tasks(has_open_tasks) },
             List::new(
                 format!("Files changed{since}, latest first"),
                 ", ",
@@ -246,7 +249,7 @@ fn file(file: &ChangedFile) -> String {
     }
 }
 
-/// The open ones, then the last that were finished.
+/// The open ones, then those that were finished, from the last.
 fn tasks(tasks: &[Task]) -> Vec<String> {
     let with = |status, label: &'static str| {
         let chosen = tasks.iter().filter(move |task| task.status.unwrap_or(TaskStatus::Pending) == status);
@@ -254,11 +257,9 @@ fn tasks(tasks: &[Task]) -> Vec<String> {
             format!("[{label}] {}", if task.subject.is_empty() { &task.id } else { &task.subject })
         })
     };
-    let finished = with(TaskStatus::Done, "completed").rev().take(FINISHED_TASKS_SHOWN);
-    let older = with(TaskStatus::Done, "completed").skip(FINISHED_TASKS_SHOWN).count();
+    let finished = with(TaskStatus::Done, "completed").rev();
     with(TaskStatus::InProgress, "in progress")
         .chain(with(TaskStatus::Pending, "pending"))
         .chain(finished)
-        .chain((older > 0).then(|| format!("[completed] {older} earlier")))
         .collect()
 }
