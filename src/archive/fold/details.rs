@@ -59,7 +59,7 @@ fn definitions(text: &str) -> Option<String> {
 }
 
 /// Hosts number the lines of a file that they read.
-fn without_number(line: &str) -> &str {
+pub fn without_number(line: &str) -> &str {
     let number = line.trim_start();
     let rest = number.trim_start_matches(|character: char| character.is_ascii_digit());
     let text = rest.strip_prefix(": ").or(rest.strip_prefix(['\t', '→', '|']));

@@ -5,13 +5,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::details::Detail;
+use super::details::{Detail, without_number};
 use super::policy::LEDGER_TOKENS;
 use super::stubs::{self, Outcome, Stub};
 use crate::archive::packets::sections::{block, fitted_block};
 use crate::hosts;
 use crate::model::{Action, Directive, DocId, Part, QuestionAnswered, ToolCall, ToolResult, markers};
-use crate::text::{chars, shell, tokens};
+use crate::text::{chars, quote, shell, tokens};
 
 /// A longer message of the user is a paste, of which the start and the end stay.
 const PASTE_CHARS: usize = 24_000;
@@ -24,6 +24,8 @@ const WHOLE_TOKENS: u64 = 30_000;
 const ENDINGS_TOKENS: u64 = 2500;
 /// Details are added only while this much of the budget stays free, since every request pays for them.
 const UNSPENT_TOKENS: u64 = 2500;
+/// For the text of files that were read since the last change and request: the next change is likely to need it.
+const OPEN_FILES_TOKENS: u64 = 7000;
 const ENDING_CHARS: usize = 3000;
 const OLD_ENDING_CHARS: usize = 700;
 const REMARK_CHARS: usize = 600;
@@ -59,7 +61,8 @@ pub struct Line {
 /// The lines for everything from the conversation's start to the cut, oldest first. Paths are given from `folder`.
 /// `rate` is how many tokens the model counts for each one that summa estimates.
 pub fn lines(old: &[OldPart], folder: &str, rate: f64) -> Vec<Line> {
-    let mut ledger = Ledger { folder, rate, left: LEDGER_TOKENS, ..Ledger::default() };
+    let mut ledger =
+        Ledger { folder, rate, left: LEDGER_TOKENS, left_for_files: OPEN_FILES_TOKENS, ..Ledger::default() };
     let (mut lines, mut details) = (Vec::new(), Vec::new());
     for (index, part) in old.iter().enumerate().rev() {
         let text = ledger.line(*part);
@@ -102,6 +105,8 @@ struct Ledger<'a> {
     folder: &'a str,
     rate: f64,
     left: u64,
+    /// What is left of [`OPEN_FILES_TOKENS`]. It drops to 0 at the first change or request.
+    left_for_files: u64,
     user_tokens: u64,
     rule_tokens: u64,
     /// The results that await their calls.
@@ -124,7 +129,7 @@ impl<'a> Ledger<'a> {
         match (part, directive) {
             (Part::User(_), Some(Directive::Answers(answers))) => self.answers(doc_id, answers),
             (Part::User(text), _) => {
-                self.is_turns_end = true;
+                (self.is_turns_end, self.left_for_files) = (true, 0);
                 let skill = match directive {
                     Some(Directive::InvokedSkill(skill)) => self.rule(LOADED, doc_id, skill),
                     _ => None,
@@ -222,7 +227,27 @@ impl<'a> Ledger<'a> {
         if outcome.is_some_and(|outcome| !outcome.result.failed) {
             self.changed.extend(stubs::changed_files(&call.action));
         }
-        self.stub(stubs::of_call(doc_id, call, outcome, self.folder, is_outdated)?)
+        if !self.changed.is_empty() {
+            self.left_for_files = 0;
+        }
+        let line = self.stub(stubs::of_call(doc_id, call, outcome, self.folder, is_outdated)?)?;
+        let text = outcome
+            .filter(|_| matches!(call.action, Action::Read { .. }))
+            .and_then(|outcome| self.open_file(outcome));
+        Some(text.map_or(line.clone(), |text| line + &text))
+    }
+
+    /// What a reading gave, if there is room for all of it. Each line follows a `|`, so that none can pass for a stub.
+    fn open_file(&mut self, Outcome { result, .. }: Outcome) -> Option<String> {
+        if self.left_for_files == 0 || !holds_text(result) || result.text.len() as u64 > OPEN_FILES_TOKENS * 8
+        {
+            return None;
+        }
+        let lines = result.text.lines().map(|line| format!("|{}\n", without_number(line)));
+        let text = quote::for_agent(&lines.collect::<String>()).into_owned();
+        self.left_for_files = self.left_for_files.checked_sub(self.size(&text))?;
+        self.detail = None;
+        Some(text)
     }
 
     fn stub(&mut self, stub: Stub<'a>) -> Option<String> {
@@ -300,5 +325,33 @@ mod tests {
             lines(&old, "/", 1.0)[0].text,
             format!("[summa] {LOADED}, doc_id=4:\nBe tidy.\n[summa] user, doc_id=4:\nOnly src.\n")
         );
+    }
+
+    #[test]
+    fn a_file_that_was_read_since_the_last_change_stays_in_view() {
+        let call = |id: &str, action| {
+            Part::Call(ToolCall { id: id.into(), name: "Tool".into(), text: format!("Tool\n{id}"), action })
+        };
+        let result = |id: &str, text: &str| {
+            Part::Result(ToolResult { call_id: id.into(), text: text.into(), ..ToolResult::default() })
+        };
+        let read = |path: &str| call(path, Action::Read { path: path.into(), ranged: false });
+        let parts = [
+            read("old.rs"),
+            result("old.rs", &"1\tlet old = 1;\n".repeat(20)),
+            call("edit", Action::Write { path: "other.rs".into() }),
+            result("edit", "written"),
+            read("new.rs"),
+            result("new.rs", &"1\t  let new = 2;\n".repeat(20)),
+            read("huge.rs"),
+            result("huge.rs", &"1\tlet huge = 3;\n".repeat(3000)),
+        ];
+        let old: Vec<_> = (1..)
+            .zip(&parts)
+            .map(|(id, part)| OldPart { doc_id: DocId(id), part, directive: None })
+            .collect();
+        let ledger: String = lines(&old, "/", 1.0).into_iter().map(|line| line.text).collect();
+        assert!(ledger.contains("new.rs → 20 lines\n|  let new = 2;\n"), "{ledger}");
+        assert!(!ledger.contains("let old") && !ledger.contains("let huge"), "{ledger}");
     }
 }

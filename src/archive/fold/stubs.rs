@@ -10,6 +10,7 @@ const CALL_CHARS: usize = 170;
 const SHORT_RESULT_CHARS: usize = 140;
 /// What is always quoted of a report that another model wrote.
 const REPORT_CHARS: usize = 600;
+const IDS_CHARS: usize = 800;
 /// A shorter notice only tells of the host's own workings.
 const LEAST_NOTICE_CHARS: usize = 350;
 
@@ -39,6 +40,11 @@ pub fn of_notice(doc_id: DocId, text: &str) -> Option<Stub<'_>> {
     if text.len() < LEAST_NOTICE_CHARS || text.contains(markers::TAG) {
         return None;
     }
+    // The report on a background task opens with ids and paths, which tell the agent nothing.
+    let text = text
+        .find("<summary>")
+        .filter(|at| text.starts_with('<') && *at < IDS_CHARS)
+        .map_or(text, |at| &text[at..]);
     // Reminders come again and again, and open alike.
     let subject = chars::one_line(text, CALL_CHARS);
     let line = format!("doc_id={doc_id} notice: {}\n", quote::for_agent(&subject));
@@ -72,6 +78,8 @@ pub fn of_call<'a>(
     let what = chars::slice(&what, 0, 4 * CALL_CHARS);
     let what = if folder.len() > 1 { what.replace(&format!("{folder}/"), "") } else { what.to_owned() };
     let what = chars::one_line(&what, CALL_CHARS);
+    // Of a subagent in the background, the result only confirms the start, and the report comes as a notice.
+    let is_started = outcome.is_some_and(|outcome| outcome.result.text.starts_with("Async agent launched"));
     let is_report = ["\nprompt: ", "\ngoal: "].iter().any(|field| arguments.contains(field));
     // What a change did is in its call, and what any other call found is in its result.
     let (doc_id, ending) = match outcome {
@@ -79,12 +87,14 @@ pub fn of_call<'a>(
         Some(Outcome { result, .. }) if !changed_files.is_empty() && !result.failed => {
             (doc_id, String::new())
         }
+        Some(Outcome { doc_id, .. }) if is_started => (doc_id, " → started in the background".to_owned()),
         Some(Outcome { doc_id, result }) => (doc_id, format!(" → {}", ending(result, is_report))),
     };
     let outdated = if is_outdated { ", changed since" } else { "" };
     let line = quote::for_agent(&format!("doc_id={doc_id} {what}{ending}{outdated}\n")).into_owned();
-    let text =
-        outcome.map(|outcome| outcome.result.text.trim()).filter(|text| text.len() > SHORT_RESULT_CHARS);
+    let text = outcome
+        .map(|outcome| outcome.result.text.trim())
+        .filter(|text| text.len() > SHORT_RESULT_CHARS && !is_started);
     let detail = text.and_then(|text| match &call.action {
         _ if is_report => Some(Detail::Report(text)),
         Action::Read { .. } => Some(Detail::Definitions(text)),
