@@ -12,7 +12,7 @@ FILES_EACH = 10
 
 
 def list_file(archive: Archive, words: Words, conversations: int) -> Callable[[], float]:
-    """Adds conversations that each edit ten files of one name. The index goes by name, so that is its worst case."""
+    """Adds conversations that each edit ten files of one name, the worst case for an index by name."""
     folder = archive.home / "edits"
     for number in range(conversations):
         transcript = Transcript(folder / f"edits-{number}.jsonl", archive.project, words)
