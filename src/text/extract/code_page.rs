@@ -77,7 +77,7 @@ mod tests {
             ("합계를 계산한다", EUC_KR),
             ("Считаем общую сумму", WINDOWS_1251),
             ("Считаем общую сумму", KOI8_R),
-            ("Oblicz łączną wartość zamówień, również błędnych", WINDOWS_1250),
+            ("Oblicz łączną wartość zamówień, również błędnych i późnych", WINDOWS_1250),
             ("naïve", WINDOWS_1252),
             ("25°C ±1 µs, £5, © Müller", WINDOWS_1252),
         ] {
