@@ -98,6 +98,7 @@ def test_state_returns_after_a_compaction_and_a_resume(opencode: OpenCode) -> No
         state = request.entries[-1].text
         assert all(fact in state for fact in ("lamp.txt", "no-such-lens", code(opencode))), state
     assert said(opencode, "user") == ["Make a lamp.", "And now?"]
+    assert f"opencode --session {opencode.session}" in opencode.machine.summa("resume", "--print")
 
 
 def test_the_host_writer_feeds_a_takeover(opencode: OpenCode) -> None:

@@ -40,7 +40,7 @@ fn a_reply_is_archived_once_it_is_finished() {
 fn what_a_revert_deletes_stays_as_abandoned() {
     for is_live in [true, false] {
         let host = OpenCode::new();
-        let archive = || if is_live { host.end_turn("main") } else { drop(host.import()) };
+        let archive = || if is_live { host.end_turn("main") } else { _ = host.import() };
         let revert = |id: &str| {
             let boundary = format!("SELECT seq FROM session_message WHERE id = '{id}'");
             host.sql(&format!("DELETE FROM session_message WHERE seq >= ({boundary})"));
