@@ -1,15 +1,14 @@
 //! Read-only access to `state.db`. Its schema grows with most releases, so columns are found by name.
 
-use std::io::Read;
 use std::path::Path;
-use std::time::Duration;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use rusqlite::types::ValueRef;
-use rusqlite::{Connection, ErrorCode, OpenFlags, Params};
+use rusqlite::{Connection, Params};
 use serde_json::{Map, Value, json};
 
 use crate::hosts::json::string;
+use crate::hosts::sqlite;
 
 const MESSAGE_COLUMNS: [&str; 5] = ["id", "session_id", "role", "content", "timestamp"];
 const SESSION_COLUMNS: [&str; 5] = ["id", "parent_session_id", "started_at", "ended_at", "end_reason"];
@@ -61,20 +60,10 @@ impl Session {
     }
 }
 
-pub fn is_database(path: &Path) -> bool {
-    let mut magic = [0; 16];
-    path.is_file()
-        && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut magic)).is_ok()
-        && &magic == b"SQLite format 3\0"
-}
-
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
-        let connection = snapshot(path).map_err(explained)?;
-        let columns = |table: &str| -> rusqlite::Result<Vec<String>> {
-            let mut query = connection.prepare("SELECT name FROM pragma_table_info(?)")?;
-            query.query_map([table], |row| row.get(0))?.collect()
-        };
+        let connection = sqlite::snapshot(path).map_err(explained)?;
+        let columns = |table| sqlite::columns(&connection, table);
         let (sessions, messages) = (columns("sessions")?, columns("messages")?);
         let has = |columns: &[String], name: &str| columns.iter().any(|column| column == name);
         ensure!(
@@ -144,14 +133,6 @@ impl Database {
     }
 }
 
-fn snapshot(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-    connection.busy_timeout(Duration::from_secs(1))?;
-    connection.execute_batch("BEGIN")?;
-    connection.query_row("SELECT count(*) FROM sqlite_master", [], |_| Ok(()))?;
-    Ok(connection)
-}
-
 /// JSON inside a cell is unpacked, so that redaction meets its strings as they are.
 fn cell(column: &str, value: ValueRef) -> Option<Value> {
     Some(match value {
@@ -168,14 +149,5 @@ fn cell(column: &str, value: ValueRef) -> Option<Value> {
 }
 
 fn explained(error: rusqlite::Error) -> anyhow::Error {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
-            anyhow!("Hermes' database is locked; the next turn or `summa import` reads it again")
-        }
-        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => anyhow!(
-            "cannot open Hermes' database ({error}); SQLite needs to read it and to write in its folder, \
-             so import a copy"
-        ),
-        _ => anyhow!("cannot read Hermes' database: {error}"),
-    }
+    sqlite::explained("Hermes' database", error)
 }

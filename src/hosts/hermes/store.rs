@@ -5,17 +5,16 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::copies::{self, MessageTraits};
-use super::database::{Database, Descent, Session, is_database};
+use super::database::{Database, Descent, Session};
 use super::{Hermes, home, rows};
-use crate::hosts::Profile;
 use crate::hosts::json::{self, Json};
 use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store};
+use crate::hosts::{Profile, sqlite};
 use crate::model::{Key, Message};
 use crate::platform;
 use crate::text::bounded::HeadAndTail;
@@ -46,7 +45,7 @@ impl Store for Hermes {
 
     /// A `state.db` that cannot be read still counts, so that the user learns why.
     fn recognises(&self, path: &Path, _rows: &[Json]) -> bool {
-        is_database(path) && (path.ends_with("state.db") || Database::open(path).is_ok())
+        sqlite::is_database(path) && (path.ends_with("state.db") || Database::open(path).is_ok())
     }
 
     fn sources(&self, path: &Path) -> Result<Vec<Source>> {
@@ -125,21 +124,8 @@ impl Store for Hermes {
         }))
     }
 
-    /// A database in WAL mode does not grow with a write, so this goes by the times of both its files.
-    /// Two writes may get the same time, which therefore proves nothing until it is some seconds old.
     fn revision(&self, source: &Source) -> Option<u64> {
-        const COARSEST_TIMES: Duration = Duration::from_secs(2);
-        let database = platform::canonical(&source.path).ok()?;
-        let mut log = database.clone().into_os_string();
-        log.push("-wal");
-        let mut state = String::new();
-        // Any reader may leave an empty log behind.
-        for file in [database, log.into()].iter().flat_map(std::fs::metadata).filter(|file| file.len() > 0) {
-            let modified = file.modified().ok()?;
-            modified.elapsed().ok().filter(|age| *age > COARSEST_TIMES)?;
-            state += &format!("{} {modified:?} ", file.len());
-        }
-        Some(Key::of(state).0)
+        sqlite::revision(&source.path)
     }
 
     fn parse(&self, row: &[u8], _memory: &mut Memory) -> Message {
