@@ -246,6 +246,18 @@ impl Part {
             Self::Result(result) => &result.text,
         }
     }
+
+    pub fn into_text(self) -> String {
+        match self {
+            Self::User(text)
+            | Self::Assistant(text)
+            | Self::Thinking(text)
+            | Self::System(text)
+            | Self::Summary(text)
+            | Self::Call(ToolCall { text, .. })
+            | Self::Result(ToolResult { text, .. }) => text,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -148,3 +148,14 @@ pub fn release_free_memory() {
         libc::malloc_trim(0);
     }
 }
+
+/// Has large blocks go back to the system as they are freed. Otherwise glibc, once it has seen a huge row, keeps
+/// up to 64 MB of them for each thread.
+pub fn free_large_blocks_at_once() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it sets numbers in the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 2 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 8 << 20);
+    }
+}

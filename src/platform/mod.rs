@@ -19,7 +19,10 @@ pub use files::{
     remove_unfinished_files, rename, replace_file, restrict_to_owner, truncate,
 };
 pub use lock::Lock;
-pub use memory::{keep_heap, limit_own_memory, release_free_memory, use_large_pages, use_one_heap};
+pub use memory::{
+    free_large_blocks_at_once, keep_heap, limit_own_memory, release_free_memory, use_large_pages,
+    use_one_heap,
+};
 pub use paths::{canonical, find_program, home_dir, local_app_data, native_path, spellings};
 pub use process::{Finished, open_in_browser, run_with_deadline};
 pub use shell::{Shell, shell_word};

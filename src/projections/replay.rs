@@ -21,6 +21,12 @@ pub trait Projection {
 /// Told how many records are done, of how many. Returning false stops the replay at the next commit.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
 
+/// What a record counts towards [`Projection::BYTES_PER_COMMIT`].
+pub fn weight(record: &Record) -> usize {
+    const OVERHEAD_PER_RECORD: usize = 256;
+    record.payload.len() + OVERHEAD_PER_RECORD
+}
+
 /// Applies the records after the projection's checkpoint, up to `end`. The caller holds the projection's lock.
 pub fn replay<P: Projection>(
     projection: &mut P,
@@ -29,7 +35,6 @@ pub fn replay<P: Projection>(
     end: DocId,
     progress: Progress,
 ) -> Result<()> {
-    const OVERHEAD_PER_RECORD: usize = 256;
     let start = projection.checkpoint();
     if start >= end {
         return Ok(());
@@ -44,7 +49,7 @@ pub fn replay<P: Projection>(
             break;
         }
         projection.apply(&record)?;
-        uncommitted += record.payload.len() + OVERHEAD_PER_RECORD;
+        uncommitted += weight(&record);
         let go_on = progress(record.number.0 - start.0, end.0 - start.0);
         if record.number < end && (!go_on || uncommitted >= P::BYTES_PER_COMMIT) {
             projection.commit(Anchor { number: record.number, time: Some(record.time) })?;

@@ -7,9 +7,8 @@ use anyhow::{Context, Result};
 use super::Snapshot;
 use super::catalog::{Conversation, Entry, RowState};
 use crate::hosts::{self, store::Memory};
-use crate::model::{
-    ConversationId, DocId, Document, Kind, Message, Meta, Origin, Part, Record, RecordNo, Row, Time,
-};
+use crate::log::Reader;
+use crate::model::{ConversationId, DocId, Kind, Message, Meta, Origin, Part, Record, RecordNo, Row, Time};
 
 #[derive(Clone, Debug)]
 pub struct View {
@@ -45,22 +44,8 @@ impl View {
             .is_some_and(|(conversation, record)| conversation.is_abandoned(record))
     }
 
-    fn push(&mut self, kind: Kind, text: &str, searchable: bool) {
-        if !self.text.is_empty() {
-            self.text.push_str("\n\n");
-        }
-        let start = self.text.len();
-        self.text.push_str(text);
-        self.spans.push(Span { kind, bytes: start..self.text.len(), searchable });
-    }
-}
-
-impl Snapshot {
-    /// `None` for what is never shown: bookkeeping, copies, facts and stubs.
-    pub fn view(&self, record: &Record) -> Result<Option<View>> {
-        let conversation =
-            record.meta.conversation().map(|id| self.catalog.conversation(id)).transpose()?.flatten();
-        let mut view = View {
+    fn empty(record: &Record, conversation: Option<Conversation>) -> Self {
+        Self {
             doc_id: record.number,
             kind: Kind::Document,
             time: record.time,
@@ -72,17 +57,80 @@ impl Snapshot {
             origin: None,
             text: String::new(),
             spans: Vec::new(),
-        };
+        }
+    }
+
+    /// Of a document or a summary. `None` for any other record.
+    pub(super) fn of_text(record: &Record, conversation: Option<Conversation>) -> Option<Self> {
+        let mut view = Self::empty(record, conversation);
         match &record.meta {
-            Meta::Row(row) => return self.view_row(view, record, row),
-            Meta::Document(document) => self.describe_document(&mut view, document)?,
+            Meta::Document(document) => {
+                view.project.clone_from(&document.project);
+                (view.label, view.origin) = (Some(document.label.clone()), Some(document.origin.clone()));
+                if let Origin::Output { host, .. } = &document.origin {
+                    view.host.clone_from(host);
+                }
+            }
             Meta::Summary(summary) => {
                 (view.kind, view.record) = (Kind::Summary, Some(summary.from));
                 view.label = Some(format!("summary of records {}-{}", summary.from, summary.to));
             }
-            _ => return Ok(None),
+            _ => return None,
         }
-        view.push(view.kind, &String::from_utf8_lossy(&record.payload), true);
+        view.push(view.kind, String::from_utf8_lossy(&record.payload).into_owned(), true);
+        Some(view)
+    }
+
+    /// Of a row that says `message`. `None` if that has nothing to show.
+    pub(super) fn of_row(
+        record: &Record,
+        conversation: Option<Conversation>,
+        entry: Option<&Entry>,
+        message: Message,
+        log: &Reader,
+    ) -> Option<Self> {
+        let Meta::Row(row) = &record.meta else { return None };
+        let mut view = Self::empty(record, conversation);
+        (view.kind, view.record, view.time) =
+            (row_kind(&message.parts)?, Some(row.place.record), message.time.unwrap_or(record.time));
+        for (index, part) in (0..).zip(message.parts) {
+            let output = entry.iter().flat_map(|entry| &entry.outputs).find(|(at, _)| *at == index);
+            let own = entry.is_some_and(|entry| entry.own_parts.contains(&index));
+            // A document that is dropped or damaged leaves the preview.
+            match output.and_then(|(_, doc_id)| log.get(*doc_id).ok().flatten()) {
+                Some(Record { meta: Meta::Document(document), payload, .. }) => {
+                    view.label = Some(document.label);
+                    view.push(part.kind(), String::from_utf8_lossy(&payload).into_owned(), false);
+                }
+                _ => view.push(part.kind(), part.into_text(), !own && output.is_none()),
+            }
+        }
+        Some(view)
+    }
+
+    fn push(&mut self, kind: Kind, text: String, searchable: bool) {
+        let length = text.len();
+        if self.text.is_empty() {
+            self.text = text;
+        } else {
+            self.text.extend(["\n\n", &text]);
+        }
+        self.spans.push(Span { kind, bytes: self.text.len() - length..self.text.len(), searchable });
+    }
+}
+
+impl Snapshot {
+    /// `None` for what is never shown: bookkeeping, copies, facts and stubs.
+    pub fn view(&self, record: &Record) -> Result<Option<View>> {
+        let conversation =
+            record.meta.conversation().map(|id| self.catalog.conversation(id)).transpose()?.flatten();
+        if let Meta::Row(row) = &record.meta {
+            return conversation.map_or(Ok(None), |conversation| self.view_row(record, row, conversation));
+        }
+        let Some(mut view) = View::of_text(record, conversation) else { return Ok(None) };
+        if view.kind == Kind::Document {
+            view.record = self.catalog.document(view.doc_id)?.and_then(|entry| entry.record);
+        }
         Ok(Some(view))
     }
 
@@ -106,43 +154,18 @@ impl Snapshot {
         parts.filter(|(index, _)| !entry.own_parts.contains(index)).map(|(_, part)| part).collect()
     }
 
-    fn describe_document(&self, view: &mut View, document: &Document) -> Result<()> {
-        view.project.clone_from(&document.project);
-        view.label = Some(document.label.clone());
-        view.origin = Some(document.origin.clone());
-        view.record = self.catalog.document(view.doc_id)?.and_then(|entry| entry.record);
-        if let Origin::Output { host, .. } = &document.origin {
-            view.host.clone_from(host);
-        }
-        Ok(())
-    }
-
-    fn view_row(&self, mut view: View, record: &Record, row: &Row) -> Result<Option<View>> {
-        let entry = self.catalog.entry(row.place.conversation, row.place.record)?;
-        let (Some(entry), Some(conversation)) = (entry, &view.conversation) else { return Ok(None) };
-        // Another row holds this one's place only after a fault. Unless they are the same, this one still shows.
+    fn view_row(&self, record: &Record, row: &Row, conversation: Conversation) -> Result<Option<View>> {
+        let Some(entry) = self.catalog.entry(row.place.conversation, row.place.record)? else {
+            return Ok(None);
+        };
         let entry = match entry.state {
             RowState::Shown(_) if entry.doc_id == record.number => Some(entry),
             _ if entry.source_key == row.place.source_key => return Ok(None),
+            // A different row has this record number, as after a power cut. This one is shown without an entry.
             _ => None,
         };
-        let message = parse(record, row, conversation);
-        let Some(kind) = row_kind(&message.parts) else { return Ok(None) };
-        (view.kind, view.record, view.time) =
-            (kind, Some(row.place.record), message.time.unwrap_or(record.time));
-        for (index, part) in (0..).zip(&message.parts) {
-            let output = entry.iter().flat_map(|entry| &entry.outputs).find(|(at, _)| *at == index);
-            let own = entry.as_ref().is_some_and(|entry| entry.own_parts.contains(&index));
-            // A document that is dropped or damaged leaves the preview.
-            match output.and_then(|(_, doc_id)| self.log.get(*doc_id).ok().flatten()) {
-                Some(Record { meta: Meta::Document(document), payload, .. }) => {
-                    view.label = Some(document.label);
-                    view.push(part.kind(), &String::from_utf8_lossy(&payload), false);
-                }
-                _ => view.push(part.kind(), part.text(), !own && output.is_none()),
-            }
-        }
-        Ok(Some(view))
+        let message = parse(record, row, &conversation);
+        Ok(View::of_row(record, Some(conversation), entry.as_ref(), message, &self.log))
     }
 }
 

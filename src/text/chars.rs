@@ -9,6 +9,7 @@ pub fn count(text: &str) -> usize {
 /// The byte at which character `offset` starts, or the text's length.
 pub fn byte_at(text: &str, offset: usize) -> usize {
     match text.as_bytes().get(..offset) {
+        None => text.len(),
         Some(start) if start.is_ascii() => offset,
         _ => text.char_indices().nth(offset).map_or(text.len(), |(byte, _)| byte),
     }

@@ -2,6 +2,7 @@
 
 pub(in crate::archive) mod files;
 mod identity;
+mod indexing;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -17,10 +18,9 @@ use crate::config::{SettingsFile, project};
 use crate::hosts;
 use crate::hosts::store::{Source, Store};
 use crate::model::{ConversationId, Forgotten, Key};
+use crate::platform;
 use crate::projections::Snapshot;
 use crate::text::chars::counted;
-
-const BYTES_WORTH_A_COMMIT: u64 = 2 << 20;
 
 #[derive(Clone, Default)]
 pub struct ImportRequest {
@@ -115,6 +115,7 @@ impl Archive {
             }
             None => None,
         };
+        platform::free_large_blocks_at_once();
         let lock = self.folder.lock("import", self.lock_wait)?;
         if self.log.may_have_losses()? {
             // Projections that still list the lost rows would keep them from being stored again.
@@ -124,19 +125,14 @@ impl Archive {
         let mut importer = Importer { archive: self, request, snapshot: None, stale, grown, imported };
         let files = files::candidates(&request.paths, chosen, &mut |path, error| importer.fail(path, &error));
         let mut progress = self.progress("Importing");
-        self.indexing_meanwhile(|index_now| {
-            let mut unindexed_bytes = 0;
+        self.while_indexing(|indexing| {
             for (done, file) in (1..).zip(&files).take_while(|_| !self.is_stopped()) {
                 let before = importer.imported.records;
                 if let Err(error) = importer.import_file(file) {
                     importer.fail(&file.path, &error);
                 }
                 if importer.imported.records > before {
-                    unindexed_bytes += file.path.metadata().map_or(0, |file| file.len());
-                }
-                if unindexed_bytes >= BYTES_WORTH_A_COMMIT {
-                    unindexed_bytes = 0;
-                    index_now();
+                    indexing.note_appended(file.path.metadata().map_or(0, |file| file.len()));
                 }
                 progress(done, files.len() as u64);
             }

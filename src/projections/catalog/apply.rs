@@ -4,14 +4,15 @@ use anyhow::{Result, ensure};
 
 use super::draft::Draft;
 use super::sections::{
-    self, DOCUMENT, FOLD, OBSERVATION, OUTPUT, Owner, PROJECT_LINK, SUBAGENT, SUMMARY, USAGE, WITHHELD,
+    self, DOCUMENT, FOLD, OUTPUT, Owner, PROJECT_LINK, SUBAGENT, SUMMARY, USAGE, WITHHELD,
 };
-use super::types::{DocumentEntry, RowState, SummaryEntry, UsageBucket};
+use super::types::{DocumentEntry, Entry, RowState, SummaryEntry, UsageBucket};
 use crate::log::{Anchor, LogError, Reader};
 use crate::model::{
-    ConversationId, DocId, Document, DropReason, Erasure, Fact, Key, Meta, Origin, Record, Stub, Time,
-    Tombstone, Usage, WithheldRow,
+    ConversationId, DocId, Document, DropReason, Erasure, Fact, Key, Message, Meta, Origin, Record, Stub,
+    Time, Tombstone, Usage, WithheldRow,
 };
+use crate::projections::View;
 use crate::projections::replay::Projection;
 use crate::projections::session_events::Observation;
 
@@ -25,9 +26,14 @@ const MOST_RECORDS_REPLAYED: usize = 300_000;
 #[error("the catalog must be started afresh")]
 pub struct StartAfresh;
 
+/// Given records as the catalog replays them, each with its view if it is shown. Tombstones are left out, and so is
+/// a row whose place was taken, since the catalog does not parse it.
+pub type Listener<'a> = &'a dyn Fn(&Record, Option<View>);
+
 pub struct CatalogWriter<'a> {
     pub draft: Draft,
     pub log: &'a Reader,
+    pub listener: Option<Listener<'a>>,
 }
 
 impl Projection for CatalogWriter<'_> {
@@ -47,7 +53,7 @@ impl Projection for CatalogWriter<'_> {
                     numbers.iter().flat_map(|(first, last)| first.0..=last.0.min(record.number.0));
                 numbers.try_for_each(|number| self.draft.drop_text(DocId(number), *reason))
             }
-            _ => self.draft.add(record),
+            _ => self.add(record),
         }
     }
 
@@ -57,6 +63,21 @@ impl Projection for CatalogWriter<'_> {
 }
 
 impl CatalogWriter<'_> {
+    fn add(&mut self, record: &Record) -> Result<()> {
+        let placed = self.draft.add(record)?;
+        let Some(listener) = self.listener else { return Ok(()) };
+        let conversation =
+            record.meta.conversation().map(|id| self.draft.conversation(id)).transpose()?.flatten();
+        match (placed, &record.meta) {
+            (Some((entry, message)), _) if entry.is_shown() => {
+                listener(record, View::of_row(record, conversation, Some(&entry), message, self.log));
+            }
+            (None, Meta::Row(_)) => {}
+            _ => listener(record, View::of_text(record, conversation)),
+        }
+        Ok(())
+    }
+
     /// Takes out the owners that lose a record, and replays what is left of them.
     fn forget(&mut self, tombstone: DocId, numbers: &[(DocId, DocId)]) -> Result<()> {
         // A catalog that was started after the tombstone has only ever read stubs.
@@ -72,7 +93,7 @@ impl CatalogWriter<'_> {
         for number in numbers {
             match self.log.get(number) {
                 Err(LogError::Damaged(_)) => {}
-                record => record?.iter().try_for_each(|record| self.draft.add(record))?,
+                record => record?.iter().try_for_each(|record| self.draft.add(record).map(drop))?,
             }
         }
         Ok(())
@@ -80,10 +101,13 @@ impl CatalogWriter<'_> {
 }
 
 impl Draft {
-    fn add(&mut self, record: &Record) -> Result<()> {
+    /// For a row that got its place, returns its entry and what it says.
+    fn add(&mut self, record: &Record) -> Result<Option<(Entry, Message)>> {
+        let mut placed = None;
         match &record.meta {
             Meta::Row(row) => self.change(row.place.conversation, |draft, conversation, context| {
-                draft.add_row(record, row, conversation, context)
+                placed = draft.add_row(record, row, conversation, context)?;
+                Ok(())
             }),
             Meta::Stub(Stub::ErasedRow(place)) => self.add_stub(record.number, place, RowState::Erased),
             Meta::Stub(Stub::SkippedRow(place)) => self.add_stub(record.number, place, RowState::Skipped),
@@ -98,10 +122,10 @@ impl Draft {
                 self.put(id, SUMMARY.id(id).number(doc_id.0), &entry)
             }
             Meta::Fact(fact) => self.add_fact(record.number, record.time, fact),
-            Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased) => return Ok(()),
+            Meta::Tombstone(_) | Meta::ErasureDone(_) | Meta::Stub(Stub::Erased) => return Ok(None),
         }?;
         self.assign(record.number, Owner::of(record.meta.conversation(), record.number));
-        Ok(())
+        Ok(placed)
     }
 
     fn add_withheld(&mut self, number: DocId, row: &WithheldRow) -> Result<()> {
@@ -200,10 +224,8 @@ impl Draft {
                 self.change(*later, |_, later, _| link(&mut later.continued_from, *from))
             }
             Fact::Event { conversation, record, event } => {
-                let name = OBSERVATION.id(*conversation).record(*record);
-                let (_, mut observations) = self.table.get(&name)?.unwrap_or_default();
-                observations.push(Observation::Event(event.clone()));
-                self.put(*conversation, name, &(*record, observations))
+                self.observations_at(*conversation, *record)?.add(*record, Observation::Event(event.clone()));
+                Ok(())
             }
             Fact::Usage(usage) => self.add_usage(number, time, usage),
             Fact::Folded(fold) => {

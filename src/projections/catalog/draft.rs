@@ -1,11 +1,14 @@
 //! The catalog while records are applied to it. It notes what each owner writes, so that an erasure can take that out again.
 
+use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::context::Context;
+use super::identity_filter::IdentityFilter;
+use super::observations::ObservationRun;
 use super::sections::{self, *};
 use super::table::Table;
 use super::tree_row::{RUN_ROWS, Run};
@@ -18,15 +21,20 @@ const CODE_DIGITS: usize = 5;
 pub struct Draft {
     pub table: Table,
     pub status: Status,
-    // These three hold what has changed since the last commit.
-    touched: HashMap<ConversationId, (Conversation, Context)>,
+    /// Only a draft that began empty has seen every identity, and so can have one.
+    identity_filter: Option<IdentityFilter>,
+    // These hold values that change with nearly every row, so they are encoded only once, at the commit.
+    touched: HashMap<ConversationId, Box<(Conversation, Context)>>,
     runs: BTreeMap<(ConversationId, RecordNo), Run>,
+    observations: BTreeMap<(ConversationId, u32), ObservationRun>,
     receipts: BTreeMap<Owner, Receipt>,
 }
 
 impl Draft {
     pub fn new(table: Table, status: Status) -> Self {
-        Self { table, status, touched: HashMap::new(), runs: BTreeMap::new(), receipts: BTreeMap::new() }
+        let (touched, runs, observations, receipts) = Default::default();
+        let identity_filter = (status.checkpoint.number == DocId(0)).then(IdentityFilter::new);
+        Self { table, status, identity_filter, touched, runs, observations, receipts }
     }
 
     pub fn put<T: Serialize>(&mut self, owner: impl Into<Owner>, name: Name<T>, value: &T) -> Result<()> {
@@ -61,39 +69,70 @@ impl Draft {
         id: ConversationId,
         change: impl FnOnce(&mut Self, &mut Conversation, &mut Context) -> Result<()>,
     ) -> Result<()> {
-        let (mut conversation, mut context) = match self.touched.remove(&id) {
+        let mut touched = match self.touched.remove(&id) {
             Some(touched) => touched,
-            None => match self.table.get(&CONVERSATION.id(id))? {
+            None => Box::new(match self.table.get(&CONVERSATION.id(id))? {
                 Some(known) => (known, self.table.get(&CONTEXT.id(id))?.unwrap_or_default()),
                 None => (
                     Conversation { id, code: self.free_code(id)?, ..Conversation::default() },
                     Context::default(),
                 ),
-            },
+            }),
         };
-        change(self, &mut conversation, &mut context)?;
-        self.touched.insert(id, (conversation, context));
+        change(self, &mut touched.0, &mut touched.1)?;
+        self.touched.insert(id, touched);
         Ok(())
     }
 
     pub fn put_entry(&mut self, id: ConversationId, entry: &Entry) -> Result<()> {
         let place = (id, entry.record / RUN_ROWS);
-        let mut run = match self.runs.remove(&place) {
-            Some(changed) => changed,
-            None => self.table.get(&TREE_ROWS.id(id).record(place.1))?.unwrap_or_default(),
+        let run = match self.runs.entry(place) {
+            Occupied(changed) => changed.into_mut(),
+            Vacant(free) => {
+                free.insert(self.table.get(&TREE_ROWS.id(id).record(place.1))?.unwrap_or_default())
+            }
         };
         run.set(entry);
-        self.runs.insert(place, run);
         self.put(id, ENTRY.id(id).record(entry.record), entry)
+    }
+
+    /// The place of the first row that had any of these identities.
+    pub fn original_of(
+        &self,
+        identities: impl Iterator<Item = Key>,
+    ) -> Result<Option<(ConversationId, RecordNo)>> {
+        identities
+            .filter(|key| self.identity_filter.as_ref().is_none_or(|filter| filter.may_hold(*key)))
+            .find_map(|key| self.table.get(&IDENTITY.number(key.0)).transpose())
+            .transpose()
+    }
+
+    pub fn put_original(&mut self, identity: Key, id: ConversationId, record: RecordNo) -> Result<()> {
+        self.identity_filter.iter_mut().for_each(|filter| filter.add(identity));
+        self.put(id, IDENTITY.number(identity.0), &(id, record))
+    }
+
+    /// The run that holds this record's observations, for changing.
+    pub fn observations_at(&mut self, id: ConversationId, record: RecordNo) -> Result<&mut ObservationRun> {
+        let number = ObservationRun::number_for(record);
+        Ok(match self.observations.entry((id, number)) {
+            Occupied(changed) => changed.into_mut(),
+            Vacant(place) => {
+                place.insert(self.table.get(&OBSERVATION.id(id).record(number))?.unwrap_or_default())
+            }
+        })
+    }
+
+    pub fn conversation(&self, id: ConversationId) -> Result<Option<Conversation>> {
+        match self.touched.get(&id) {
+            Some(touched) => Ok(Some(touched.0.clone())),
+            None => self.table.get(&CONVERSATION.id(id)),
+        }
     }
 
     /// The highest record number of another conversation so far, if it has begun.
     pub fn records_of(&self, id: ConversationId) -> Result<Option<RecordNo>> {
-        let records = match self.touched.get(&id) {
-            Some((conversation, _)) => Some(conversation.records),
-            None => self.table.get(&CONVERSATION.id(id))?.map(|known| known.records),
-        };
-        Ok(records.filter(|records| *records > 0))
+        Ok(self.conversation(id)?.map(|known| known.records).filter(|records| *records > 0))
     }
 
     fn free_code(&mut self, id: ConversationId) -> Result<String> {
@@ -149,12 +188,16 @@ impl Draft {
 
     fn move_to_table(&mut self) -> Result<()> {
         self.status.batches += 1;
-        for (id, (conversation, context)) in self.touched.drain() {
+        for (id, touched) in self.touched.drain() {
+            let (conversation, context) = *touched;
             self.table.put(id.into(), CONVERSATION.id(id), &conversation)?;
             self.table.put(id.into(), CONTEXT.id(id), &context)?;
         }
         for ((id, index), run) in std::mem::take(&mut self.runs) {
             self.table.put(id.into(), TREE_ROWS.id(id).record(index), &run)?;
+        }
+        for ((id, number), run) in std::mem::take(&mut self.observations) {
+            self.table.put(id.into(), OBSERVATION.id(id).record(number), &run)?;
         }
         for (owner, mut receipt) in std::mem::take(&mut self.receipts) {
             for &(first, last) in &receipt.numbers {

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use redb::{Builder, CompactionMode, ConcurrencyMode, Database};
 
 use super::Catalog;
-use super::apply::{CatalogWriter, StartAfresh};
+use super::apply::{CatalogWriter, Listener, StartAfresh};
 use super::draft::Draft;
 use super::key_ring::KeyRing;
 use super::sections::{KEY_SLOT, STATUS};
@@ -35,11 +35,17 @@ pub struct CatalogFile<'a> {
     folder: &'a DataFolder,
     log: &'a Log,
     path: PathBuf,
+    listener: Option<Listener<'a>>,
 }
 
 impl<'a> CatalogFile<'a> {
     pub fn new(folder: &'a DataFolder, log: &'a Log) -> Self {
-        Self { folder, log, path: folder.projections().join("catalog.redb") }
+        Self { folder, log, path: folder.projections().join("catalog.redb"), listener: None }
+    }
+
+    /// The same file, whose replays pass their records on.
+    pub fn passing_on(&self, listener: Listener<'a>) -> Self {
+        Self { path: self.path.clone(), listener: Some(listener), ..*self }
     }
 
     /// A catalog that covers every record written before this call, unless `progress` stops the replay.
@@ -234,7 +240,7 @@ impl<'a> CatalogFile<'a> {
     }
 
     fn replay_onto(&self, draft: Draft, reader: &Reader, end: DocId, progress: Progress) -> Result<Draft> {
-        let mut writer = CatalogWriter { draft, log: reader };
+        let mut writer = CatalogWriter { draft, log: reader, listener: self.listener };
         replay(&mut writer, self.log, reader, end, progress)?;
         let (status, head) = (&writer.draft.status, reader.head());
         // A tombstone that is damaged cannot say what it took.

@@ -5,7 +5,9 @@ mod apply;
 mod context;
 mod draft;
 mod file;
+mod identity_filter;
 mod key_ring;
+mod observations;
 mod quoted;
 mod rows;
 mod sections;
@@ -24,6 +26,7 @@ pub use types::{
     VERSION,
 };
 
+use self::observations::ObservationRun;
 use self::sections::*;
 use self::types::Status;
 use super::session_events::{Mention, Observation};
@@ -104,12 +107,10 @@ impl Catalog {
         from: RecordNo,
         to: RecordNo,
     ) -> Result<Vec<(RecordNo, Observation)>> {
-        let name = |record| OBSERVATION.id(id).record(record);
-        let rows: Vec<(RecordNo, Vec<Observation>)> = self.table.between(&name(from), &name(to))?;
-        let mut all = Vec::with_capacity(rows.len());
-        for (record, observations) in rows {
-            all.extend(observations.into_iter().map(|observation| (record, observation)));
-        }
+        let name = |record| OBSERVATION.id(id).record(ObservationRun::number_for(record));
+        let runs = self.table.between(&name(from), &name(to))?;
+        let mut all = Vec::with_capacity(runs.iter().map(|run| run.0.len()).sum());
+        all.extend(runs.into_iter().flat_map(|run| run.0).filter(|(record, _)| (from..=to).contains(record)));
         Ok(all)
     }
 

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::context::Context;
 use super::draft::Draft;
 use super::quoted::Quoted;
-use super::sections::{DOCUMENT, ENTRY, IDENTITY, MENTION, OBSERVATION, OUTPUT, QUOTING, SKIPPED};
+use super::sections::{DOCUMENT, ENTRY, MENTION, OUTPUT, QUOTING, SKIPPED};
 use super::table::without_panics;
 use super::types::{Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState};
 use crate::model::{
@@ -61,16 +61,17 @@ impl Draft {
         Ok(holder.is_none_or(|holder| matches!(holder.state, RowState::Erased | RowState::Skipped)))
     }
 
+    /// `None` if another row has its place.
     pub(super) fn add_row(
         &mut self,
         record: &Record,
         row: &Row,
         conversation: &mut Conversation,
         context: &mut Context,
-    ) -> Result<()> {
+    ) -> Result<Option<(Entry, Message)>> {
         let place = &row.place;
         if !self.claim(place, conversation)? {
-            return Ok(());
+            return Ok(None);
         }
         conversation.host.clone_from(&row.host);
         let (mut message, keys) = context.identifier.read_stored(row, &record.payload);
@@ -87,7 +88,8 @@ impl Draft {
             if conversation.shown_records == 0 {
                 conversation.updated = message.time.unwrap_or(conversation.updated);
             }
-            return self.put_entry(place.conversation, &entry);
+            self.put_entry(place.conversation, &entry)?;
+            return Ok(Some((entry, message)));
         }
 
         self.take_notes(&message, place.record, conversation)?;
@@ -106,7 +108,8 @@ impl Draft {
                 self.add_usage(record.number, conversation.updated, &usage)?;
             }
         }
-        self.put_entry(place.conversation, &entry)
+        self.put_entry(place.conversation, &entry)?;
+        Ok(Some((entry, message)))
     }
 
     fn state_of(
@@ -121,10 +124,7 @@ impl Draft {
             let understood = message.standing != Standing::NotUnderstood;
             return Ok(if understood { RowState::Bookkeeping } else { RowState::NotUnderstood });
         };
-        let mut originals =
-            keys.shared().filter_map(|key| self.table.get(&IDENTITY.number(key.0)).transpose());
-        let original = originals.next().transpose()?;
-        drop(originals);
+        let original = self.original_of(keys.shared())?;
         if let Some((owner, _)) = original {
             self.relate(conversation.id, owner)?;
         }
@@ -144,7 +144,7 @@ impl Draft {
             return Ok(RowState::Copy(original));
         }
         if let Some(identity) = keys.identity {
-            self.put(conversation.id, IDENTITY.number(identity.0), &(conversation.id, place.record))?;
+            self.put_original(identity, conversation.id, place.record)?;
         }
         Ok(RowState::Shown(kind))
     }
@@ -168,7 +168,7 @@ impl Draft {
             )?;
         }
         if !observed.observations.is_empty() {
-            self.put(id, OBSERVATION.id(id).record(record), &(record, observed.observations))?;
+            self.observations_at(id, record)?.set(record, observed.observations);
         }
         Ok(())
     }

@@ -5,10 +5,11 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
+use super::observations::ObservationRun;
 use super::tree_row::Run;
 use super::types::{Conversation, DocumentEntry, Entry, Status, SummaryEntry, UsageBucket};
 use crate::model::{ConversationId, DocId, Fold, Key, ProjectLink, RecordNo, WithholdReason};
-use crate::projections::session_events::{Mention, Observation};
+use crate::projections::session_events::Mention;
 
 /// The section's values hold text, so they are stored under their owner's key in the key ring.
 const TEXT: u8 = 0x80;
@@ -23,7 +24,7 @@ pub const CONVERSATION: Section<Conversation> = Section::new(1 | TEXT | BY_OWNER
 pub const CONTEXT: Section<Context> = Section::new(2 | TEXT | BY_OWNER);
 pub const ENTRY: Section<Entry> = Section::new(3 | BY_OWNER);
 pub const TREE_ROWS: Section<Run> = Section::new(4 | BY_OWNER);
-pub const OBSERVATION: Section<(RecordNo, Vec<Observation>)> = Section::new(5 | TEXT | BY_OWNER);
+pub const OBSERVATION: Section<ObservationRun> = Section::new(5 | TEXT | BY_OWNER);
 pub const SUMMARY: Section<SummaryEntry> = Section::new(6 | TEXT | BY_OWNER);
 pub const FOLD: Section<Fold> = Section::new(7 | BY_OWNER);
 /// The outputs that wait for their results' rows.

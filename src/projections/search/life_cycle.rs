@@ -35,9 +35,9 @@ pub trait IndexOwner {
 /// The index on disk, beside the log that it follows.
 pub struct IndexFiles<'a> {
     pub index: SearchIndex,
-    log: &'a Log,
-    lock_wait: Duration,
-    owner: &'a dyn IndexOwner,
+    pub(super) log: &'a Log,
+    pub(super) lock_wait: Duration,
+    pub(super) owner: &'a dyn IndexOwner,
 }
 
 impl<'a> IndexFiles<'a> {

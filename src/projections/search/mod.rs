@@ -5,6 +5,7 @@
 
 mod directory;
 mod feed;
+mod follow;
 mod hits;
 mod life_cycle;
 mod rank;

@@ -1,7 +1,5 @@
 //! What the index keeps of a passage: its terms, a few tags, and the numbers that locate it. Never its text.
 
-use std::ops::Range;
-
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
@@ -75,43 +73,44 @@ impl Tag<'_> {
 #[derive(Clone, Default)]
 pub(super) struct Terms {
     analyser: Analyser,
-    joined: String,
-    ranges: Vec<Range<usize>>,
-    token: Token,
+    /// Kept from one passage to the next, so that a term costs no allocation.
+    tokens: Vec<Token>,
 }
 
 pub(super) struct TermStream<'a> {
-    joined: &'a str,
-    ranges: std::vec::Drain<'a, Range<usize>>,
-    token: &'a mut Token,
+    /// The first is the current one. Before the first `advance` that is a placeholder.
+    tokens: &'a mut [Token],
 }
 
 impl Tokenizer for Terms {
     type TokenStream<'a> = TermStream<'a>;
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> TermStream<'a> {
-        let Self { analyser, joined, ranges, token } = self;
-        joined.clear();
+        let Self { analyser, tokens } = self;
+        let blank = || Token { position: 0, ..Token::default() };
+        tokens.resize_with(tokens.len().max(1), blank);
+        let mut used = 1;
         analyser.terms(text, &mut |term| {
-            ranges.push(joined.len()..joined.len() + term.text.len());
-            joined.push_str(term.text);
+            if used == tokens.len() {
+                tokens.push(blank());
+            }
+            term.text.clone_into(&mut tokens[used].text);
+            used += 1;
         });
-        token.position = 0;
-        TermStream { joined, ranges: ranges.drain(..), token }
+        TermStream { tokens: &mut tokens[..used] }
     }
 }
 
 impl TokenStream for TermStream<'_> {
     fn advance(&mut self) -> bool {
-        self.token.text.clear();
-        self.ranges.next().map(|range| self.token.text.push_str(&self.joined[range])).is_some()
+        self.tokens.len() > 1 && self.tokens.split_off_first_mut().is_some()
     }
 
     fn token(&self) -> &Token {
-        self.token
+        &self.tokens[0]
     }
 
     fn token_mut(&mut self) -> &mut Token {
-        self.token
+        &mut self.tokens[0]
     }
 }

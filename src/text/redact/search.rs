@@ -8,6 +8,8 @@ use super::{format_1, later, patterns};
 
 /// How many layers of JSON inside JSON strings are decoded.
 const MOST_LAYERS: usize = 4;
+/// A longer list of strings is searched in overlapping windows, which bounds the memory for it.
+const MOST_LISTED: usize = 8192;
 
 pub struct Search<'a> {
     /// The user's patterns. With `None`, only format 1's rules run, and nothing is found for today's.
@@ -85,6 +87,9 @@ impl Search<'_> {
                 if string.between != b"," {
                     add_list_secrets(&list, &mut found.current);
                     list.clear();
+                } else if list.len() == MOST_LISTED {
+                    add_list_secrets(&list, &mut found.current);
+                    list.drain(..MOST_LISTED / 2);
                 }
                 // A member's value is followed by a comma too, but is no part of a list.
                 if string.between != b":" {

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use crate::hosts::claude_code::wire::{Block, Marks, Row};
 use crate::hosts::json::{self, Json};
-use crate::model::{Action, Key, Part, markers};
+use crate::model::{Action, Key, Kind, Part, markers};
 
 pub const SUMMARY_OPENING: &str = "This session is being continued from a previous conversation";
 
@@ -115,17 +115,18 @@ impl Texts {
     fn push_speech(&mut self, content: Json, injected: bool, typed_counts: bool) {
         let (joined, starts) = (self.joined.len(), self.starts.len());
         let (mut has_typed, mut follows_typed) = (false, false);
-        for part in spoken_blocks(content).map(|words| by_opening(&words, injected)) {
-            let is_typed = matches!(part, Part::User(_));
+        for words in spoken_blocks(content) {
+            let (kind, text) = read_opening(&words, injected);
+            let is_typed = kind == Kind::User;
             if is_typed && !std::mem::replace(&mut has_typed, true) {
                 self.joined.truncate(joined);
                 self.starts.truncate(starts);
             }
             match (is_typed, std::mem::replace(&mut follows_typed, is_typed)) {
                 (true, _) if !typed_counts => {}
-                (true, true) => self.joined.extend(b"\n".iter().chain(part.text().as_bytes())),
+                (true, true) => self.joined.extend(b"\n".iter().chain(text.as_bytes())),
                 (false, _) if has_typed => {}
-                _ => self.push(part.text()),
+                _ => self.push(&text),
             }
         }
     }
@@ -172,13 +173,22 @@ pub fn is_notice(words: &str) -> bool {
 
 /// Whose words these are, going by how they begin.
 pub fn by_opening(words: &str, injected: bool) -> Part {
+    match read_opening(words, injected) {
+        (Kind::Summary, text) => Part::Summary(text.into()),
+        (Kind::User, text) => Part::User(text.into()),
+        (_, text) => Part::System(text.into()),
+    }
+}
+
+/// The same without copying the words.
+fn read_opening(words: &str, injected: bool) -> (Kind, Cow<'_, str>) {
     let start = words.trim_start();
     if start.starts_with(markers::TAKEOVER) && injected || start.starts_with(SUMMARY_OPENING) {
-        Part::Summary(words.to_owned())
+        (Kind::Summary, words.into())
     } else if injected || is_notice(start) {
-        Part::System(words.to_owned())
+        (Kind::System, words.into())
     } else {
-        command(start).unwrap_or_else(|| Part::User(words.to_owned()))
+        command(start).map_or((Kind::User, words.into()), |part| (part.kind(), part.into_text().into()))
     }
 }
 

@@ -58,6 +58,8 @@ const LAST_CUT: &str = "cut";
 
 pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     let mut message = json::dated(row.timestamp, "timestamp");
+    // This comes before the parts, so that a huge text is never held for both at once.
+    message.identity = (!row.uuid.is_empty()).then(|| identity::of(row));
     match row.kind {
         "user" | "assistant" if row.message.content.is_null() => {
             message.require(false, "message.content");
@@ -262,7 +264,6 @@ fn was_queued(row: &Row, key: &str, memory: &mut Memory) -> bool {
 /// Names a row of the conversation's chain, and relates it to the one before.
 fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
     let uuid = row.uuid.to_owned();
-    message.identity = Some(identity::of(row));
     (message.id, message.source_key) = (Some(uuid.clone()), Some(uuid.clone()));
     if !row.is_in_subagent() {
         memory.entry(IS_MAIN.into()).or_default();
