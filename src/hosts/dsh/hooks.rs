@@ -1,13 +1,15 @@
 //! The events of `plugins/dsh`. A tool's result and a takeover come in dsh's own shapes.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 
+use super::wire::{Node, Takeover};
 use super::{Dsh, output, rows};
 use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, Session, TakeoverRequest};
-use crate::hosts::json::string;
+use crate::hosts::json::{self, Json, owned, string};
 use crate::hosts::shim;
 use crate::model::Part;
 use crate::text::{chars, tokens};
@@ -21,7 +23,9 @@ impl Hooks for Dsh {
             session.context.window_tokens.map(|window| own_threshold(window, answer_tokens));
         let moment = match input["event"].as_str() {
             Some("tool_done") => Moment::ToolDone(Box::new(output::decode(input)?)),
-            Some("takeover") => Moment::Takeover(takeover_request(input)?),
+            Some("takeover") => {
+                Moment::Takeover(json::view(input, |request| takeover_request(&request.read()))?)
+            }
             _ => shim::moment(input)?,
         };
         Ok(Some(HookEvent { session, moment }))
@@ -55,38 +59,35 @@ fn own_threshold(window: u64, answer_tokens: u64) -> u64 {
     (window / 5 * 4).min(if room > 0 { room } else { u64::MAX })
 }
 
-fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
-    let nodes = input["nodes"].as_array().context("the event holds no messages")?;
-    let mut messages: Vec<_> = nodes.iter().map(context_message).collect();
+fn takeover_request(request: &Takeover) -> Result<TakeoverRequest> {
+    ensure!(request.nodes.is_list(), "the event holds no messages");
+    let mut messages: Vec<_> = request.nodes.items().map(|node| context_message(&node.read())).collect();
     // dsh has already chosen what goes, so the only possible cut is just after that.
-    if let Some(replaced) = input["replaced"].as_array() {
-        let goes =
-            |node: &Value| node["message"]["id"].is_string() && replaced.contains(&node["message"]["id"]);
-        let first_kept = nodes.iter().rposition(goes).map(|last| last + 1);
+    if request.replaced.is_list() {
+        let replaced: HashSet<_> = request.replaced.items().filter_map(Json::as_str).collect();
+        let goes = |message: &ContextMessage| message.id.as_deref().is_some_and(|id| replaced.contains(id));
+        let first_kept = messages.iter().rposition(goes).map(|last| last + 1);
         for (index, message) in messages.iter_mut().enumerate() {
             message.may_start = Some(index) == first_kept;
         }
     }
     Ok(TakeoverRequest {
         messages,
-        host_is_compacting: input["host_is_compacting"] == true,
-        context_tokens: input["context_tokens"].as_u64(),
-        window_tokens: input["window_tokens"].as_u64(),
+        host_is_compacting: request.host_is_compacting,
+        context_tokens: request.context_tokens,
+        window_tokens: request.window_tokens,
         ..TakeoverRequest::default()
     })
 }
 
-fn context_message(node: &Value) -> ContextMessage {
-    let (message, is_result) = (&node["message"], node["type"] == "tool/result");
+fn context_message(node: &Node) -> ContextMessage {
     let mut context = ContextMessage {
-        id: string(&message["id"]),
-        tokens: node["tokens"].as_u64().unwrap_or_default(),
-        may_start: !is_result,
+        id: owned(node.message.id),
+        tokens: node.tokens,
+        may_start: node.kind != "tool/result",
         ..ContextMessage::default()
     };
-    for part in
-        if is_result { rows::result_parts(message, &Value::Null) } else { rows::assistant_parts(message) }
-    {
+    for part in rows::node_parts(node) {
         match part {
             Part::Call(call) => context.calls.push(call.id),
             Part::Result(result) => context.results.push(result.call_id),

@@ -1,9 +1,7 @@
 //! What each event in a dsh log means, in formats 0 to 4.
 
-use serde_json::Value;
-
 use super::tools;
-use super::wire::{Block, Body, Data, Event, Meta};
+use super::wire::{Block, Body, Data, Event, Meta, Node};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
 use crate::model::{Directive, Message, Note, Part, QuestionAnswered, RequestUsage, Standing};
@@ -143,17 +141,13 @@ fn read_chat(event: &Event, body: &Body, message: &mut Message) {
     }
 }
 
-/// For a message that a hook reports.
-pub fn assistant_parts(body: &Value) -> Vec<Part> {
+/// For a message of a takeover request.
+pub fn node_parts(node: &Node) -> Vec<Part> {
     let mut message = Message::default();
-    json::view(body, |body| read_reply(&body.read(), &mut message));
-    message.parts
-}
-
-/// For a message that a hook reports.
-pub fn result_parts(body: &Value, meta: &Value) -> Vec<Part> {
-    let mut message = Message::default();
-    json::view(body, |body| json::view(meta, |meta| read_results(&body.read(), &meta.read(), &mut message)));
+    match node.kind {
+        "tool/result" => read_results(&node.message, &Meta::default(), &mut message),
+        _ => read_reply(&node.message, &mut message),
+    }
     message.parts
 }
 

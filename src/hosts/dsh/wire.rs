@@ -1,4 +1,4 @@
-//! The fields of a log's event that summa reads.
+//! The fields of a log's event, and of a takeover request, that summa reads.
 
 use crate::hosts::json::{Json, wire};
 
@@ -72,6 +72,23 @@ wire! {
         "cacheWriteTokens" => cache_write: u64,
         "cacheReadTokens" => cache_read: u64,
         "outputTokens" => output: u64,
+    }
+
+    /// The plugin's request to compact.
+    struct Takeover {
+        "host_is_compacting" => host_is_compacting: bool,
+        "context_tokens" => context_tokens: Option<u64>,
+        "window_tokens" => window_tokens: Option<u64>,
+        /// The ids of the messages that dsh has chosen to drop, if it has.
+        "replaced" => replaced: Json<'a>,
+        "nodes" => nodes: Json<'a>,
+    }
+
+    /// One message of the model's context.
+    struct Node {
+        "type" => kind: &'a str,
+        "message" => message: Body<'a>,
+        "tokens" => tokens: u64,
     }
 
     struct Meta {

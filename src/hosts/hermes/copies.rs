@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::database::{Database, Descent, Session};
 use super::rows;
+use super::wire::{Row, Standing};
 use crate::hosts::json;
 use crate::model::Key;
 
@@ -64,25 +65,25 @@ impl MessageTraits {
     }
 
     fn new(session: &str, message: &Value) -> Self {
-        let micros = (message["timestamp"].as_f64().unwrap_or_default() * 1e6).round() as i64;
-        let role = message["role"].as_str().unwrap_or_default();
-        let (likeness, summary) = json::view(message, |message| {
-            let row = message.read();
-            (rows::likeness_of(&row), rows::holds_summary(&row))
-        });
+        json::view(message, |message| Self::of_columns(session, &message.read(), &message.read()))
+    }
+
+    fn of_columns(session: &str, row: &Row, standing: &Standing) -> Self {
+        let seconds = row.timestamp.as_number().and_then(|number| number.as_f64()).unwrap_or_default();
+        let (micros, likeness) = ((seconds * 1e6).round() as i64, rows::likeness_of(row));
         Self {
-            row: message["id"].as_i64().unwrap_or_default(),
+            row: standing.id.unwrap_or_default() as i64,
             likeness,
             merged: None,
             micros,
-            compacted: message["compacted"] == 1,
-            undone: message["active"] == 0 && message["compacted"] != 1,
-            plain: role != "tool" && message["tool_calls"].is_null(),
-            summary,
+            compacted: standing.compacted == 1,
+            undone: standing.active == Some(0) && standing.compacted != 1,
+            plain: row.role != "tool" && row.calls.is_null(),
+            summary: rows::holds_summary(row),
             copy: false,
             compaction: false,
             in_batch: false,
-            origin: Origin { session: session.to_owned(), id: format!("{role}@{micros}"), likeness },
+            origin: Origin { session: session.to_owned(), id: format!("{}@{micros}", row.role), likeness },
         }
     }
 }

@@ -21,6 +21,13 @@ wire! {
         "continues" => continues: &'a str,
     }
 
+    /// The columns of `messages` that tell whether the model still has a message.
+    struct Standing {
+        "id" => id: Option<u64>,
+        "active" => active: Option<u64>,
+        "compacted" => compacted: u64,
+    }
+
     struct Origin {
         "session" => session: Json<'a>,
         "id" => id: Json<'a>,

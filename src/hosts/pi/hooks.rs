@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use super::wire::{Block, ContextEntry};
 use super::{Pi, expand_path, rows};
 use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, TakeoverRequest, ToolOutput};
-use crate::hosts::json::{content_text, string};
+use crate::hosts::json::{self, Json, content_text, owned};
 use crate::hosts::{event, shim};
 use crate::model::Action;
 use crate::text::{chars, tokens};
@@ -53,7 +54,7 @@ impl Hooks for Pi {
     fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
         let mut answer = shim::reply(reply)?;
         if let (Some(preview), Some(status)) = (&reply.replacement, interruption(input)) {
-            answer["replacement"] = json!(format!("{status}\n{preview}"));
+            answer["replacement"] = format!("{status}\n{preview}").into();
         }
         Some(answer)
     }
@@ -143,7 +144,10 @@ fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
     let entries = input["entries"].as_array().context("the request lists no messages")?;
     let request: TakeoverEvent = event::read("Pi's compaction", input)?;
     Ok(TakeoverRequest {
-        messages: entries.iter().map(context_message).collect(),
+        messages: entries
+            .iter()
+            .map(|entry| json::view(entry, |entry| context_message(&entry.read())))
+            .collect(),
         host_is_compacting: request.compacting,
         instructions: request.instructions,
         context_tokens: request.context_tokens,
@@ -152,22 +156,23 @@ fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
     })
 }
 
-fn context_message(entry: &Value) -> ContextMessage {
+fn context_message(entry: &ContextEntry) -> ContextMessage {
     const IMAGE_TOKENS: u64 = 1200;
-    let content = &entry["content"];
-    let blocks = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
-    let size = |block: &Value| match block["type"].as_str() {
-        Some("image") => IMAGE_TOKENS,
-        Some("thinking") => 0,
-        _ => tokens::estimate(&content_text(block)),
+    let blocks = || entry.content.blocks().map(Json::read::<Block>);
+    let size = |block: Block| match block.kind {
+        "image" => IMAGE_TOKENS,
+        "thinking" => 0,
+        _ => tokens::estimate(&block.json.text()),
     };
-    let calls = blocks.iter().filter(|block| block["type"] == "toolCall");
     ContextMessage {
-        id: string(&entry["id"]),
-        tokens: blocks.iter().map(size).sum(),
+        id: owned(entry.id),
+        tokens: blocks().map(size).sum(),
         // Pi does not check the entry that it is told to keep from.
-        may_start: matches!(entry["role"].as_str(), Some("user" | "assistant")),
-        calls: calls.filter_map(|block| string(&block["id"])).collect(),
-        results: Vec::from_iter(string(&entry["toolCallId"])),
+        may_start: matches!(entry.role, "user" | "assistant"),
+        calls: blocks()
+            .filter(|block| block.kind == "toolCall")
+            .filter_map(|call| call.id.string())
+            .collect(),
+        results: Vec::from_iter(owned(entry.call_id)),
     }
 }

@@ -1,4 +1,4 @@
-//! The fields of a session file's entry that summa reads.
+//! The fields of a session file's entry, and of a takeover request, that summa reads.
 
 use crate::hosts::json::{Json, wire};
 
@@ -32,6 +32,14 @@ wire! {
         "output" => output: Json<'a>,
         "exitCode" => exit_code: Option<i32>,
         "excludeFromContext" => is_private: bool,
+    }
+
+    /// One message of the model's context, as the extension lists it in a takeover request.
+    struct ContextEntry {
+        "id" => id: &'a str,
+        "role" => role: &'a str,
+        "toolCallId" => call_id: &'a str,
+        "content" => content: Json<'a>,
     }
 
     struct Usage {
