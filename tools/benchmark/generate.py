@@ -78,6 +78,23 @@ class Transcript:
         return {**session, "hook_event_name": name, **fields}
 
 
+def dense_rows(size: int) -> list[tuple[str, Json]]:
+    """The roles and contents of rows of about this size that consist of tiny JSON values, in each place for one."""
+    objects = [{"a": 0}] * (size // len('{"a":0},'))
+
+    def call(values: Json) -> tuple[str, Json]:
+        return "assistant", [{"type": "tool_use", "id": "dense", "name": "Plot", "input": {"values": values}}]
+
+    return [
+        ("user", objects),
+        ("assistant", objects),
+        ("user", [{"type": "tool_result", "tool_use_id": "dense", "content": objects}]),
+        call(objects),
+        call([0] * (size // len("0,"))),
+        call(["a"] * (size // len('"a",'))),
+    ]
+
+
 def history(folder: Path, records: int, words: Words) -> Path:
     """Conversations of 1,000 records, with 200 characters of text each."""
     for number in range(max(1, records // 1000)):

@@ -10,12 +10,13 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import fts5, latency
-from .generate import Transcript, Words, history
+from . import fts5, hermes, latency
+from .generate import Transcript, Words, dense_rows, history
 from .measure import Archive, Server, medians, timed
 
 MB = 1_000_000
 MOST_MEMORY = 400 * MB
+DENSE_ROW_BYTES, MOST_DENSE_ROW_MEMORY = 10 * MB, 150 * MB
 FLOOR_TARGETS = {
     latency.SMALL: 1 / 10,
     latency.LARGE: 1 / 5,
@@ -88,6 +89,17 @@ class Bench:
             self.against(name, most, [times[f"{build} {name}"] for build in self.builds()], times["floor"])
         added = [times[f"{n} {latency.STEP_WITH_FOLD}"] - times[f"{n} {latency.STEP}"] for n in self.builds()]
         self.against("What deciding not to fold adds to a hook", 1, added, 0.001)
+
+    def hermes_hooks(self) -> None:
+        short, long = 20, 10_000
+        work: latency.Work = {}
+        for build, program in enumerate(self.programs):
+            for messages in (short, long):
+                name = f"hermes-{build}-{messages}"
+                work[name] = hermes.turn_end(self.fresh(program, name), self.words, messages)
+        times = medians(work, self.options.rounds)
+        late, early = ([times[f"hermes-{n}-{messages}"] for n in self.builds()] for messages in (long, short))
+        self.report(f"Hermes hook at {long:,} messages, against {short}", 1.5, late, early, duration)
 
     def builds(self) -> range:
         return range(len(self.programs))
@@ -184,6 +196,19 @@ class Bench:
             )
             self.report(f"{name}, full archive against empty", 1.2, full_times, empty_times, duration)
 
+    def dense(self) -> None:
+        peaks = [0.0 for _ in self.programs]
+        for number, (role, content) in enumerate(dense_rows(DENSE_ROW_BYTES)):
+            transcript = Transcript(self.scratch / f"dense{number}.jsonl", self.scratch, self.words)
+            transcript.append([transcript.row(role, content)])
+            for build, program in enumerate(self.programs):
+                archive = self.fresh(program, "dense")
+                peaks[build] = max(peaks[build], archive.with_peak("import", transcript.path)[1])
+                assert len(archive.json("show", transcript.session)["records"]) == 1
+                archive.settle()
+        work = f"Importing a dense {DENSE_ROW_BYTES // MB} MB row: memory"
+        self.against(work, 1, peaks, MOST_DENSE_ROW_MEMORY, megabytes)
+
     def extremes(self) -> None:
         transcript = Transcript(self.scratch / "line.jsonl", self.scratch, self.words)
         text = self.words.text(self.options.line_mb * MB)
@@ -207,7 +232,7 @@ class Bench:
 
 
 def main() -> int:
-    groups = ["latencies", "corpus", "scale", "extremes"]
+    groups = ["latencies", "hermes_hooks", "corpus", "scale", "dense", "extremes"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--summa", type=Path, action="append", required=True, help="a build; the first is judged"
