@@ -1,159 +1,219 @@
 //! Random captures, forks, imports, bundles and forgettings over every host's rows, under changing redaction,
-//! against a plain model: every message is shown once, or it is forgotten and in no file.
+//! against a plain model: each message is shown once under a number that never moves, or is forgotten and in no file.
+//!
+//! `PROPTEST_CASES` and `PROPTEST_RNG_SEED` run more cases, and other ones.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+mod transcripts;
+
+use std::collections::{BTreeMap, HashMap};
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use proptest::sample::Index;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
+use summa::config::DataFolder;
 use summa::log::Scanned;
-use summa::model::{DocId, Meta};
+use summa::model::{ConversationId, DocId, Kind, Meta, Record, RecordNo};
+use summa::projections::{Snapshot, View};
 
 use super::traces::{assert_gone, assert_sound, log};
-use crate::harness::{Home, text};
+use crate::harness::Home;
 
-const FORMATS: [&str; 6] = ["claude-code", "codex", "pi", "dsh", "hermes", "plain"];
-const SETTINGS: [&str; 3] = ["", "redact = false", "redact_patterns = ['tenant-[0-9]+']"];
+const CASES_PER_FORMAT: u32 = 3;
+/// Every conversation repeats these.
+const TURN: [Kind; 4] = [Kind::User, Kind::ToolCall, Kind::ToolResult, Kind::Assistant];
+
+/// Ordered by how much is masked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Redaction {
+    Off,
+    BuiltIn,
+    WithPattern,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Speech {
+    messages: usize,
+    /// Its calls get the id `call_0`, as some gateways give every call.
+    reuses_call_id: bool,
+    /// A hook stores it, rather than an import.
+    by_hook: bool,
+}
 
 #[derive(Clone, Debug)]
 enum Step {
-    /// With whether a hook stores it, rather than an import.
-    Say(Index, bool),
-    Fork(Index, bool),
+    Say(Index, Speech),
+    /// Of which conversation, and after how many of its turns.
+    Fork(Index, Index, Speech),
     ImportAgain(Index),
-    Redact(Index),
+    Redact(Redaction),
     ForgetMessage(Index),
+    ForgetText(Index),
     ForgetConversation(Index),
     Export,
-    ImportBundle(Index),
+    ImportOldBundle(Index),
+    MoveToNewArchive,
     LoseState,
 }
 
 fn step() -> impl Strategy<Value = Step> {
+    let speech = || {
+        (1..7_usize, prop::bool::weighted(0.6), prop::bool::weighted(0.7))
+            .prop_map(|(messages, reuses_call_id, by_hook)| Speech { messages, reuses_call_id, by_hook })
+    };
     prop_oneof![
-        6 => any::<(Index, bool)>().prop_map(|(which, by_hook)| Step::Say(which, by_hook)),
-        4 => any::<(Index, bool)>().prop_map(|(which, by_hook)| Step::Fork(which, by_hook)),
-        1 => any::<Index>().prop_map(Step::ImportAgain),
-        3 => any::<Index>().prop_map(Step::Redact),
+        7 => (any::<Index>(), speech()).prop_map(|(which, speech)| Step::Say(which, speech)),
+        5 => (any::<(Index, Index)>(), speech()).prop_map(|((which, at), speech)| Step::Fork(which, at, speech)),
+        2 => any::<Index>().prop_map(Step::ImportAgain),
+        4 => select(vec![Redaction::Off, Redaction::BuiltIn, Redaction::WithPattern]).prop_map(Step::Redact),
         3 => any::<Index>().prop_map(Step::ForgetMessage),
+        1 => any::<Index>().prop_map(Step::ForgetText),
         1 => any::<Index>().prop_map(Step::ForgetConversation),
         1 => Just(Step::Export),
-        1 => any::<Index>().prop_map(Step::ImportBundle),
+        1 => any::<Index>().prop_map(Step::ImportOldBundle),
+        1 => Just(Step::MoveToNewArchive),
         1 => Just(Step::LoseState),
     ]
 }
 
-fn word(message: usize) -> String {
-    format!("wq{}x", (b'a' + message as u8 % 26) as char).repeat(1 + message / 26) + "z"
+struct Message {
+    number: usize,
+    kind: Kind,
+    said_in: usize,
+    call_id: String,
+    /// The result of a call, or the call of a result. Forgetting either takes both.
+    partner: Option<usize>,
+    is_forgotten: bool,
+    /// How the text that is shown was masked.
+    shown_with: Redaction,
+    /// The least masking that any stored copy has had.
+    least_masked: Redaction,
+    /// Where it was first seen to be shown.
+    place: Option<(ConversationId, RecordNo)>,
 }
 
-fn words(message: usize) -> String {
-    format!("{} for tenant-{message} with API_TOKEN=k8Jw2nQ7xLp4Rt9v{message}", word(message))
+impl Message {
+    fn id(&self) -> String {
+        format!("{:08x}", self.number)
+    }
+
+    /// No other message has this word, and the index keeps it whole.
+    fn word(&self) -> String {
+        format!("wq{:03}xz", self.number)
+    }
+
+    /// The built-in rules mask it.
+    fn secret(&self) -> String {
+        format!("k8Jw2nQ7xLp4Rt9v{:03}", self.number)
+    }
+
+    /// Only the user's own pattern masks it.
+    fn tenant(&self) -> String {
+        format!("tenant-{:03}", self.number)
+    }
+
+    fn text(&self) -> String {
+        format!("{} for {} with API_TOKEN={}", self.word(), self.tenant(), self.secret())
+    }
+}
+
+struct Conversation {
+    number: usize,
+    parent: Option<usize>,
+    /// The number of its first message that is no copy.
+    first_own: usize,
+    messages: Vec<usize>,
 }
 
 struct World {
     home: Home,
     format: &'static str,
-    /// The messages in each conversation's transcript.
-    transcripts: Vec<Vec<usize>>,
-    /// The conversation in which each message was said.
-    said_in: Vec<usize>,
-    forgotten: BTreeSet<usize>,
+    redaction: Redaction,
+    messages: Vec<Message>,
+    conversations: Vec<Conversation>,
     bundles: Vec<PathBuf>,
 }
 
 impl World {
-    fn session(conversation: usize) -> String {
-        format!("0199aaaa-0000-7000-8000-{conversation:012}")
-    }
-
-    fn rows(&self, conversation: usize) -> Vec<Value> {
-        let (session, folder) = (Self::session(conversation), &self.home.project);
-        let (start, epoch) = ("2026-01-05T09:00:00.000Z", 1_800_000_000_000);
-        let mut rows = Vec::from_iter(match self.format {
-            "codex" => Some(
-                json!({"timestamp": start, "type": "session_meta", "payload": {"id": session, "cwd": folder}}),
-            ),
-            "pi" => Some(
-                json!({"type": "session", "version": 3, "id": session, "timestamp": start, "cwd": folder}),
-            ),
-            "dsh" => Some(
-                json!({"type": "session", "version": 2, "id": session, "createdAt": epoch, "cwd": folder}),
-            ),
-            _ => None,
-        });
-        let mut parent = None;
-        for &message in &self.transcripts[conversation] {
-            let (id, time) = (format!("{message:08x}"), format!("2026-01-05T10:00:{message:02}.000Z"));
-            let blocks = json!([{"type": "text", "text": words(message)}]);
-            rows.extend(match self.format {
-                "claude-code" => vec![
-                    json!({"type": "queue-operation", "operation": "enqueue", "timestamp": time, "sessionId": session,
-                        "content": words(message)}),
-                    json!({"type": "user", "uuid": id, "parentUuid": parent, "sessionId": session, "cwd": folder,
-                        "timestamp": time, "message": {"role": "user", "content": words(message)}}),
-                ],
-                // Its items have no ids, and a fork gives them new times.
-                "codex" => {
-                    let time = format!("2026-01-05T10:{conversation:02}:{message:02}.000Z");
-                    vec![
-                        json!({"timestamp": time, "type": "event_msg", "payload": {"type": "task_started", "turn_id": id}}),
-                        json!({"timestamp": time, "type": "response_item", "payload": {"type": "message", "role": "user",
-                            "content": [{"type": "input_text", "text": words(message)}]}}),
-                    ]
+    fn take(&mut self, step: &Step) {
+        let count = self.conversations.len();
+        match step {
+            Step::Say(which, speech) => self.say(which.index(count), *speech),
+            Step::Fork(which, at, speech) => {
+                self.fork(which.index(count), at);
+                self.say(count, *speech);
+            }
+            Step::ImportAgain(which) => assert_eq!(self.store(which.index(count), false)["records"], 0),
+            Step::Redact(redaction) => self.set_redaction(*redaction),
+            Step::ForgetMessage(which) | Step::ForgetText(which) | Step::ForgetConversation(which) => {
+                self.forget(step, which.index(self.messages.len()));
+            }
+            Step::Export => drop(self.export()),
+            Step::ImportOldBundle(which) if !self.bundles.is_empty() => {
+                assert_eq!(
+                    self.home.json(&["import", which.get(&self.bundles).to_str().unwrap()])["records"],
+                    0
+                );
+            }
+            Step::ImportOldBundle(_) => {}
+            Step::MoveToNewArchive => {
+                let bundle = self.export();
+                fs::rename(&self.home.data, bundle.with_extension("old")).unwrap();
+                self.set_redaction(self.redaction);
+                self.home.json(&["import", bundle.to_str().unwrap()]);
+                for message in &mut self.messages {
+                    message.shown_with = message.shown_with.max(self.redaction);
                 }
-                "pi" => vec![json!({"type": "message", "id": id, "parentId": parent, "timestamp": time,
-                    "message": {"role": "user", "content": blocks}})],
-                "dsh" => vec![json!({"type": "user/message", "time": epoch + 1 + message,
-                    "data": {"id": id, "role": "user", "source": {"kind": "user"}, "content": blocks}})],
-                _ => vec![json!({"role": "user", "content": words(message), "timestamp": time})],
-            });
-            parent = Some(id);
+            }
+            Step::LoseState => drop(fs::remove_dir_all(self.home.data.join("state"))),
         }
-        rows
     }
 
-    fn write(&self, conversation: usize) -> PathBuf {
-        let session = Self::session(conversation);
-        let path = self.home.root.join(match self.format {
-            "hermes" => "state.db".to_owned(),
-            "codex" => format!("rollout-2026-01-05T10-00-00-{session}.jsonl"),
-            "dsh" => format!("{session}/session.v2.jsonl"),
-            _ => format!("{session}.jsonl"),
-        });
-        if self.format != "hermes" {
-            return self.home.write(
-                path,
-                self.rows(conversation).iter().map(|row| format!("{row}\n")).collect::<String>(),
-            );
+    fn say(&mut self, said_in: usize, speech: Speech) {
+        for _ in 0..speech.messages {
+            let (number, earlier) = (self.messages.len(), &mut self.conversations[said_in].messages);
+            let mut message = Message {
+                number,
+                kind: TURN[earlier.len() % TURN.len()],
+                said_in,
+                call_id: if speech.reuses_call_id { "call_0".into() } else { format!("call_{number:024}") },
+                partner: None,
+                is_forgotten: false,
+                shown_with: self.redaction,
+                least_masked: self.redaction,
+                place: None,
+            };
+            if message.kind == Kind::ToolResult {
+                let call = &mut self.messages[earlier[earlier.len() - 1]];
+                (call.partner, message.partner) = (Some(number), Some(call.number));
+                (message.call_id, message.is_forgotten) = (call.call_id.clone(), call.is_forgotten);
+            }
+            earlier.push(number);
+            self.messages.push(message);
         }
-        let mut statements = format!(
-            "CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT,
-                parent_session_id TEXT, started_at REAL, ended_at REAL, end_reason TEXT, cwd TEXT, title TEXT);
-            CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT,
-                tool_call_id TEXT, tool_calls TEXT, timestamp REAL, active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0);
-            INSERT OR IGNORE INTO sessions (id, source, started_at, cwd) VALUES ('{session}', 'cli', 1.8e9, '{}');",
-            self.home.project.display()
-        );
-        for message in &self.transcripts[conversation] {
-            statements += &format!(
-                "INSERT OR IGNORE INTO messages (id, session_id, role, content, timestamp)
-                VALUES ({message} + 1, '{session}', 'user', '{}', 1.8e9 + 10 * ({message} + 1));",
-                words(*message)
-            );
-        }
-        rusqlite::Connection::open(&path).unwrap().execute_batch(&statements).unwrap();
-        path
+        self.store(said_in, speech.by_hook);
     }
 
-    /// Returns how many records an import added.
+    /// Plain JSON Lines have no forks, so there the new conversation starts empty.
+    fn fork(&mut self, parent: usize, at: &Index) {
+        let history = &self.conversations[parent].messages;
+        let turns = if self.format == "plain" { 0 } else { history.len() / TURN.len() };
+        let messages = history[..(at.index(turns.max(1)) + 1).min(turns) * TURN.len()].to_vec();
+        for copied in &messages {
+            self.messages[*copied].least_masked = self.messages[*copied].least_masked.min(self.redaction);
+        }
+        let (number, first_own) = (self.conversations.len(), self.messages.len());
+        self.conversations.push(Conversation { number, parent: Some(parent), first_own, messages });
+    }
+
     fn store(&self, conversation: usize, by_hook: bool) -> Value {
-        let (path, session, folder) =
-            (self.write(conversation), Self::session(conversation), &self.home.project);
+        let path =
+            transcripts::write(&self.home, self.format, &self.conversations[conversation], &self.messages);
+        let (session, folder) = (transcripts::session(conversation), &self.home.project);
         let event = match self.format {
             "claude-code" | "codex" if by_hook => {
                 json!({"hook_event_name": "Stop", "session_id": session, "transcript_path": path, "cwd": folder})
@@ -161,115 +221,147 @@ impl World {
             "pi" | "hermes" | "dsh" if by_hook => {
                 json!({"event": "turn_end", "session": session, "transcript": path, "cwd": folder})
             }
-            _ => return self.home.json(&["import", path.to_str().unwrap()])["records"].clone(),
+            _ => return self.home.json(&["import", path.to_str().unwrap()]),
         };
         self.home.hook(self.format, &event)
     }
 
-    /// Each message that is shown, with its conversation's code and its `doc_id`.
-    fn shown(&self) -> BTreeMap<usize, (String, String)> {
-        let mut shown = BTreeMap::new();
-        for listed in self.home.json(&["list", "--all-projects"])["conversations"].as_array().unwrap() {
-            let code = text(&listed["code"]);
-            for record in self.home.json(&["show", &code])["records"].as_array().unwrap() {
-                let said = (0..self.said_in.len())
-                    .find(|message| text(&record["text"]).starts_with(&word(*message)));
-                let earlier = shown.insert(said.unwrap(), (code.clone(), record["doc_id"].to_string()));
-                assert_eq!(earlier, None, "shown twice: {record}");
-            }
+    fn import_all_again(&self) {
+        let write = |conversation| transcripts::write(&self.home, self.format, conversation, &self.messages);
+        let files: Vec<_> = self.conversations.iter().map(write).collect();
+        let arguments = ["import"].into_iter().chain(files.iter().map(|file| file.to_str().unwrap()));
+        assert_eq!(self.home.json(&Vec::from_iter(arguments))["records"], 0);
+    }
+
+    fn set_redaction(&mut self, redaction: Redaction) {
+        let settings = ["redact = false", "", "redact_patterns = ['tenant-[0-9]+']"][redaction as usize];
+        self.home.write(self.home.data.join("config.toml"), settings);
+        self.redaction = redaction;
+    }
+
+    fn forget(&mut self, step: &Step, number: usize) {
+        let Some(view) = self.compare_shown().remove(&number) else { return };
+        let Message { said_in, partner, .. } = self.messages[number];
+        let (option, value) = match step {
+            Step::ForgetConversation(_) => ("--conversation", view.conversation.unwrap().code),
+            Step::ForgetText(_) => ("--containing", self.messages[number].word()),
+            _ => ("--doc", view.doc_id.to_string()),
+        };
+        super::forget(&self.home, &[option, &value]);
+        for message in &mut self.messages {
+            message.is_forgotten |= match step {
+                Step::ForgetConversation(_) => message.said_in == said_in,
+                _ => message.number == number || Some(message.number) == partner,
+            };
         }
+    }
+
+    fn export(&mut self) -> PathBuf {
+        let path = self.home.root.join(format!("{}.summa", self.bundles.len()));
+        self.home.run(&["export", "--format", "bundle", "--output", path.to_str().unwrap()]).ok();
+        self.bundles.push(path.clone());
+        path
+    }
+
+    /// Returns the view of each message that is shown.
+    fn compare_shown(&mut self) -> BTreeMap<usize, View> {
+        let folder = DataFolder::at(&self.home.data);
+        let snapshot =
+            Snapshot::take(&folder, &log(&self.home), Duration::from_secs(60), &mut |_, _| true).unwrap();
+        let (mut shown, mut stored) = (BTreeMap::new(), HashMap::<_, usize>::new());
+        for scanned in snapshot.log.scan(DocId(0)) {
+            let Scanned::Record(record) = scanned.unwrap() else { panic!("the log is damaged") };
+            let Record { meta: Meta::Row(row), payload, .. } = &record else { continue };
+            let payload = String::from_utf8_lossy(payload);
+            let Some(message) = self.messages.iter_mut().find(|message| payload.contains(&message.word()))
+            else {
+                continue;
+            };
+            let copies = stored.entry((row.place.conversation, message.number)).or_default();
+            *copies += 1;
+            let written = if (self.format, message.kind) == ("claude-code", Kind::User) { 2 } else { 1 };
+            assert!(*copies <= written, "stored again: {payload}");
+
+            let Some(view) = snapshot.view(&record).unwrap() else { continue };
+            let place = (row.place.conversation, row.place.record);
+            assert_eq!(*message.place.get_or_insert(place), place, "moved, or shown twice: {payload}");
+            let in_clear = [message.secret(), message.tenant()].map(|word| view.text.contains(&word));
+            let expected =
+                [Redaction::BuiltIn, Redaction::WithPattern].map(|masks| message.shown_with < masks);
+            assert_eq!((view.kind, in_clear), (message.kind, expected), "{payload}");
+            shown.insert(message.number, view);
+        }
+        let kept =
+            self.messages.iter().filter(|message| !message.is_forgotten).map(|message| &message.number);
+        assert_eq!(Vec::from_iter(shown.keys()), Vec::from_iter(kept));
         shown
     }
 
-    fn say(&mut self, conversation: usize, by_hook: bool) {
-        self.transcripts[conversation].push(self.said_in.len());
-        self.said_in.push(conversation);
-        self.store(conversation, by_hook);
-    }
-
-    fn take(&mut self, step: &Step) {
-        let count = self.transcripts.len();
-        match step {
-            Step::Say(which, by_hook) => self.say(which.index(count), *by_hook),
-            Step::Fork(which, by_hook) => {
-                let copies_history = !matches!(self.format, "hermes" | "plain");
-                self.transcripts.push(if copies_history {
-                    which.get(&self.transcripts).clone()
-                } else {
-                    Vec::new()
-                });
-                self.say(count, *by_hook);
-            }
-            Step::ImportAgain(which) => assert_eq!(self.store(which.index(count), false), 0),
-            Step::Redact(which) => {
-                drop(self.home.write(self.home.data.join("config.toml"), which.get(&SETTINGS)))
-            }
-            Step::ForgetMessage(which) | Step::ForgetConversation(which) => {
-                let message = which.index(self.said_in.len());
-                let Some((code, doc_id)) = self.shown().remove(&message) else { return };
-                if let Step::ForgetMessage(_) = step {
-                    super::forget(&self.home, &["--doc", &doc_id]);
-                    self.forgotten.insert(message);
-                } else {
-                    super::forget(&self.home, &["--conversation", &code]);
-                    let said_there = |other: &usize| self.said_in[*other] == self.said_in[message];
-                    self.forgotten.extend((0..self.said_in.len()).filter(said_there));
-                }
-            }
-            Step::Export => {
-                let path = self.home.root.join(format!("{}.summa", self.bundles.len()));
-                self.home.run(&["export", "--format", "bundle", "--output", path.to_str().unwrap()]).ok();
-                self.bundles.push(path);
-            }
-            Step::ImportBundle(which) if !self.bundles.is_empty() => {
-                assert_eq!(
-                    self.home.json(&["import", which.get(&self.bundles).to_str().unwrap()])["records"],
-                    0
-                );
-            }
-            Step::ImportBundle(_) => {}
-            Step::LoseState => drop(fs::remove_dir_all(self.home.data.join("state"))),
-        }
-    }
-
-    fn compare(&self) {
-        let kept: Vec<_> =
-            (0..self.said_in.len()).filter(|message| !self.forgotten.contains(message)).collect();
-        assert_eq!(self.shown().into_keys().collect::<Vec<_>>(), kept, "{}", self.format);
-        self.forgotten.iter().for_each(|message| assert_gone(&self.home, &word(*message)));
-        let mut rows = HashSet::new();
-        for scanned in log(&self.home).reader().unwrap().scan(DocId(0)) {
-            if let Scanned::Record(summa::model::Record { meta: Meta::Row(row), .. }) = scanned.unwrap() {
-                assert!(rows.insert((row.place.conversation, row.place.source_key)), "stored twice: {row:?}");
-            }
-        }
-        // This also compares the catalog, which lost records piece by piece, with a full replay.
+    fn compare_all(&mut self) {
+        self.compare_shown();
+        // This compares both projections, which were built and erased piece by piece, with a full replay.
         assert_sound(&self.home);
+        for message in &self.messages {
+            if message.is_forgotten {
+                assert_gone(&self.home, &message.word());
+            } else if message.least_masked > Redaction::Off {
+                assert_gone(&self.home, &message.secret());
+            }
+        }
+        assert_eq!(fs::read_to_string(self.home.data.join("errors.log")).ok(), None);
     }
 }
 
-fn config() -> Config {
+/// Each format has its own seed, so that together they try more orders of steps.
+fn check(format: &'static str, seed: u64) {
     let (asked, is_set) = (Config::default(), |name| std::env::var_os(name).is_some());
-    Config {
-        cases: if is_set("PROPTEST_CASES") { asked.cases } else { 2 },
-        rng_seed: if is_set("PROPTEST_RNG_SEED") { asked.rng_seed } else { RngSeed::Fixed(1) },
+    let config = Config {
+        cases: if is_set("PROPTEST_CASES") { asked.cases } else { CASES_PER_FORMAT },
+        rng_seed: if is_set("PROPTEST_RNG_SEED") { asked.rng_seed } else { RngSeed::Fixed(seed) },
         failure_persistence: None,
         max_shrink_iters: 0,
         ..asked
-    }
+    };
+    let outcome = TestRunner::new(config).run(&vec(step(), 14..22), |steps| {
+        let first = Conversation { number: 0, parent: None, first_own: 0, messages: Vec::new() };
+        let (redaction, conversations) = (Redaction::BuiltIn, vec![first]);
+        let (messages, bundles) = Default::default();
+        let mut world = World { home: Home::new(), format, redaction, messages, conversations, bundles };
+        world.say(0, Speech { messages: 2 * TURN.len(), reuses_call_id: true, by_hook: true });
+        steps.iter().for_each(|step| world.take(step));
+        world.import_all_again();
+        world.compare_all();
+        Ok(())
+    });
+    outcome.unwrap_or_else(|failure| panic!("{failure}"));
 }
 
-proptest! {
-    #![proptest_config(config())]
+#[test]
+fn claude_code_follows_the_model() {
+    check("claude-code", 1);
+}
 
-    #[test]
-    fn nothing_is_stored_twice_and_nothing_forgotten_returns(steps in vec(step(), 14..22)) {
-        for format in FORMATS {
-            let (said_in, forgotten, bundles) = Default::default();
-            let mut world = World { home: Home::new(), format, transcripts: vec![vec![]], said_in, forgotten, bundles };
-            world.say(0, true);
-            steps.iter().for_each(|step| world.take(step));
-            world.compare();
-        }
-    }
+#[test]
+fn codex_follows_the_model() {
+    check("codex", 2);
+}
+
+#[test]
+fn pi_follows_the_model() {
+    check("pi", 3);
+}
+
+#[test]
+fn dsh_follows_the_model() {
+    check("dsh", 4);
+}
+
+#[test]
+fn hermes_follows_the_model() {
+    check("hermes", 5);
+}
+
+#[test]
+fn plain_json_lines_follow_the_model() {
+    check("plain", 6);
 }
