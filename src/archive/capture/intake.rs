@@ -20,7 +20,7 @@ use crate::projections::identity::Identified;
 use crate::projections::session_events::{Calls, Observation};
 use crate::text::{bounded, chars};
 
-/// Which rows to store. Each choice includes those before it.
+/// Which rows to store: only new ones, also those that were skipped earlier, or also those that were forgotten.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Wanted {
     New,
@@ -50,13 +50,15 @@ pub struct Intake<'a> {
     known: Known<'a>,
     wanted: Wanted,
     is_private: bool,
-    /// The person named the file, which asks for the rows that were written under `SUMMA_DISABLE`.
+    /// The user named this very file, which asks for the rows that were written under `SUMMA_DISABLE` too.
     is_named: bool,
-    /// The catalog, if the rows are read from their start and any conversation has withheld one.
+    /// The catalog in which to look up withheld rows. `None` when capture resumes from a cursor, or nothing was ever
+    /// withheld.
     withholdings: Option<&'a Catalog>,
     gate: Gate<'a>,
     follower: Follower,
-    /// Gives the events that stand in for rows while `archive` is off.
+    /// While `archive` is off, this finds the events, such as edits and failed tests, that are stored in place of
+    /// rows.
     calls: Calls,
     /// The tool of each call that awaits its result.
     tools: HashMap<Key, String>,
@@ -105,8 +107,13 @@ impl<'a> Intake<'a> {
     pub fn take(&mut self, raw: RawRow) -> Result<()> {
         let (settings, host) = (&self.archive.settings, self.format.name());
         let masked = self.archive.redactor.row_both_ways(&raw.bytes);
-        let Identified { source_key, keys, message, as_stored } =
+        let Identified { source_key, mut keys, message, as_stored } =
             self.state.capture.identifier.identify(host, &masked);
+        if keys.identity.is_none() && !message.parts.is_empty() {
+            // Such a row is known by its bytes. The stored ones depend on the settings, so format 1's are hashed too.
+            let session = &self.state.source.session;
+            keys.aliases = blocklist_keys::content_keys(host, &message, &masked.format_1, session);
+        }
         let excluded = is_excluded(self.state, settings, &message, &keys.calls, &raw.bytes);
         let (record, earlier) = self.known.place(source_key);
         if let (Some(catalog), Some(identity)) = (self.withholdings, keys.identity) {
@@ -143,7 +150,7 @@ impl<'a> Intake<'a> {
             Some(RowState::Erased) => self.wanted >= Wanted::Forgotten && !excluded,
             Some(_) => false,
         };
-        // An import has no hooks to serve.
+        // Only live capture updates what hooks know. An import throws its session state away.
         if self.wanted == Wanted::New && !excluded && (is_wanted || self.follower.is_rebuilding) {
             self.follower.follow(self.state, settings, &message);
         }
@@ -182,7 +189,8 @@ impl<'a> Intake<'a> {
         Ok(Taken { next_record: self.known.next_record, has_erasures: self.known.has_erasures, ..self.taken })
     }
 
-    /// Also notices that the conversation is a fork of a private one, which makes the rest of it private.
+    /// Why the row must not be stored, if it must not. A row that repeats one of a private conversation shows that
+    /// this is a fork of it, and makes the rest of this one private too.
     fn reason_to_withhold(
         &mut self,
         gate_keys: &[Key],
@@ -192,7 +200,8 @@ impl<'a> Intake<'a> {
         let mut reason = (is_new && self.state.privacy.is_disabled).then_some(WithholdReason::Disabled);
         if let Some(catalog) = self.withholdings {
             let mut earlier = catalog.withholdings(gate_keys)?;
-            // A private fork also withholds its copies of rows that are stored, which says nothing of other copies.
+            // If the message is stored somewhere, then only a private fork withheld its copy. That binds no other
+            // conversation.
             if !earlier.is_empty() && identity.map_or(Ok(false), |key| catalog.has_identity(key))? {
                 earlier.retain(|(_, origin)| *origin == self.id);
             }
@@ -268,7 +277,7 @@ impl<'a> Intake<'a> {
         self.push_stub(Stub::SkippedRow(place))
     }
 
-    /// A fork repeats its parent's rows, also those that were passed over there.
+    /// Whether the row is a fork's copy of one that was skipped in its parent, and so must be skipped too.
     fn repeats_skipped(&self, message: &Message, source_key: Key) -> Result<bool> {
         let catalog =
             self.known.catalog.filter(|_| message.identity.is_some() && self.archive.settings.archive);

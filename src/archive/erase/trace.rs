@@ -155,8 +155,11 @@ impl Tracer {
     ) -> Result<Role> {
         let (id, record) = (row.place.conversation, row.place.record);
         let (message, keys) = self.identifier.read_stored(row, payload);
-        trace.identities = keys.shared().collect();
-        trace.content_keys = blocklist_keys::content_keys(&row.host, &message, payload, &self.session).into();
+        let content_keys = blocklist_keys::content_keys(&row.host, &message, payload, &self.session);
+        match keys.identity {
+            Some(_) => trace.identities = keys.shared().collect(),
+            None => trace.content_keys = [&content_keys[..], &keys.aliases].concat().into(),
+        }
         trace.place = Some(row.place.key());
         trace.calls = keys.calls.iter().map(|call| call.within(id)).collect();
         let Some(entry) = catalog.entry(id, record)? else {

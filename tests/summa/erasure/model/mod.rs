@@ -15,6 +15,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
+use summa::archive::Archive;
 use summa::config::DataFolder;
 use summa::log::Scanned;
 use summa::model::{ConversationId, DocId, Kind, Meta, Record, RecordNo};
@@ -23,7 +24,8 @@ use summa::projections::{Snapshot, View};
 use super::traces::{assert_gone, assert_sound, log};
 use crate::harness::Home;
 
-const CASES_PER_FORMAT: u32 = 3;
+const CASES_PER_FORMAT: u32 = 6;
+const LOCK_WAIT: Duration = Duration::from_secs(60);
 /// Every conversation repeats these.
 const TURN: [Kind; 4] = [Kind::User, Kind::ToolCall, Kind::ToolResult, Kind::Assistant];
 
@@ -223,7 +225,17 @@ impl World {
             }
             _ => return self.home.json(&["import", path.to_str().unwrap()]),
         };
-        self.home.hook(self.format, &event)
+        // On a busy machine a hook runs out of time and starts a child, which would race the next step. So the
+        // child's lock is held, and the hook repeated until it has read everything.
+        let archive = Archive::open_at(DataFolder::at(&self.home.data)).unwrap();
+        let _no_child = archive.folder.lock("maintenance", LOCK_WAIT).unwrap();
+        let id = ConversationId::new(self.format, &session, None);
+        let is_captured = |_| {
+            self.home.hook(self.format, &event);
+            archive.session_state(id).is_some_and(|state| state.capture.cursor.is_some())
+        };
+        assert!((0..20).any(is_captured));
+        Value::Null
     }
 
     fn import_all_again(&self) {
@@ -266,8 +278,7 @@ impl World {
     /// Returns the view of each message that is shown.
     fn compare_shown(&mut self) -> BTreeMap<usize, View> {
         let folder = DataFolder::at(&self.home.data);
-        let snapshot =
-            Snapshot::take(&folder, &log(&self.home), Duration::from_secs(60), &mut |_, _| true).unwrap();
+        let snapshot = Snapshot::take(&folder, &log(&self.home), LOCK_WAIT, &mut |_, _| true).unwrap();
         let (mut shown, mut stored) = (BTreeMap::new(), HashMap::<_, usize>::new());
         for scanned in snapshot.log.scan(DocId(0)) {
             let Scanned::Record(record) = scanned.unwrap() else { panic!("the log is damaged") };

@@ -50,9 +50,14 @@ pub fn write(home: &Home, format: &str, conversation: &Conversation, messages: &
             format!("{session}/session.v2.jsonl"),
             json!({"type": "session", "version": 2, "id": session, "createdAt": FIRST_SECOND * 1000, "cwd": folder}),
         ),
+        "claude-code" => (
+            format!("{session}.jsonl"),
+            json!({"type": "attachment", "uuid": "opening", "parentUuid": null, "sessionId": session, "cwd": folder,
+                "timestamp": start, "attachment": {"type": "skill_listing"}}),
+        ),
         _ => (format!("{session}.jsonl"), Value::Null),
     };
-    let (mut rows, mut parent) = (vec![header], None);
+    let (mut rows, mut parent) = (vec![header], (format == "claude-code").then(|| "opening".to_owned()));
     for message in said {
         rows.extend(match format {
             "claude-code" => claude_code(message, parent, &session, home),
