@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import fts5, hermes, latency
+from . import forget, fts5, hermes, latency
 from .generate import Transcript, Words, dense_rows, history
 from .measure import Archive, Server, medians, timed
 
@@ -52,6 +52,7 @@ class Bench:
     ) -> None:
         """The target is that the first build's value is at most `most` times its baseline."""
         cells = [f"{unit(value)} ({value / base:.2f})" for value, base in zip(values, baselines, strict=True)]
+        cells += ["not measured"] * (len(self.programs) - len(cells))
         verdict = "met" if values[0] <= most * baselines[0] else "**missed**"
         print(f"| {work} | {unit(baselines[0])} | {' | '.join(cells)} | {most:.2g} | {verdict} |", flush=True)
 
@@ -137,7 +138,7 @@ class Bench:
         runs: dict[tuple[str, Path], list[tuple[float, int]]] = {}
         for program in self.programs:
             for folder in (tenth, whole):
-                archive = self.fresh(program, "large")
+                archive = self.fresh(program, "large" if folder == whole else "tenth")
                 for command in (["import", str(folder)], ["rebuild"], ["verify"]):
                     runs.setdefault((command[0], folder), []).append(archive.with_peak(*command))
                     archive.settle()
@@ -150,6 +151,13 @@ class Bench:
         self.into_fts5(whole)
         self.searching()
         self.hooks_when_full()
+        self.changing_the_large_archive()
+
+    def changing_the_large_archive(self) -> None:
+        """These erase and add records, so they come last, and measure only the first build."""
+        tenth, whole = (Archive(self.programs[0], self.scratch / name) for name in ("tenth", "large"))
+        for name, most, seconds, baseline in forget.rows(tenth, whole, self.words):
+            self.against(name, most, [seconds], baseline)
 
     def searching(self) -> None:
         database = sqlite3.connect(self.scratch / "fts5.db")
