@@ -171,7 +171,8 @@ impl Hook<'_> {
                 self.guard_write(path);
             }
             Moment::ToolDone(output) => {
-                // An output that is not replaced may be in the transcript already, and its row should find it stored.
+                // An output that cannot be replaced may be in the transcript already. It is stored first, so that the
+                // catalog can join its row to it.
                 let is_replaceable = output.delivery == Delivery::Replaceable;
                 if is_replaceable {
                     self.capture_mid_turn();

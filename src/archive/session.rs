@@ -261,7 +261,8 @@ impl Session {
         !self.locks.is_empty()
     }
 
-    /// Not synced: after a power cut, an older cursor only makes capture repeat rows under the same numbers.
+    /// The file is not synced. After a power cut an older cursor makes capture repeat rows under the same record
+    /// numbers, which the catalog ignores.
     pub fn save(&mut self) -> Result<()> {
         if !self.is_locked() {
             return deferred::leave(&self.deferred, &self.saved.clone().unwrap_or_default(), &self.state);

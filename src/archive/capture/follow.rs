@@ -1,4 +1,5 @@
-//! Keeps up, from a conversation's rows, what its hooks need to know without the catalog.
+//! Updates a session's state from its rows, so that hooks know without the catalog which files were edited or
+//! previewed.
 
 use std::collections::HashMap;
 
@@ -9,9 +10,9 @@ use crate::model::{Action, CallKey, Key, Message, Part, Rewind, ToolCall, ToolRe
 use crate::text::{preview, shell};
 
 pub struct Follower {
-    /// The state knows nothing of the rows so far, so stored ones are followed too.
+    /// The state file is new or was lost, so rows that are stored already must update it too.
     pub is_rebuilding: bool,
-    /// By call, the files whose reading awaits its result.
+    /// For each call that reads whole files and has no result yet, those files.
     reads: HashMap<Key, Vec<Key>>,
 }
 
@@ -56,7 +57,8 @@ impl Follower {
         }
     }
 
-    /// Only the rows tell of the previews that a fork inherits, and of those from before the state was lost.
+    /// Guards a file whose result was a preview, and lifts the guard after a whole reading. Hooks do this too, but
+    /// only the rows show the previews that a fork inherits, or those from before the state was lost.
     fn follow_result(&mut self, state: &mut SessionState, result: &ToolResult) {
         let Some(files) = self.reads.remove(&Key::of(&result.call_id)).filter(|_| !result.failed) else {
             return;

@@ -9,9 +9,9 @@ use crate::model::{ConversationId, Key, RecordNo};
 use crate::projections::catalog::{Catalog, RowState};
 
 pub struct Known<'a> {
-    /// Rows may be equal, so each key has all its places, in order.
+    /// The stored rows that have not been read again yet, by source key. Equal rows share a key, so each has a queue.
     stored: HashMap<Key, VecDeque<(RecordNo, RowState)>>,
-    /// The numbers whose records damage has taken.
+    /// The record numbers whose rows were lost to damage in the log.
     lost: BTreeSet<RecordNo>,
     previous: RecordNo,
     pub next_record: RecordNo,
@@ -21,7 +21,7 @@ pub struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    /// All that precedes a trusted cursor.
+    /// For resuming from a trusted cursor, where every row that arrives is new.
     pub fn up_to(cursor: Cursor) -> Self {
         let (stored, lost, previous, catalog) = Default::default();
         Self {
@@ -55,7 +55,8 @@ impl<'a> Known<'a> {
         Ok(Self { stored, lost, previous: 0, next_record, has_erasures, catalog: Some(catalog) })
     }
 
-    /// The next row's number, with what stands there if the row is known. A lost row gets its old number back.
+    /// The arriving row's record number, and its state if it is stored already. A row that was lost gets its old
+    /// number back.
     pub fn place(&mut self, source_key: Key) -> (RecordNo, Option<RowState>) {
         let earlier = self.stored.get_mut(&source_key).and_then(VecDeque::pop_front);
         let lost = || self.lost.take(&(self.previous + 1));

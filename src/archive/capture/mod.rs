@@ -9,6 +9,7 @@ mod follow;
 mod intake;
 mod known;
 
+use std::io::ErrorKind;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -22,16 +23,16 @@ use super::erase::{Withheld, blocklist_keys};
 use super::failures::{self, FailureKind};
 use super::session::{Cursor, Session, SessionState};
 use crate::hosts;
-use crate::log::Anchor;
+use crate::log::{Anchor, io_cause, is_unwritable};
 use crate::model::{ConversationId, Fact, Time};
 use crate::projections::Snapshot;
 use crate::projections::blocklist::Blocklist;
 
 /// A lookup checks this many of the most recently active conversations.
 const RECENT_SESSIONS: usize = 32;
-/// Less than a hook waits for the conversation's lock.
+/// How long a lookup may capture one conversation. It is less than a hook waits for that conversation's lock.
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
-/// By then the hosts have deleted or long left the transcript.
+/// A session's state is deleted after this long without a change. Its transcript is then gone or no longer written.
 const SESSION_LIFETIME_MS: i64 = 30 * Time::DAY_MS;
 /// A host has copied a fork's history long before this.
 const FORK_WRITING_TIME: Duration = Duration::from_secs(60);
@@ -47,7 +48,7 @@ impl Archive {
         }
         let format = hosts::format(&session.state.host).context("the session's host is unknown")?;
         let Ok(transcript) = session.state.source.path.metadata() else { return Ok(()) };
-        // Taken first, so that a row which is written meanwhile counts as a change.
+        // The revision is taken before the rows are read, so a row that is written meanwhile counts as a change.
         let revision = format.revision(&session.state.source);
         let reader = self.log.reader()?;
         let head = reader.head();
@@ -152,7 +153,7 @@ impl Archive {
         Ok(())
     }
 
-    /// Collects the last rows of recently active conversations. One that is busy has a hook at work on it.
+    /// Captures the new rows of recently active conversations. A locked one is skipped, since a hook is capturing it.
     pub(super) fn collect_recent(&self) {
         let Ok(reader) = self.log.reader() else { return };
         // Checking a cursor against a sealed segment would slow every lookup, so that is left to the background.
@@ -160,24 +161,32 @@ impl Archive {
             |end: Anchor| end.number < reader.head().active_from || reader.has_anchor(end).unwrap_or(true);
         for (_, id) in self.live_sessions().into_iter().take(RECENT_SESSIONS) {
             let deadline = Some(Instant::now() + LOOKUP_TIME);
-            let _ = self.collect(id, is_sound, Duration::from_millis(500), deadline);
+            match self.collect(id, is_sound, Duration::from_millis(500), deadline) {
+                Err(error) if !is_busy_or_unwritable(&error) => self.record_failed_capture(id, &error),
+                _ => {}
+            }
         }
     }
 
-    /// Collects the last rows of every live conversation, and lets go of those that are long over.
+    /// Captures the new rows of every live conversation, and deletes the state of those that ended long ago.
     pub fn collect_all(&self) {
         let Ok(reader) = self.log.reader() else { return };
         for (changed, id) in self.live_sessions() {
             let is_sound = |end| reader.has_anchor(end).unwrap_or(true);
-            let collected = self.collect(id, is_sound, super::APPEND_LOCK_WAIT, None);
-            if let (Err(error), Some(state)) = (&collected, self.session_state(id)) {
-                failures::record(&self.folder, &state.host, FailureKind::Hook, &format!("{error:#}"));
+            if let Err(error) = self.collect(id, is_sound, super::APPEND_LOCK_WAIT, None) {
+                self.record_failed_capture(id, &error);
             }
             if Time::now().0 - changed.0 > SESSION_LIFETIME_MS {
                 let _ = self.session(id, Duration::ZERO).map(Session::remove);
             }
         }
         self.forget_old_processes();
+    }
+
+    fn record_failed_capture(&self, id: ConversationId, error: &anyhow::Error) {
+        if let Some(state) = self.session_state(id) {
+            failures::record(&self.folder, &state.host, FailureKind::Hook, &format!("{error:#}"));
+        }
     }
 
     fn collect(
@@ -194,7 +203,8 @@ impl Archive {
         let unchanged = revision.is_some()
             && revision == state.capture.revision
             && state.capture.cursor.is_some_and(|cursor| is_sound(cursor.log_end));
-        // With `archive` off, only a turn's end has each call beside its result.
+        // With `archive` off, capture runs only at a turn's end, because it must read each call together with its
+        // result.
         if unchanged
             || self.settings.disable
             || !self.settings.archive
@@ -211,8 +221,14 @@ impl Archive {
     }
 }
 
+/// Neither is a fault: a hook holds the conversation's lock, or the lookup runs in a read-only sandbox.
+fn is_busy_or_unwritable(error: &anyhow::Error) -> bool {
+    io_cause(error).is_some_and(|cause| cause.kind() == ErrorKind::TimedOut || is_unwritable(cause))
+}
+
 impl SessionState {
-    /// Notices whether a forgetting has taken the record that opened the conversation, which is then written again.
+    /// Clears `opened_since` if a forgetting has erased the record that opens the conversation, so that it is written
+    /// again.
     fn check_opening(&mut self, id: ConversationId, blocklist: &Blocklist) -> Result<()> {
         if self.capture.opened_since.is_some_and(|since| since != blocklist.last_forget) {
             self.capture.opened_since =

@@ -13,7 +13,8 @@ use crate::hosts::store::{Lines, Memory, Rows, Store, first_rows};
 use crate::hosts::{self, HOSTS};
 use crate::model::Time;
 
-/// A transcript may open with many rows that any format could hold.
+/// How many rows are read to recognise a format. The second try is for files that open with rows which any format
+/// could hold.
 const ROWS_TO_RECOGNISE: [usize; 2] = [3, 300];
 const ROWS_TO_DATE: usize = 30;
 const BUNDLE_ENDINGS: [&str; 2] = [".summa", ".bundle"];
@@ -79,7 +80,8 @@ pub fn candidates(
     candidates
 }
 
-/// When its first row was written, and then the file. A fork may repeat the first, and copying a folder loses the second.
+/// The sort key: the time of the first row, then that of the file. Neither is enough alone, since a fork may repeat
+/// its parent's first row, and copying a folder changes the files' times.
 fn age(file: &Candidate) -> (Option<Time>, Option<SystemTime>) {
     let first_time = || {
         let format = recognise(&file.path, file.format).ok()??;

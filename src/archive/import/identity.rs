@@ -11,14 +11,15 @@ use crate::model::{ConversationId, Key, Message};
 use crate::projections::identity::Identifier;
 use crate::text::redact::Redactor;
 
-/// Neither depends on the rows before, nor on a setting.
+/// A row's source key and message. They depend neither on earlier rows nor on a setting, so no state is needed.
 fn source_key(format: &dyn Store, row: &[u8]) -> (Key, Message) {
     let identified = Identifier::default().identify(format.name(), &Redactor::off().row_both_ways(row));
     (identified.source_key, identified.message)
 }
 
 impl Importer<'_> {
-    /// A file with no session id is a known conversation only if one of the two begins with all of the other.
+    /// For a format with no session ids. The file is a stored conversation only if one of the two begins with all the
+    /// rows of the other. Otherwise it gets an id made from the first row that differs.
     fn conversation_by_content(
         &mut self,
         format: &'static dyn Store,

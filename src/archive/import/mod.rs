@@ -48,7 +48,7 @@ pub struct Imported {
     pub erased: u64,
     /// Records of which a bundle says so, and which stay since nobody has agreed to erase them.
     pub not_erased: u64,
-    /// What the bundles say of those.
+    /// The bundles' erasures that name those records.
     #[serde(skip)]
     pub erasures: Vec<Forgotten>,
     pub failed: Vec<Failed>,
@@ -225,7 +225,8 @@ impl Importer<'_> {
         let title = catalog.conversation(id)?.and_then(|known| known.host_title).map(Key::of);
         let mut rows = format.rows(&state.source, None)?;
         let mut intake = Intake::new(archive, format, id, &mut state, known, wanted)?.of_named_file(is_named);
-        // The rows before a damaged stretch are kept.
+        // If the file turns out to be damaged, the rows read so far are still stored, and the error is reported after
+        // that.
         let mut read =
             || std::iter::from_fn(|| rows.next_row().transpose()).try_for_each(|row| intake.take(row?));
         let outcome = read();
@@ -248,7 +249,8 @@ impl Importer<'_> {
         outcome
     }
 
-    /// A snapshot that is current for one conversation. A new one for each file would cost a commit each.
+    /// A snapshot that has all of this conversation. It is reused where possible, since a new one costs a catalog
+    /// commit.
     fn snapshot_for(&mut self, id: ConversationId) -> Result<&Snapshot> {
         let last_forget = self.archive.log.head()?.last_forget;
         if self.stale.contains(&id)

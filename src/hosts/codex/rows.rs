@@ -187,7 +187,7 @@ fn compaction(payload: &Item, memory: &mut Memory) -> Message {
     }
 }
 
-/// Stands for a text, whatever lines are put in front of it.
+/// A hash of the text's last line, which stays the same when Codex puts lines in front of a summary.
 fn ending(text: &str) -> String {
     Key::of(text.trim_end().lines().next_back().unwrap_or_default()).to_string()
 }

@@ -18,7 +18,7 @@ const BATCH_STEP_MICROS: i64 = 2;
 const MOST_ANCESTORS: usize = 200;
 const MOST_MERGED: usize = 16;
 
-/// A message without its text.
+/// What is needed of a message to tell whether it is a copy. It holds no text, so a whole session fits in memory.
 #[derive(Clone, Debug)]
 pub struct MessageTraits {
     pub row: i64,
@@ -95,7 +95,7 @@ pub fn entries(database: &Database, session: &Session) -> Result<Vec<MessageTrai
 
 /// Whether the session ends well clear of any batch, so that new rows can be judged without the earlier ones.
 pub fn is_settled(entries: &[MessageTraits]) -> bool {
-    /// A batch can grow to take in the row after it once two more have come.
+    /// A row may still turn out to belong to the batch before it until two more rows have come.
     const CLEAR_ROWS: usize = 3;
     let Some(ending @ [.., last]) = entries.last_chunk::<CLEAR_ROWS>() else { return false };
     ending.iter().all(MessageTraits::is_ordinary)
@@ -157,7 +157,7 @@ fn mark_compactions(entries: &mut [MessageTraits], mut next: usize) {
         }
         taken = next;
         let rest = &mut entries[next..];
-        // The flags show only the last compaction. An undone row stays unflagged, whichever side it is on.
+        // Hermes' `compacted` column shows where only the latest compaction was. It is never set on an undone row.
         let flagged = earlier.last().is_some_and(|last| last.compacted) && rest[0].is_live();
         let write = Write::at_start_of(rest, latest);
         let possible = flagged || rest[0].summary || write.is_batch || follows_batch;
@@ -174,7 +174,7 @@ fn mark_compactions(entries: &mut [MessageTraits], mut next: usize) {
     }
 }
 
-/// The rows that one transaction may have written, going by their times.
+/// The next rows that Hermes may have written in one transaction, going by their times.
 #[derive(Clone, Copy, Default)]
 struct Write {
     rows: usize,

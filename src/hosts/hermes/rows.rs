@@ -94,7 +94,7 @@ fn read_chat(row: &Row, message: &mut Message) {
         }
     }
     message.parts.retain(|part| matches!(part, Part::Result(_)) || !part.text().is_empty());
-    // The message that a summary was merged into has been shown before; this row is the summary's.
+    // A row with a summary merged into it is named after the summary, since the message in it was shown before.
     let name = merged_summary.map_or(likeness, Key::of);
     message.standing = if origin.is_copy { Standing::Copy } else { Standing::Original };
     message.id = origin.id.string().filter(|_| !origin.is_copy && name == likeness);

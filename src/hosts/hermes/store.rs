@@ -154,8 +154,8 @@ fn count_known(session: &Session, entries: &[MessageTraits], from: Position) -> 
     (settled_position(session, known) == from || full_position(session, known) == from).then_some(known.len())
 }
 
-/// Only the last message is checked, since a rewrite or an undo of earlier ones always takes that too.
-/// The fingerprint differs from any full one, and so also records that the session was settled.
+/// The position after a session that is settled (see [`copies::is_settled`]). It covers only the last message, since
+/// a rewrite or an undo always changes that one too. Its bits are inverted to tell it from a [`full_position`].
 fn settled_position(session: &Session, entries: &[MessageTraits]) -> Position {
     let last = full_position(session, &entries[entries.len().saturating_sub(1)..]);
     Position { fingerprint: !last.fingerprint, ..last }

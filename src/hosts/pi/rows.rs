@@ -39,7 +39,8 @@ pub fn translate(entry: &Row, memory: &mut Memory) -> Message {
     message
 }
 
-/// The same in a fork's copy, and after Pi rewrites an old file, which gives every entry a random id.
+/// A key that stays the same in a fork's copy, and after Pi rewrites an old file and gives every entry a new random
+/// id.
 fn lasting_key(entry: &Row) -> String {
     let body = &entry.message;
     let text = Key::of(&*body.content.or(entry.summary).text());

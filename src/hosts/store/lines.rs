@@ -22,9 +22,10 @@ pub struct Lines {
     file: File,
     input: Input,
     resumed: bool,
-    /// The byte of the file that follows the last whole row, if a later reading can start there.
+    /// The offset after the last whole row. `None` if a later reading cannot start there, as inside a torn zstd
+    /// frame.
     end: Option<u64>,
-    /// Met while looking past a row, and reported once that row is delivered.
+    /// An error met while reading the blank lines after a row. It is reported once that row has been returned.
     deferred_error: Option<io::Error>,
 }
 
@@ -77,7 +78,7 @@ impl Lines {
         Ok(Self { file, input, resumed, end: Some(start), deferred_error: None })
     }
 
-    /// Goes a buffer at a time, since a small compressed file can hold millions of them.
+    /// Skips blank lines a whole buffer at a time, since a small compressed file can hold millions of them.
     fn take_blank_lines(&mut self, kept: &mut Vec<u8>) -> io::Result<()> {
         loop {
             let buffered = self.input.reader().fill_buf()?;
@@ -174,7 +175,7 @@ impl Rows for Lines {
     }
 }
 
-/// Anything but JSON's own white space would make the neighbouring row unreadable.
+/// Keeps the lines unless there are too many, or they hold a form feed, which JSON does not take for white space.
 fn keep_blank(kept: &mut Vec<u8>, lines: &[u8]) {
     if kept.len() + lines.len() <= MOST_BLANK_BYTES && !lines.contains(&FORM_FEED) {
         kept.extend_from_slice(lines);
@@ -234,7 +235,8 @@ impl Read for Frames {
     }
 }
 
-/// The JSON rows among a file's first `lines` lines. Blank lines count, since a conversation may be named after these rows.
+/// The JSON rows among a file's first `lines` lines. Blank lines count towards that number and always must, since
+/// some conversations' ids are made from these rows.
 pub fn first_rows(path: &Path, lines: usize) -> Result<Vec<Document<'static>>> {
     let mut reader = Lines::open(path, None)?;
     let mut rows = Vec::new();

@@ -17,7 +17,8 @@ pub struct AgentCost {
 }
 
 impl AgentCost {
-    /// A response that called nothing but summary tools costs one more request: the one that this row answers.
+    /// Returns the cost of an extra request. If a response called only summary tools, the next response, which this
+    /// row begins, was requested only because of them.
     pub fn follow(&mut self, entry: &Entry, message: &Message, conversation: &Conversation) -> Option<Usage> {
         if self.estimated_since != conversation.compacted_at {
             (self.estimated_since, self.estimated_tokens) = (conversation.compacted_at, 0);

@@ -16,12 +16,12 @@ use crate::projections::View;
 use crate::projections::replay::Projection;
 use crate::projections::session_events::Observation;
 
-/// Every time zone's day starts on a quarter of an hour.
+/// Usage is summed by quarters of an hour, because every time zone's day starts on one.
 const USAGE_BUCKET_MS: i64 = 15 * 60_000;
-/// Bounds the memory that replaying a few owners takes.
+/// A forgetting that would replay more records than this rebuilds the catalog, which bounds its memory.
 const MOST_RECORDS_REPLAYED: usize = 300_000;
 
-/// A forgetting takes so much that a new file is the quicker way.
+/// The catalog cannot be brought up to date in place, or a rebuild is quicker.
 #[derive(Debug, thiserror::Error)]
 #[error("the catalog must be started afresh")]
 pub struct StartAfresh;
@@ -78,9 +78,10 @@ impl CatalogWriter<'_> {
         Ok(())
     }
 
-    /// Takes out the owners that lose a record, and replays what is left of them.
+    /// Removes all that the affected conversations wrote to the catalog, and replays their remaining records.
     fn forget(&mut self, tombstone: DocId, numbers: &[(DocId, DocId)]) -> Result<()> {
-        // A catalog that was started after the tombstone has only ever read stubs.
+        // A catalog that was begun after this tombstone read the erased records as stubs, so it holds nothing of
+        // them.
         if tombstone <= self.draft.status.last_forget {
             return Ok(());
         }

@@ -18,9 +18,9 @@ pub struct Context {
     group_start: RecordNo,
     response: Option<Key>,
     model_spoke_last: bool,
-    /// The user or the model has said something here that is no copy.
+    /// The user or the model has said something here that is no copy. Later copies then no longer mark a fork.
     pub has_own_words: bool,
-    /// Some row has a time of its own.
+    /// At least one row had a timestamp.
     pub is_dated: bool,
     pub agent_cost: AgentCost,
 }
@@ -35,7 +35,8 @@ impl Context {
         self.recent_results.iter().rfind(|(key, _)| *key == call).map(|(_, record)| *record)
     }
 
-    /// Whether the row opens a prompt or a model response, with no call waiting for its result.
+    /// Whether the row begins a prompt or a model response, with no call waiting for its result. A leaf of the
+    /// summary tree may start only at such a row.
     pub fn opens_group(&mut self, record: RecordNo, message: &Message) -> bool {
         let has = |kinds: &[Kind]| message.parts.iter().any(|part| kinds.contains(&part.kind()));
         let from_model = has(&[Kind::Assistant, Kind::Thinking, Kind::ToolCall]);

@@ -54,7 +54,7 @@ impl Draft {
         }
     }
 
-    /// Notes that replaying either conversation alone would give another result than replaying both.
+    /// Notes that one conversation's entries depend on the other's, so a forgetting in either must replay both.
     pub fn relate(&mut self, own: ConversationId, other: ConversationId) -> Result<()> {
         if own != other {
             self.put(own, RELATED.id(own).id(other), &other)?;
@@ -166,7 +166,7 @@ impl Draft {
         Ok((owners, numbers))
     }
 
-    /// Removes all that the owner's records wrote, and gives up its key.
+    /// Removes all that the owner's records wrote, with the slot of its cipher key, which a scrub then destroys.
     pub fn remove(&mut self, owner: Owner) -> Result<()> {
         for key in self.table.below(&RECEIPT.number(owner.0))?.into_iter().flat_map(|receipt| receipt.keys) {
             if let Some(name) = DOCUMENT.holding(&key) {

@@ -243,7 +243,8 @@ impl<'a> CatalogFile<'a> {
         let mut writer = CatalogWriter { draft, log: reader, listener: self.listener };
         replay(&mut writer, self.log, reader, end, progress)?;
         let (status, head) = (&writer.draft.status, reader.head());
-        // A tombstone that is damaged cannot say what it took.
+        // If the replay missed the latest forgetting, its tombstone is damaged, and only a rebuild is sure to drop
+        // what it erased.
         ensure!(status.checkpoint.number < head.last || status.last_forget == head.last_forget, StartAfresh);
         Ok(writer.draft)
     }
@@ -261,7 +262,8 @@ impl<'a> CatalogFile<'a> {
         builder.create_with_backend(file).map_err(judge)
     }
 
-    /// Reads the table's status and gives it its keys. They are read second, so they cover all that it holds.
+    /// Reads the table's status and loads its cipher keys. The keys are read after the table was opened, so none is
+    /// missing.
     fn unlock(&self, table: &mut Table) -> Result<Status> {
         ensure!(table.get_as::<u32>(&STATUS.all().0)? == Some(VERSION), StartAfresh);
         let status = table.get(&STATUS.all())?.ok_or(Damaged)?;
@@ -324,7 +326,7 @@ fn new_status(reader: &Reader, key_ring: u64) -> Status {
     Status { version: VERSION, last_forget: reader.head().last_forget, key_ring, ..Status::default() }
 }
 
-/// Whether the catalog has followed this very log.
+/// Whether the catalog was built from this very log, and has applied its latest forgetting or has yet to reach it.
 fn suits(Catalog { status, .. }: &Catalog, reader: &Reader) -> Result<bool> {
     let head = reader.head();
     let has_obeyed = status.last_forget == head.last_forget;
@@ -332,7 +334,7 @@ fn suits(Catalog { status, .. }: &Catalog, reader: &Reader) -> Result<bool> {
     Ok((has_obeyed || can_obey) && reader.has_anchor(status.checkpoint)?)
 }
 
-/// Any other failure may pass, and must not cost the catalog.
+/// Whether only a rebuild can cure the error. Any other, such as a full disk, may pass and must not cost the catalog.
 fn needs_new_file(error: &anyhow::Error) -> bool {
     error.is::<Damaged>()
         || error.is::<StartAfresh>()

@@ -1,4 +1,5 @@
-//! What a row of summa's own traffic may quote. It must go when any of that is forgotten.
+//! What a row may quote, if it holds a call of summa's tools, an answer or a packet. Forgetting any of that erases
+//! the row too.
 
 use super::types::Entry;
 use crate::model::{Action, DocId, Key, Message, Part};
@@ -20,7 +21,8 @@ impl Quoted {
         for part in entry.own_parts.iter().filter_map(|index| message.parts.get(*index as usize)) {
             quoted.get_or_insert_default().add(part);
         }
-        // No call id joins the preview that `summa run` printed to its output.
+        // A preview that `summa run` printed is not tied to its output by a call id, so its note is read for the
+        // `doc_id`.
         for part in
             message.parts.iter().filter(|part| matches!(part, Part::Result(_)) && entry.outputs.is_empty())
         {

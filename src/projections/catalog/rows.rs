@@ -51,7 +51,8 @@ impl Draft {
         })
     }
 
-    /// Whether the place is free. A power cut can make capture store a row twice, under the same record number.
+    /// Whether the row may have its record number. After a power cut, capture may have stored another row under the
+    /// same number, and the first one keeps it. A stub gives way to a row.
     fn claim(&self, place: &RowPlace, conversation: &mut Conversation) -> Result<bool> {
         if place.record > conversation.records {
             conversation.records = place.record;
@@ -97,7 +98,7 @@ impl Draft {
             self.rewind(rewind, place.record, conversation)?;
         }
         entry.may_start = entry.is_shown() && !message.unseen && context.opens_group(entry.record, &message);
-        // A fault in the reading of one row must not block the catalog.
+        // A panic while observing one row costs only that row's observations.
         let observed =
             without_panics(|| Ok(context.calls.observe(entry.record, &message))).unwrap_or_default();
         self.take_observed(observed, &mut entry, conversation)?;
@@ -201,7 +202,8 @@ impl Draft {
         Ok(())
     }
 
-    /// Returns the call's document if it holds more than the row does.
+    /// Ties a call's stored output to the row of its result. Returns the output's number if it holds more than the
+    /// row does.
     fn join_output(
         &mut self,
         id: ConversationId,
@@ -285,7 +287,7 @@ impl Draft {
     }
 }
 
-/// A fork in which nothing is said yet is named after the history that it repeats.
+/// Offers the row's request as a title. A fork with no words of its own yet is named after a request that it repeats.
 fn offer_request(message: &Message, state: RowState, conversation: &mut Conversation) {
     let said_by = |kind| message.parts.iter().find(|part| part.kind() == kind);
     // A subagent whose brief is missing is named after its own first words.
@@ -300,7 +302,8 @@ fn offer_request(message: &Message, state: RowState, conversation: &mut Conversa
     }
 }
 
-/// The time of capture dates a conversation only while none of its rows has a time of its own.
+/// Counts the row, and updates the conversation's dates. The time of capture is used only until a row has a time of
+/// its own.
 fn count_shown(conversation: &mut Conversation, context: &mut Context, said: Option<Time>, stored: Time) {
     let time = said.unwrap_or(stored);
     if conversation.shown_records == 0 || (said.is_some() && !context.is_dated) {

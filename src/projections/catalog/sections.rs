@@ -11,14 +11,15 @@ use super::types::{Conversation, DocumentEntry, Entry, Status, SummaryEntry, Usa
 use crate::model::{ConversationId, DocId, Fold, Key, ProjectLink, RecordNo, WithholdReason};
 use crate::projections::session_events::Mention;
 
-/// The section's values hold text, so they are stored under their owner's key in the key ring.
+/// A flag in a section's byte: its values hold text, so they are enciphered with their owner's key from the key ring.
 const TEXT: u8 = 0x80;
-/// Its keys start with their owner. The keys of other sections are listed in their owner's receipts.
+/// A flag: its keys start with their owner, so an erasure finds them by prefix. Other sections' keys are listed in
+/// receipts.
 const BY_OWNER: u8 = 0x40;
-/// Its content depends on when commits fell, so `verify` leaves it out.
+/// A flag: its content depends on when commits fell, so `verify` does not compare it.
 const INTERNAL: u8 = 0x20;
 
-/// First in every version, with the version as its first field.
+/// Every version keeps this key, and starts its value with the version, so that any binary can tell an old catalog.
 pub const STATUS: Section<Status> = Section::new(0);
 pub const CONVERSATION: Section<Conversation> = Section::new(1 | TEXT | BY_OWNER);
 pub const CONTEXT: Section<Context> = Section::new(2 | TEXT | BY_OWNER);
@@ -45,11 +46,13 @@ pub const RELATED: Section<ConversationId> = Section::new(18);
 /// The conversations in which summa's own traffic names a record or a conversation.
 pub const QUOTING: Section<ConversationId> = Section::new(19);
 pub const RECEIPT: Section<Receipt> = Section::new(20 | BY_OWNER | INTERNAL);
-/// By its last number, each run of records with one owner: the first number, the last, and the owner.
+/// Finds the owner of a record. Each value is a run of numbers with one owner (first, last, owner), keyed by the
+/// last.
 pub const OWNED_RUN: Section<(DocId, DocId, Owner)> = Section::new(21 | INTERNAL);
 /// Where the owner's key lies in the key ring.
 pub const KEY_SLOT: Section<u32> = Section::new(22 | BY_OWNER | INTERNAL);
-/// By the hashes of rows that were withheld, the conversations that withheld them. Each also has an entry under 0.
+/// For each hash of a withheld row, the conversations that withheld it. Each is also listed under the hash 0, so that
+/// one lookup tells whether any row was ever withheld.
 pub const WITHHELD: Section<(WithholdReason, ConversationId)> = Section::new(23);
 
 /// The sections whose keys start with their owner.
@@ -85,7 +88,7 @@ impl From<ConversationId> for Owner {
     }
 }
 
-/// What one commit did for one owner.
+/// What one commit wrote for one owner. An erasure reads these to find what to remove and what to replay.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Receipt {
     /// Its records, as inclusive ranges.

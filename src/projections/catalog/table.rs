@@ -1,4 +1,4 @@
-//! The catalog's one redb table, under the changes that are not committed yet.
+//! The catalog's one redb table. Changes wait in memory until a commit, and reads see them.
 //!
 //! A stored value ends with a checksum. One that holds text is enciphered, and starts with its key's slot and
 //! its commit's nonce.
@@ -21,10 +21,10 @@ use crate::model::codec;
 type Bytes = &'static [u8];
 const TABLE: TableDefinition<Bytes, Bytes> = TableDefinition::new("catalog");
 const TEXT_HEADER_BYTES: usize = 8;
-/// Longer than any key.
+/// Added to a prefix, this sorts after every key that starts with the prefix.
 const PAST_ALL_KEYS: [u8; 40] = [0xff; 40];
 
-/// What a stamp says once its file has failed a reading.
+/// Written to the stamp file when a read meets damage, so that the next opening rebuilds the catalog.
 pub const CONDEMNED: &str = "damaged";
 
 #[derive(Debug, thiserror::Error)]
@@ -131,7 +131,8 @@ impl Table {
         Ok(values)
     }
 
-    /// A hash of every key and value that a replay of the same log must give too.
+    /// A hash of the catalog's content, leaving out what depends on when commits fell. `verify` compares it with a
+    /// replay's.
     pub fn fingerprint(&self) -> Result<blake3::Hash> {
         let mut hasher = blake3::Hasher::new();
         self.visit(&[], &[], |key, value| {

@@ -16,7 +16,8 @@ pub struct TreeRow {
     pub chars: u32,
     /// The first record that holds a call which this row answers, or else this one.
     pub answers: RecordNo,
-    /// The kind's place in [`Kind::ALL`], from 1, and flags.
+    /// The low four bits are the kind's place in [`Kind::ALL`], from 1, or 0 if the row is not shown. The rest are
+    /// flags.
     bits: u8,
 }
 

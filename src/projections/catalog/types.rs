@@ -15,7 +15,7 @@ pub const VERSION: u32 = 3;
 pub struct Status {
     pub version: u32,
     pub checkpoint: Anchor,
-    /// The latest forgetting that this catalog has obeyed.
+    /// The number of the latest tombstone that has been applied.
     pub last_forget: DocId,
     /// The id of its key ring, and how many of the slots there were ever used.
     pub key_ring: u64,
@@ -120,9 +120,9 @@ pub struct Entry {
     /// [`Key::of`] the host's id for the row.
     pub id: Option<Key>,
     pub state: RowState,
-    /// As the model saw it, without summa's own traffic.
+    /// The length of the text that the model saw, without summa's own calls and answers.
     pub chars: u32,
-    /// A leaf may start here, as far as the rows before it show.
+    /// A leaf of the summary tree may start at this row: it begins a prompt or a response, and no call is open.
     pub may_start: bool,
     /// The first record that holds a call which this row answers.
     pub answers: Option<RecordNo>,
@@ -142,7 +142,7 @@ impl Entry {
 pub enum RowState {
     Shown(Kind),
     Bookkeeping,
-    /// With the original's place, where that is known.
+    /// It repeats an earlier message, whose place is given where it is known.
     Copy(Option<(ConversationId, RecordNo)>),
     NotUnderstood,
     Erased,
@@ -154,7 +154,7 @@ pub struct DocumentEntry {
     pub doc_id: DocId,
     pub time: Time,
     pub document: Document,
-    /// Of its text; 0 once dropped.
+    /// The size of its text, or 0 once that is dropped.
     pub bytes: u64,
     pub dropped: Option<DropReason>,
     /// The row that holds this output's result.

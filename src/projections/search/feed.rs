@@ -24,7 +24,8 @@ impl Projection for Feed<'_> {
 
     fn apply(&mut self, record: &Record) -> Result<()> {
         if let Meta::Tombstone(tombstone) = &record.meta {
-            // What it names after the checkpoint was read as stubs, and never added.
+            // Erased records after the checkpoint were read as stubs and never added, so only earlier ones need
+            // deleting.
             let indexed = self.writer.checkpoint();
             for range in tombstone.numbers.iter().filter(|(first, _)| *first <= indexed) {
                 self.writer.delete(*range)?;
@@ -50,7 +51,8 @@ impl<'a> Searchable<'a> {
         Self {
             doc_id: view.doc_id,
             conversation: view.conversation.as_ref().map(|conversation| conversation.id),
-            // Only rows take turns. A document's record is not even known until its row is captured.
+            // Only a row has neighbouring turns to borrow words from, so documents and summaries get no record number
+            // here.
             record: view.record.filter(|_| view.origin.is_none() && view.kind != Kind::Summary),
             project: &view.project,
             host: view.host.as_deref(),

@@ -16,7 +16,7 @@ use crate::text::{chars, passages};
 const SPARE: usize = 15;
 const LEADING_HITS: usize = 10;
 const NEARBY_CHARS: usize = 300;
-/// What is left of a near copy's score.
+/// The factor on the score of a hit that says nearly the same as a better one.
 const ECHO_WEIGHT: f32 = 0.75;
 
 #[derive(Clone, Debug)]
@@ -40,7 +40,7 @@ struct Candidate {
     nearby_words: HashSet<String>,
 }
 
-/// Shows a record's searchable text to its second argument, unless the record is gone.
+/// Loads the record with this number and calls the given function with it, unless the record is gone.
 pub type Load<'a> = &'a mut dyn FnMut(DocId, &mut dyn FnMut(&Searchable));
 
 impl Reader {
@@ -129,7 +129,8 @@ fn choose(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Match> {
         }
         of_record.push(span);
         for other in candidates.iter_mut().take_while(|_| chosen.len() < LEADING_HITS) {
-            // A few words in common say nothing.
+            // A near copy shares three quarters of its words, and more than 15, since a short text shares a few by
+            // chance.
             if other.nearby_words.intersection(&nearby_words).count() * 4
                 > other.nearby_words.len().max(20) * 3
             {

@@ -13,7 +13,8 @@ use crate::projections::replay::replay;
 
 /// How long a search waits for another process's indexing before it answers from what there is.
 const SEARCH_LOCK_WAIT: Duration = Duration::from_secs(15);
-/// So few new records are looked at before anything is written, since they may all be counts of usage.
+/// If the index lacks only this many records, they are read first. They may all be facts such as usage, which need no
+/// indexing.
 const FEW_RECORDS: u64 = 32;
 /// Up to this many records are indexed in memory rather than wait for another process.
 const QUICKLY_INDEXED: u64 = 2000;
@@ -78,7 +79,7 @@ impl<'a> IndexFiles<'a> {
                     break;
                 }
                 self.owner.report("Checking the search index", record.number.0, end.0);
-                // Whether a damaged record was indexed in time is no fault of the index.
+                // The scan skips damaged records, and the index may rightly have them or lack them.
                 while indexed.pop_if(|number| *number < record.number).is_some() {}
                 let is_indexed = indexed.pop_if(|number| *number == record.number).is_some();
                 let has_text = snapshot.view(&record)?.is_some_and(|view| Searchable::of(&view).has_text());

@@ -42,7 +42,7 @@ const META_FILE: &str = "meta.json";
 
 #[derive(Debug, thiserror::Error)]
 pub enum IndexError {
-    /// Answered by [`SearchIndex::discard`] and a replay.
+    /// The cure is [`SearchIndex::discard`] and a replay.
     #[error("the search index is damaged; `summa rebuild` makes it anew")]
     Damaged,
     #[error("cannot use the search index: {0}")]
@@ -232,7 +232,7 @@ impl Opened {
     }
 }
 
-/// The catalog's version counts too, since it stands for the parsers.
+/// The catalog's version is part of it, because that rises whenever a parser gives other text.
 fn version() -> String {
     format!("{VERSION}.{}", super::catalog::VERSION)
 }

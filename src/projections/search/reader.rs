@@ -194,7 +194,7 @@ impl Reader {
         Kinds(self.value(slot, Column::Kinds))
     }
 
-    /// In terms, rounded.
+    /// The passage's length in terms, as tantivy rounds it.
     pub(super) fn length(&self, slot: Slot) -> f32 {
         let segment = self.segment_of(slot);
         segment.lengths.fieldnorm(slot - segment.first) as f32

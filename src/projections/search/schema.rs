@@ -20,7 +20,7 @@ pub(super) enum Column {
     Time,
     /// Equal for identical passages.
     Digest,
-    /// With `Record`, the place of a passage that has a [`Tag::Turn`]. Else 0.
+    /// This and `Record` give the row of a passage that has a [`Tag::Turn`]. They are 0 for other passages.
     Conversation,
     Record,
     /// 1 if it ends in a question.
@@ -53,7 +53,7 @@ pub(super) enum Tag<'a> {
     Project(&'a str),
     Host(&'a str),
     Conversation(ConversationId),
-    /// Borne by the one passage that stands for a record among its neighbours.
+    /// Set on one passage of each row, by which ranking finds the row as a neighbouring turn.
     Turn(ConversationId, RecordNo),
 }
 

@@ -146,7 +146,7 @@ pub(super) fn each_passage(
     Ok(())
 }
 
-/// A few more words may follow the question.
+/// Whether a question mark stands near the end. A few more words often follow a question.
 fn ends_in_question(text: &str) -> bool {
     text.chars().rev().take(80).any(|c| matches!(c, '?' | '？'))
 }

@@ -70,7 +70,7 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
         "system" => system(row, &mut message),
         "attachment" => attachment(row, &mut message),
         "queue-operation" => queue(row, &mut message, memory),
-        // It labels a conversation in the resume list, and often another one than this.
+        // A `summary` row is a label in the resume list, and often describes another conversation than this one.
         "summary" => {
             let summary = owned(message.required(row.summary, "summary"));
             message.parts.extend(summary.clone().map(Part::Summary));
@@ -261,7 +261,7 @@ fn was_queued(row: &Row, key: &str, memory: &mut Memory) -> bool {
     true
 }
 
-/// Names a row of the conversation's chain, and relates it to the one before.
+/// Gives a row of the conversation's chain its id, and notes a new branch or a rewind since the row before.
 fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
     let uuid = row.uuid.to_owned();
     (message.id, message.source_key) = (Some(uuid.clone()), Some(uuid.clone()));
@@ -285,7 +285,7 @@ fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
     if may_be_queued && typed(message).is_some_and(|key| was_queued(row, &key, memory)) {
         message.standing = Standing::Copy;
     }
-    // Results hang off their own calls and copies off older rows, so only a prompt's parent shows a rewind.
+    // A result's parent is its call, and a copy's is an older row, so only a prompt's parent can show a rewind.
     let is_prompt = row.kind == "user"
         && row.copy_of.is_null()
         && !message.parts.iter().any(|part| matches!(part, Part::Result(_) | Part::Summary(_)));

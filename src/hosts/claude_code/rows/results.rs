@@ -23,7 +23,8 @@ const ANSWER_OPENINGS: [&str; 3] =
 
 pub fn read(row: &Row, block: &Block, message: &mut Message) {
     let (details, text) = (&row.details, block.content.text());
-    // A result may have no content, but then it has no unknown field either.
+    // A result may lack `content`. That is a sign of a renamed field only if it also has a field that is not known
+    // here.
     let is_known = |key: &str| matches!(key, "type" | "tool_use_id" | "is_error" | "cache_control");
     if block.content.exists() || !block.json.written_fields().all(|(key, _)| is_known(key)) {
         json::check_content(message, block.content, "a tool result's content");

@@ -25,7 +25,7 @@ pub struct Correction {
 }
 
 pub(super) struct Evidence {
-    /// Usually one.
+    /// The indexed terms that matched. There are several only for a corrected word or a hash.
     pub terms: Vec<String>,
     /// The term's weight in the query, times its rarity in the scope.
     pub weight: f32,
@@ -91,7 +91,7 @@ pub(super) fn gather(
     Ok((evidence, corrections))
 }
 
-/// The passages of a period, as if each held one more term.
+/// The passages from the period that a query names, in the form of one more term that they all hold.
 pub(super) fn dated(reader: &Reader, period: Period, scope: &Scope) -> Evidence {
     let zone = TimeZone::system();
     let closeness = |slot| {

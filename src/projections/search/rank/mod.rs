@@ -135,7 +135,7 @@ impl Reader {
     }
 }
 
-/// 0 if fewer than `rank` scores are above it.
+/// The score at this rank from the top, or 0 if fewer scores than that are above 0.
 fn nth_best(scores: &[f32], rank: usize) -> f32 {
     // Floats that are not negative sort as their bits do.
     let mut best = BinaryHeap::new();

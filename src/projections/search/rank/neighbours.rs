@@ -113,7 +113,8 @@ impl Turns<'_> {
         Ok(slot)
     }
 
-    /// A speaker with a name of their own is imported as `System`.
+    /// Whether the passage is something said. `System` counts, since an imported speaker with a name of their own
+    /// gets that kind.
     fn is_talk(&self, slot: Slot) -> bool {
         [Kind::User, Kind::Assistant, Kind::System].iter().any(|kind| self.reader.kinds(slot).has(*kind))
     }
