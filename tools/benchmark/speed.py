@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from . import forget, fts5, hermes, latency
+from . import forget, fts5, hermes, latency, questions
 from .generate import Transcript, Words, dense_rows, history
 from .measure import Archive, Server, medians, timed
 
@@ -158,6 +158,9 @@ class Bench:
         tenth, whole = (Archive(self.programs[0], self.scratch / name) for name in ("tenth", "large"))
         for name, most, seconds, baseline in forget.rows(tenth, whole, self.words):
             self.against(name, most, [seconds], baseline)
+        list_file = questions.list_file(whole, self.words, self.options.records // 1000)
+        seconds = medians({"list": list_file}, self.options.rounds)["list"]
+        self.against(questions.LIST_FILE, 1, [seconds], questions.MOST_SECONDS)
 
     def searching(self) -> None:
         database = sqlite3.connect(self.scratch / "fts5.db")

@@ -1,5 +1,6 @@
 //! What each host's rows mean, straight from the parsers.
 
+mod import;
 mod keys;
 mod outcomes;
 mod speakers;
@@ -151,48 +152,4 @@ fn newer_kinds_of_row_are_understood() {
         assert!(message.is_understood() && message.parts[0].text().ends_with("Ship it"));
         assert_eq!(message.source_key, None);
     }
-}
-
-#[test]
-fn a_forgotten_prompts_queued_row_stays_out_of_a_fork_under_other_redaction() {
-    const PATTERN: &str = "redact_patterns = ['tenant-[0-9]+']";
-    for (before, after) in [(PATTERN, ""), ("", PATTERN), ("redact = false", PATTERN)] {
-        let home = Home::new();
-        let (chat, words) = (home.chat("main"), "zqxwvk for tenant-7 with API_TOKEN=k8Jw2nQ7xLp4Rt9v");
-        let queued = json!({"type": "queue-operation", "operation": "enqueue", "sessionId": "main",
-            "timestamp": "2026-01-05T00:00:00.000Z", "content": words});
-        chat.append(format!("{queued}\n"));
-        chat.user(words);
-        home.write(home.data.join("config.toml"), before);
-        home.json(&["import", chat.path.to_str().unwrap()]);
-        let prompt = home.json(&["show", "main"])["records"][0]["doc_id"].to_string();
-        home.json(&["forget", "--yes", "--doc", &prompt]);
-
-        let fork = home.chat("fork");
-        fork.append(std::fs::read_to_string(&chat.path).unwrap().replace("\"main\"", "\"fork\""));
-        home.write(home.data.join("config.toml"), after);
-        home.json(&["import", fork.path.to_str().unwrap()]);
-        crate::erasure::traces::assert_gone(&home, "zqxwvk");
-    }
-}
-
-#[test]
-fn an_import_of_many_batches_is_indexed_as_a_rebuild_would() {
-    let home = Home::new();
-    let chats = ["one", "two", "three", "four"].map(|session| home.chat(session));
-    for chat in &chats {
-        chat.user(&format!("about {}wombat", chat.session));
-        let call = chat.call("Bash", &json!({"command": "make"}));
-        chat.result(&call, &crate::harness::lines(&chat.session, 3000), false);
-    }
-    // Its hook leaves records that the catalog has and the index lacks.
-    chats[0].stop();
-    home.json(&["list"]);
-    home.json(&["import", chats[0].path.parent().unwrap().to_str().unwrap()]);
-    crate::erasure::traces::assert_sound(&home);
-    let hits = || home.json(&["search", "onewombat fourwombat three 00777"])["hits"].clone();
-    let imported = hits();
-    assert!(imported.as_array().unwrap().len() >= 3, "{imported}");
-    home.run(&["rebuild"]).ok();
-    assert_eq!(hits(), imported);
 }

@@ -176,7 +176,9 @@ impl World {
     }
 
     fn say(&mut self, said_in: usize, speech: Speech) {
-        for _ in 0..speech.messages {
+        let last = TURN[(self.conversations[said_in].messages.len() + speech.messages - 1) % TURN.len()];
+        let needs_result = self.format == "opencode" && last == Kind::ToolCall;
+        for _ in 0..speech.messages + usize::from(needs_result) {
             let (number, earlier) = (self.messages.len(), &mut self.conversations[said_in].messages);
             let mut message = Message {
                 number,
@@ -222,6 +224,9 @@ impl World {
             }
             "pi" | "hermes" | "dsh" if by_hook => {
                 json!({"event": "turn_end", "session": session, "transcript": path, "cwd": folder})
+            }
+            "opencode" if by_hook => {
+                json!({"event": "turn_end", "session": session, "cwd": folder, "channel": "latest"})
             }
             _ => return self.home.json(&["import", path.to_str().unwrap()]),
         };
@@ -370,6 +375,11 @@ fn dsh_follows_the_model() {
 #[test]
 fn hermes_follows_the_model() {
     check("hermes", 5);
+}
+
+#[test]
+fn opencode_follows_the_model() {
+    check("opencode", 7);
 }
 
 #[test]

@@ -17,6 +17,11 @@ const HERMES_TABLES: &str = "
     CREATE TABLE IF NOT EXISTS messages (id INTEGER PRIMARY KEY, session_id TEXT, role TEXT, content TEXT,
         tool_call_id TEXT, tool_calls TEXT, timestamp REAL, active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0);";
 
+const OPENCODE_TABLES: &str = "
+    CREATE TABLE IF NOT EXISTS session_v2 (id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, title TEXT,
+        time_created INTEGER);
+    CREATE TABLE IF NOT EXISTS session_message (id TEXT PRIMARY KEY, session_id TEXT, type TEXT, seq INTEGER, data TEXT);";
+
 pub fn session(conversation: usize) -> String {
     format!("0199aaaa-0000-7000-8000-{conversation:012}")
 }
@@ -33,8 +38,10 @@ fn iso(second: usize) -> String {
 /// Writes the conversation as far as it has come, and returns its file.
 pub fn write(home: &Home, format: &str, conversation: &Conversation, messages: &[Message]) -> PathBuf {
     let said = conversation.messages.iter().map(|number| &messages[*number]);
-    if format == "hermes" {
-        return write_hermes(home, conversation, said);
+    match format {
+        "hermes" => return write_hermes(home, conversation, said),
+        "opencode" => return write_opencode(home, conversation, messages),
+        _ => {}
     }
     let (session, folder, start) = (session(conversation.number), &home.project, iso(FIRST_SECOND));
     let (name, header) = match format {
@@ -209,6 +216,37 @@ fn write_hermes<'a>(
                 ],
             )
             .unwrap();
+    }
+    path
+}
+
+/// A call and its result are one message, and a fork's copies get new ids.
+fn write_opencode(home: &Home, conversation: &Conversation, messages: &[Message]) -> PathBuf {
+    let (path, id) = (home.root.join(".local/share/opencode/opencode.db"), session(conversation.number));
+    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let database = Connection::open(&path).unwrap();
+    database.execute_batch(&format!("PRAGMA synchronous = OFF; {OPENCODE_TABLES}")).unwrap();
+    let opening = params![id, home.project.to_str(), second(conversation.first_own) as i64 * 1000];
+    database.execute("INSERT OR IGNORE INTO session_v2 VALUES (?, NULL, ?, NULL, ?)", opening).unwrap();
+    for (seq, message) in (1_i64..).zip(conversation.messages.iter().map(|number| &messages[*number])) {
+        let blocks = json!([{"type": "text", "text": message.text()}]);
+        let (kind, mut data) = match message.kind {
+            Kind::User => ("user", json!({"text": message.text()})),
+            Kind::ToolCall => continue,
+            Kind::ToolResult => {
+                let input = json!({"command": messages[message.partner.unwrap()].text()});
+                let state = json!({"status": "completed", "input": input, "content": blocks});
+                (
+                    "assistant",
+                    json!({"content": [{"type": "tool", "id": message.call_id, "name": "shell", "state": state}]}),
+                )
+            }
+            _ => ("assistant", json!({"content": blocks})),
+        };
+        let time = second(message.number) * 1000;
+        data["time"] = json!({"created": time, "completed": time});
+        let values = params![format!("msg_{}_{seq}", conversation.number), id, kind, seq, data.to_string()];
+        database.execute("INSERT OR IGNORE INTO session_message VALUES (?, ?, ?, ?, ?)", values).unwrap();
     }
     path
 }
