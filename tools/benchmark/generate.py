@@ -79,7 +79,7 @@ class Transcript:
 
 
 def dense_rows(size: int) -> list[tuple[str, Json]]:
-    """The roles and contents of rows of about this size that consist of tiny JSON values, in each place for one."""
+    """Rows of about this size made of tiny JSON values, each as its role and content."""
     objects = [{"a": 0}] * (size // len('{"a":0},'))
 
     def call(values: Json) -> tuple[str, Json]:

@@ -19,7 +19,7 @@ SESSION = "bench"
 
 
 def turn_end(archive: Archive, words: Words, messages: int) -> Callable[[], float]:
-    """Each call adds a prompt and a reply to a session that began with so many messages, and times the hook."""
+    """Each call adds a turn to a session that began with so many messages, and times the hook."""
     store, event = archive.home / "state.db", archive.home / "event.json"
     # It stays open, as Hermes' own connection does.
     database = sqlite3.connect(store)
