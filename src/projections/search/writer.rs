@@ -16,18 +16,21 @@ use crate::text::passages;
 const MEMORY_BYTES: usize = 48 << 20;
 /// Larger segments merge no further, which bounds the files that a merge has in memory.
 const MAX_PASSAGES_TO_MERGE: usize = 60_000;
+/// Passages go to tantivy's thread in bursts, since waking it for each one takes a system call.
+const PASSAGES_PER_BURST: usize = 128;
 
 /// Holds the index's lock. What was not committed is lost when it is dropped.
 pub struct Indexer {
     // Declared first, so that its threads have stopped when the lock is freed.
     running: Option<IndexWriter>,
+    waiting: Vec<TantivyDocument>,
     opened: Opened,
     _lock: Lock,
 }
 
 impl Indexer {
     pub(super) fn new(opened: Opened, lock: Lock) -> Self {
-        Self { running: None, opened, _lock: lock }
+        Self { running: None, waiting: Vec::new(), opened, _lock: lock }
     }
 
     /// The last log record that the index covers.
@@ -40,7 +43,10 @@ impl Indexer {
     }
 
     pub fn add(&mut self, entry: &Searchable) -> Result<()> {
-        each_passage(entry, |passage| self.with_running(|writer| writer.add_document(passage)).map(drop))
+        each_passage(entry, |passage| {
+            self.waiting.push(passage);
+            if self.waiting.len() < PASSAGES_PER_BURST { Ok(()) } else { self.with_running(|_| Ok(())) }
+        })
     }
 
     /// Takes out the records in an inclusive range. Their terms stay on disk until [`Indexer::scrub`].
@@ -64,6 +70,7 @@ impl Indexer {
 
     /// Waits for the merges that commits have started. Without this, segments pile up.
     pub fn settle(&mut self) -> Result<()> {
+        self.waiting.clear();
         let merged = self.running.take().map_or(Ok(()), IndexWriter::wait_merging_threads);
         self.opened.judge(merged)
     }
@@ -87,12 +94,14 @@ impl Indexer {
         self.opened.remove_unused_files()
     }
 
+    /// Hands over the waiting passages first, so that `work` comes after them.
     fn with_running<T>(&mut self, work: impl FnOnce(&mut IndexWriter) -> tantivy::Result<T>) -> Result<T> {
         let writer = match &mut self.running {
             Some(writer) => writer,
             idle => idle.insert(self.opened.judge(start(&self.opened))?),
         };
-        self.opened.judge(work(writer))
+        let added = self.waiting.drain(..).try_for_each(|passage| writer.add_document(passage).map(drop));
+        self.opened.judge(added.and_then(|()| work(writer)))
     }
 }
 
