@@ -48,3 +48,21 @@ fn an_import_of_many_batches_is_indexed_as_a_rebuild_would() {
     home.run(&["rebuild"]).ok();
     assert_eq!(hits(), imported);
 }
+
+#[test]
+fn forgetting_a_fork_leaves_its_parents_bookkeeping() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.row(json!({"type": "attachment", "attachment": {"type": "skill_listing"}}));
+    chat.user("shared");
+    chat.row(json!({"type": "system", "subtype": "turn_duration"}));
+    let (fork, written) = (home.chat("fork"), std::fs::read_to_string(&chat.path).unwrap());
+    fork.append(written.replace("\"main\"", "\"fork\""));
+    fork.last.replace(chat.last.borrow().clone());
+    fork.user("its own");
+    for path in [&chat.path, &fork.path] {
+        home.json(&["import", path.to_str().unwrap()]);
+    }
+    home.json(&["forget", "--yes", "--conversation", "fork"]);
+    assert_eq!(home.run(&["export", "main", "--format", "raw"]).ok(), written);
+}

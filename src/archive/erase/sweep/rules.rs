@@ -61,10 +61,12 @@ impl Sweep {
     fn add_calls_and_copies(&mut self) {
         let is_chosen = |trace: &&Trace| self.chosen.contains(&trace.number);
         self.calls.extend(self.traces.iter().filter(is_chosen).flat_map(|trace| &trace.calls));
+        let inherited = self.inherited_rows();
         for trace in &self.traces {
             if is_chosen(&trace) || trace.calls.iter().any(|call| self.calls.contains(call)) {
                 self.doomed.insert(trace.number);
-                let is_copy = matches!(trace.role, Role::Row { state: RowState::Copy(Some(_)), .. });
+                let is_copy = matches!(trace.role, Role::Row { state: RowState::Copy(Some(_)), .. })
+                    || inherited.contains(&trace.number);
                 self.identities.extend(
                     trace
                         .identities
@@ -79,6 +81,22 @@ impl Sweep {
                 self.doomed.insert(trace.number);
             }
         }
+    }
+
+    /// The rows of each fork before its first own message. The catalog does not mark the bookkeeping among them as
+    /// copies, and forgetting the fork must not take the parent's originals along.
+    fn inherited_rows(&self) -> HashSet<DocId> {
+        let (mut opening_rows, mut forks, mut has_spoken) = (Vec::new(), HashSet::new(), HashSet::new());
+        for trace in &self.traces {
+            let (Some(id), Role::Row { state, .. }) = (trace.conversation, trace.role) else { continue };
+            if matches!(state, RowState::Shown(_)) {
+                has_spoken.insert(id);
+            } else if !has_spoken.contains(&id) {
+                forks.extend(matches!(state, RowState::Copy(Some((owner, _))) if owner != id).then_some(id));
+                opening_rows.push((id, trace.number));
+            }
+        }
+        opening_rows.into_iter().filter(|(id, _)| forks.contains(id)).map(|(_, number)| number).collect()
     }
 
     /// Summaries over a row that goes or above a summary that goes, and the events of such rows.

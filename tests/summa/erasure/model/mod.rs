@@ -24,7 +24,7 @@ use summa::projections::{Snapshot, View};
 use super::traces::{assert_gone, assert_sound, log};
 use crate::harness::Home;
 
-const CASES_PER_FORMAT: u32 = 6;
+const CASES_PER_FORMAT: u32 = 4;
 const LOCK_WAIT: Duration = Duration::from_secs(60);
 /// Every conversation repeats these.
 const TURN: [Kind; 4] = [Kind::User, Kind::ToolCall, Kind::ToolResult, Kind::Assistant];

@@ -57,14 +57,9 @@ pub fn write(home: &Home, format: &str, conversation: &Conversation, messages: &
             format!("{session}/session.v2.jsonl"),
             json!({"type": "session", "version": 2, "id": session, "createdAt": FIRST_SECOND * 1000, "cwd": folder}),
         ),
-        "claude-code" => (
-            format!("{session}.jsonl"),
-            json!({"type": "attachment", "uuid": "opening", "parentUuid": null, "sessionId": session, "cwd": folder,
-                "timestamp": start, "attachment": {"type": "skill_listing"}}),
-        ),
         _ => (format!("{session}.jsonl"), Value::Null),
     };
-    let (mut rows, mut parent) = (vec![header], (format == "claude-code").then(|| "opening".to_owned()));
+    let (mut rows, mut parent) = (vec![header], None);
     for message in said {
         rows.extend(match format {
             "claude-code" => claude_code(message, parent, &session, home),
@@ -80,7 +75,7 @@ pub fn write(home: &Home, format: &str, conversation: &Conversation, messages: &
     home.write(home.root.join(name), lines.collect::<String>())
 }
 
-/// A prompt is written twice: when it is queued, and when it is delivered.
+/// A prompt is written twice, when it is queued and when it is delivered, and an attachment comes before both.
 fn claude_code(message: &Message, parent: Option<String>, session: &str, home: &Home) -> Vec<Value> {
     let (text, call, time) = (message.text(), &message.call_id, iso(second(message.number)));
     let (role, content) = match message.kind {
@@ -93,11 +88,19 @@ fn claude_code(message: &Message, parent: Option<String>, session: &str, home: &
         _ => ("assistant", json!([{"type": "text", "text": text}])),
     };
     let queued = json!({"type": "queue-operation", "operation": "enqueue", "timestamp": time, "sessionId": session, "content": text});
-    vec![
-        if message.kind == Kind::User { queued } else { Value::Null },
+    let (mut rows, mut parent) = (Vec::new(), parent);
+    if message.kind == Kind::User {
+        let id = format!("attached-{}", message.id());
+        rows.push(json!({"type": "attachment", "uuid": id, "parentUuid": parent, "sessionId": session,
+            "cwd": home.project, "timestamp": time, "attachment": {"type": "skill_listing"}}));
+        rows.push(queued);
+        parent = Some(id);
+    }
+    rows.push(
         json!({"type": role, "uuid": message.id(), "parentUuid": parent, "sessionId": session, "cwd": home.project,
             "version": "2.1.358", "timestamp": time, "message": {"id": message.id(), "role": role, "content": content}}),
-    ]
+    );
+    rows
 }
 
 /// Its messages have no ids, so they are known by their turn and their place in it.
