@@ -42,7 +42,8 @@ fn setup_installs_imports_and_upgrades_and_uninstall_keeps_only_the_archive() {
 fn with_no_host_and_no_place_for_a_link_setup_says_what_to_do() {
     let home = Home::new();
     let said = finish(home.command(&["setup", "--yes"]).env("PATH", ""), b"").ok();
-    assert!(said.contains("No host was found") && said.contains("export PATH="), "{said}");
+    let advice = if cfg!(windows) { "SetEnvironmentVariable('Path'" } else { "export PATH=" };
+    assert!(said.contains("No host was found") && said.contains(advice), "{said}");
     assert!(!home.root.join(".claude").exists());
 }
 

@@ -1,0 +1,59 @@
+"""Wine and the cross compiler, with a Windows folder of their own in the cache."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import installs
+
+COMPILER = "x86_64-w64-mingw32-gcc"
+DEBIAN_PACKAGES = {"wine": ("wine", "wine64"), COMPILER: ("gcc-mingw-w64-x86-64-win32",)}
+
+
+def install() -> None:
+    missing = [name for program, names in DEBIAN_PACKAGES.items() if not shutil.which(program) for name in names]
+    if not missing:
+        return
+    if not shutil.which("apt-get"):
+        sys.exit(f"put {' and '.join(DEBIAN_PACKAGES)} on PATH")
+    apt = [*([] if os.geteuid() == 0 else ["sudo"]), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    subprocess.run([*apt, "update"], check=True)
+    subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
+
+
+@contextmanager
+def running() -> Iterator[dict[str, str]]:
+    """Gives the environment in which to run `wine`. At the end, whatever still runs in it is stopped."""
+    prefix = installs.cache() / "wine"
+    with tempfile.TemporaryDirectory() as home:
+        environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": home,
+            "LANG": "C.UTF-8",
+            "WINEPREFIX": str(prefix),
+            "WINEDEBUG": "-all",
+            # No offer to download .NET or a browser, and no entries in the desktop's menu.
+            "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+        }
+
+        def run(*command: str | Path, check: bool = True) -> None:
+            # Wine's services would keep any pipe open.
+            quiet = subprocess.DEVNULL
+            subprocess.run(command, env=environment, check=check, stdin=quiet, stdout=quiet, stderr=quiet)
+
+        prefix.mkdir(parents=True, exist_ok=True)
+        try:
+            # A server that stays spares each process the start of Windows.
+            run("wineserver", "--persistent", check=False)
+            run("wine", "wineboot")
+            library = prefix / "drive_c/windows/system32/bcryptprimitives.dll"
+            if not library.exists():
+                run(COMPILER, "-shared", "-o", library, Path(__file__).with_name("bcryptprimitives.c"))
+            yield environment
+        finally:
+            run("wineserver", "--kill", check=False)
