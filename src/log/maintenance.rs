@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
 use super::shared::{SharedTexts, TextId};
-use super::{Log, LogError, Progress, Result, SEGMENT_RECORDS, failpoint, seal};
+use super::{Log, LogError, Progress, Reader, Result, SEGMENT_RECORDS, failpoint, seal};
 use crate::model::DocId;
 use crate::platform::{Lock, private_file, remove_file, rename, sync, sync_dir};
 
@@ -60,21 +60,22 @@ impl Maintenance<'_> {
     ///
     /// Returns the number for the done marker, which the caller appends once the projections are clean too.
     pub fn erase(&self) -> Result<Option<DocId>> {
-        let reader = self.log.reader()?;
-        if !reader.head().erasure_unfinished {
+        // The reader's files are closed at once, since Windows may refuse to replace an open one.
+        let Reader { mask, state, .. } = self.log.reader()?;
+        if !state.head().erasure_unfinished {
             return Ok(None);
         }
         // The tombstone must be durable first. Otherwise a power cut could leave stubs of which no projection hears.
         self.log.sync()?;
         let mut tail = self.log.tail()?;
-        if reader.mask.order(tail.state.segment, tail.state.last).is_some() {
+        if mask.order(tail.state.segment, tail.state.last).is_some() {
             tail.roll()?;
         }
         drop(tail);
-        self.rewrite_closed(&reader.mask, false, &mut |_, _| true)?;
+        self.rewrite_closed(&mask, false, &mut |_, _| true)?;
         failpoint("erase.segments-replaced")?;
         self.remove_unused_texts()?;
-        Ok(Some(DocId(reader.state.last_tombstone)))
+        Ok(Some(DocId(state.last_tombstone)))
     }
 
     fn remove_unused_texts(&self) -> Result<()> {
