@@ -128,7 +128,7 @@ fn age_seconds(text: &str) -> Option<i64> {
 fn as_iso(text: &str) -> Option<String> {
     let text = text.trim().to_uppercase();
     let (date, rest) = text.split_once([' ', 'T']).unwrap_or((&text, ""));
-    let numbers = date.trim_end_matches(',').split(['/', '-', '.']).map(|number| number.parse().ok());
+    let numbers = date.trim_end_matches(',').split(['/', '-', '.']).map(|number| number.parse::<u16>().ok());
     let (year, month, day) = match numbers.collect::<Option<Vec<u16>>>()?[..] {
         [year @ 1000..=9999, month, day] | [day @ 13..=31, month, year @ 1000..=9999] => (year, month, day),
         [month, day, year @ 1000..=9999] if day > 12 || day == month => (year, month, day),

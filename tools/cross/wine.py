@@ -16,12 +16,20 @@ DEBIAN_PACKAGES = {"wine": ("wine", "wine64"), COMPILER: ("gcc-mingw-w64-x86-64-
 
 
 def install() -> None:
-    missing = [name for program, names in DEBIAN_PACKAGES.items() if not shutil.which(program) for name in names]
+    missing = [
+        name for program, names in DEBIAN_PACKAGES.items() if not shutil.which(program) for name in names
+    ]
     if not missing:
         return
     if not shutil.which("apt-get"):
         sys.exit(f"put {' and '.join(DEBIAN_PACKAGES)} on PATH")
-    apt = [*([] if os.geteuid() == 0 else ["sudo"]), "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    apt = [
+        *([] if os.geteuid() == 0 else ["sudo"]),
+        "env",
+        "DEBIAN_FRONTEND=noninteractive",
+        "apt-get",
+        "-qq",
+    ]
     subprocess.run([*apt, "update"], check=True)
     subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
 
