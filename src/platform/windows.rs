@@ -20,7 +20,7 @@ use windows_sys::Win32::System::JobObjects::{
 };
 use windows_sys::Win32::System::Threading::{
     CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW, CREATE_UNICODE_ENVIRONMENT,
-    CreateProcessW, PROCESS_INFORMATION, STARTUPINFOW,
+    CreateProcessW, PROCESS_INFORMATION, STARTF_USESTDHANDLES, STARTUPINFOW,
 };
 
 const IN_BACKGROUND: u32 = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
@@ -87,7 +87,9 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
     let mut line = words.map(quoted).collect::<Vec<_>>().join(&u16::from(b' '));
     line.push(0);
     let (variables, folder) = (environment(command), command.get_current_dir().map(terminated));
-    let startup = STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, ..Default::default() };
+    // The child gets the standard streams named here, which are none. Otherwise it may get copies of ours.
+    let size = size_of::<STARTUPINFOW>() as u32;
+    let startup = STARTUPINFOW { cb: size, dwFlags: STARTF_USESTDHANDLES, ..Default::default() };
     let mut started = PROCESS_INFORMATION::default();
     // A host may keep its hooks in a job that it ends with them. Not every job lets a child leave.
     for leaving in [CREATE_BREAKAWAY_FROM_JOB, 0] {

@@ -1,8 +1,11 @@
+#[cfg(unix)]
 use std::fs;
 
 use serde_json::json;
 
-use super::{home_with, plugin, settings_path, settings_text};
+use super::{home_with, settings_text};
+#[cfg(unix)]
+use super::{plugin, settings_path};
 use crate::harness::{Home, finish};
 
 #[cfg(unix)]

@@ -4,8 +4,8 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{QUESTIONS, answers, copy_folder, filled, segments};
-use crate::erasure::traces::{assert_sound, save};
+use super::{copy_folder, segments};
+use crate::erasure::traces::assert_sound;
 use crate::harness::{Chat, Home, lines};
 
 fn assert_exported_whole(home: &Home, chat: &Chat) {
@@ -72,6 +72,9 @@ fn the_overwrite_guard_outlives_the_state_folder() {
 #[test]
 fn lookups_answer_in_full_on_a_disk_that_takes_no_byte() {
     use std::os::unix::process::CommandExt;
+
+    use super::{QUESTIONS, answers, filled};
+    use crate::erasure::traces::save;
 
     for keeps_projections in [true, false] {
         let home = filled();

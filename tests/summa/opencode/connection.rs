@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use super::{OpenCode, VERSION_1, VERSION_2};
-use crate::harness::finish;
+use super::OpenCode;
 
 #[test]
 fn the_plugin_is_one_file_and_replaces_no_other() {
@@ -27,6 +26,9 @@ fn the_plugin_is_one_file_and_replaces_no_other() {
 #[test]
 fn version_1_gets_the_server_until_version_2_comes() {
     use std::os::unix::fs::PermissionsExt;
+
+    use super::{VERSION_1, VERSION_2};
+    use crate::harness::finish;
     const SETTINGS: &str = "{\n  // Mine.\n  \"model\": \"a/b\",\n}\n";
     let host = OpenCode::with_tables(VERSION_1);
     let home = &host.home;
