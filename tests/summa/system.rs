@@ -3,6 +3,9 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+/// A program that prints its arguments.
+pub const ECHO: &[&str] = if cfg!(windows) { &["cmd", "/c", "echo"] } else { &["echo"] };
+
 /// The variables without which programs do not run, and nothing of the real user's.
 pub fn bare_environment(home: &Path) -> Vec<(&'static str, OsString)> {
     let mut variables = vec![("HOME", home.into()), ("USERPROFILE", home.into()), ("TZ", "UTC".into())];

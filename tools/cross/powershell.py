@@ -24,7 +24,9 @@ def check_codex_hooks(summa: Path, wine: dict[str, str]) -> None:
             chosen = _in_wine(data) if data_name else ""
             variables = {**wine, "SUMMA_DIR": chosen, "SCRATCH": _in_wine(home), "SUMMA": _in_wine(summa)}
             # Wine sets this variable itself, so it is changed inside.
-            (home / "connect.cmd").write_text('@set "USERPROFILE=%SCRATCH%"\n@"%SUMMA%" connect codex --yes\n')
+            (home / "connect.cmd").write_text(
+                '@set "USERPROFILE=%SCRATCH%"\n@"%SUMMA%" connect codex --yes\n'
+            )
             line = ["wine", "cmd", "/c", "connect.cmd"]
             subprocess.run(line, env=variables, cwd=home, check=True, stdout=subprocess.DEVNULL)
             hooks = json.loads((home / ".codex/hooks.json").read_text())["hooks"]

@@ -95,7 +95,8 @@ fn no_field_stores_or_repeats_a_key() {
 fn a_mistyped_import_path_stays_in_its_form() {
     let home = Home::new();
     let console = Console::start(&home);
-    for (path, reason) in [("/no/such/place", "Cannot open"), ("relative", "whole path")] {
+    let missing = home.root.join("missing");
+    for (path, reason) in [(missing.to_str().unwrap(), "Cannot open"), ("relative", "whole path")] {
         let page = console.post("import", &[("path", path)]).body;
         assert!(page.contains(&format!("value=\"{path}\"")) && page.contains(reason), "{page}");
     }

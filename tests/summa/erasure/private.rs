@@ -43,7 +43,7 @@ fn no_route_stores_anything_and_off_brings_none_of_it() {
     assert_eq!(chat.bash("make", &output), output);
     chat.hook("SubagentStop", add_subagent(&home, &chat));
     assert!(chat.tool("save_text", json!({"text": SECRET, "label": "note"})).error().contains("private"));
-    let mut run = home.command(&["run", "--", "echo", SECRET]);
+    let mut run = home.command(&[&["run", "--"], crate::system::ECHO, &[SECRET]].concat());
     let ran = finish(run.env(summa::hosts::host("claude-code").unwrap().session_variable(), "main"), b"");
     assert!(ran.stderr.contains("private") && ran.stdout.contains(SECRET), "{ran:?}");
     chat.assistant(SECRET);
