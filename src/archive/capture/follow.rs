@@ -76,7 +76,7 @@ impl Follower {
     }
 }
 
-/// Whether the row makes or answers a call that reaches into an excluded folder.
+/// Whether the row makes or answers a call that reaches into an excluded folder, or was written in one.
 ///
 /// The row's own bytes count too, since some hosts record there in which folder the agent was.
 pub fn is_excluded(
@@ -99,7 +99,7 @@ pub fn is_excluded(
     }
     let conversation = state.id();
     let is_answer = message.parts.iter().any(|part| matches!(part, Part::Result(_)));
-    let mut is_excluded = false;
+    let mut is_excluded = !message.parts.is_empty() && was_written_in_excluded(settings, row);
     for call in calls {
         let this_use = call.within(conversation);
         let listed =
@@ -113,6 +113,15 @@ pub fn is_excluded(
         }
     }
     is_excluded
+}
+
+/// A conversation may move into an excluded folder, which an import sees only by the `cwd` of its later rows.
+fn was_written_in_excluded(settings: &Settings, row: &[u8]) -> bool {
+    const FIELD: &[u8] = b"\"cwd\":\"";
+    memchr::memmem::find_iter(row, FIELD).any(|at| {
+        let folder = row[at + FIELD.len()..].split(|byte| *byte == b'"').next();
+        folder.is_some_and(|folder| names_excluded(settings, folder))
+    })
 }
 
 pub fn changed_files(action: &Action) -> Vec<&String> {

@@ -102,3 +102,16 @@ fn a_hook_reads_the_arguments_of_a_call_that_is_not_in_the_transcript_yet() {
     assert_eq!(chat.hook("PostToolUse", event("client")), Value::Null);
     assert!(chat.hook("PostToolUse", event("src")).to_string().contains("Output shortened"));
 }
+
+#[test]
+fn an_import_leaves_out_what_was_said_after_a_move_into_an_excluded_folder() {
+    let home = home_with_exclusions();
+    let chat = home.chat("one");
+    chat.user("Look around");
+    let message = json!({"role": "user", "content": "The client's figures"});
+    chat.row(json!({"type": "user", "cwd": home.project.join("client").join("books"), "message": message}));
+    chat.user("Back again");
+    home.run(&["import", chat.path.to_str().unwrap()]).ok();
+    let shown: Vec<String> = home.shown("one").into_iter().map(|(_, text)| text).collect();
+    assert_eq!(shown, ["Look around", "Back again"]);
+}
