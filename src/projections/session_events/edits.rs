@@ -1,7 +1,7 @@
 //! The files that a shell command changes or prints, as far as its words show.
 
 use super::Observation;
-use super::commands::{Step, is_among};
+use super::commands::{Step, is_among, steps};
 use crate::model::SessionEvent;
 use crate::text::shell;
 
@@ -10,7 +10,10 @@ const MOST_FILES: usize = 24;
 /// What the steps change, if they run to their end.
 pub fn of(steps: &[Step]) -> Vec<Observation> {
     let mut observations = Vec::new();
-    for step in steps.iter().filter(|step| !step.is_fallback) {
+    // After a condition, only the line's exit code can show that a step ran.
+    let condition = steps.iter().position(is_condition).unwrap_or(steps.len());
+    let has_run = |(at, step): &(usize, &Step)| !step.is_fallback && (*at <= condition || step.decides_exit);
+    for (_, step) in steps.iter().enumerate().filter(has_run) {
         observations.extend(restored(step).map(|path| Observation::FileRestored(step.path(path))));
         let (written, removed) = named_files(step);
         let paths = |files: Vec<String>| {
@@ -23,6 +26,27 @@ pub fn of(steps: &[Step]) -> Vec<Observation> {
     }
     observations.truncate(MOST_FILES);
     observations
+}
+
+fn is_condition(step: &Step) -> bool {
+    is_among(&step.program, "test [ [[") || is_among(&step.program, "grep rg") && step.has("-q --quiet")
+}
+
+/// Whether the step's words show that it writes or removes files, also ones that a pattern names.
+pub fn writes(step: &Step) -> bool {
+    let (written, removed) = named_files(step);
+    !written.is_empty() || !removed.is_empty() || step.outputs.iter().any(|file| !file.starts_with("/dev/"))
+}
+
+/// Whether a command line surely leaves every file as it is.
+pub fn only_looks(command: &str) -> bool {
+    steps(command).iter().all(|step| {
+        step.is_incidental()
+            && !writes(step)
+            && !step.is_git("stash")
+            && !step.has("-exec -execdir -delete inplace --in-place")
+            && !(step.program == "yq" && step.has("-i"))
+    }) && !command.contains("xargs")
 }
 
 /// Leaves out the changes of which the output says that they were not made. A `;` hides the exit code of such a step.
@@ -133,7 +157,6 @@ pub fn of_script(line: &str, step: &Step) -> Vec<Observation> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::commands::steps;
     use super::*;
 
     fn changes(line: &str) -> String {
@@ -158,6 +181,9 @@ mod tests {
             ("echo a | tee -a list.txt >/dev/null", "list.txt"),
             ("git mv a.rs lib/ && rm -f old.rs *.o", "-a.rs lib/a.rs -old.rs"),
             ("python3 - <<'E'\np = 'm.py'\ns = open(p).read()\nopen(p, 'w').write(s)\nE", "m.py"),
+            ("if [ -f a ]; then rm a; fi", ""),
+            ("test -f a && rm a; ls", ""),
+            ("test -f a && rm a", "-a"),
             ("sed -n 1,5p a.rs 2> err; make > build.log", ""),
         ] {
             assert_eq!(changes(line), files, "{line}");

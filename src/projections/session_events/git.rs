@@ -8,6 +8,9 @@ use crate::text::chars;
 
 const MOST_LINES: usize = 2000;
 const MOST_EVENTS: usize = 64;
+const COMMITTING: &str = "commit cherry-pick revert merge";
+/// The subcommands from which events are read.
+const REPORTING: &str = "commit cherry-pick revert merge checkout switch rebase pull status stash push reset";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum GitEvent {
@@ -70,12 +73,37 @@ pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Observation>
         worked.filter(|event| !is_told(event)).partition(|event| matches!(event, GitEvent::Pushed(_)));
     events.extend(before.into_iter().chain(printed).chain(after));
     events.dedup();
-    let last_stash = git.iter().rfind(|step| step.is_git("stash") && !step.has("list show"));
-    events.extend(
-        last_stash.filter(|step| step.has("pop apply drop clear branch")).map(|_| GitEvent::Unstashed),
-    );
+    // The output's order is not the steps': a quiet commit prints nothing, and hosts put stderr last.
+    let last_of = |subcommands| git.iter().rposition(|step| step.is_git(subcommands));
+    if last_of("push").is_some_and(|push| Some(push) < last_of(COMMITTING)) {
+        events.retain(|event| *event != GitEvent::Pushed(None) || last_of("checkout switch").is_none());
+        events.sort_by_key(|event| !matches!(event, GitEvent::Pushed(_)));
+    }
+    add_unstashing(&git, &mut events);
     events.extend(git_status::uncommitted(steps, output, succeeded).map(GitEvent::Status));
-    events.into_iter().map(|event| Observation::Git { event, folder: last.folder.clone() }).collect()
+
+    let in_one_folder = |subcommands| {
+        let mut folders = git.iter().filter(|step| step.is_git(subcommands)).map(|step| &step.folder);
+        let first = folders.next().unwrap_or(&last.folder);
+        folders.all(|other| other == first).then_some(first)
+    };
+    // Output does not say which folder it is of, so a line that reports on several shows at most its commits.
+    let folder = in_one_folder(REPORTING).or_else(|| {
+        events.retain(|event| matches!(event, GitEvent::Committed { .. }));
+        in_one_folder(COMMITTING)
+    });
+    let Some(folder) = folder else { return Vec::new() };
+    events.into_iter().map(|event| Observation::Git { event, folder: folder.clone() }).collect()
+}
+
+fn add_unstashing(git: &[&Step], events: &mut Vec<GitEvent>) {
+    let stashes: Vec<_> = git.iter().filter(|step| step.is_git("stash") && !step.has("list show")).collect();
+    let unstashes = |step: &&&Step| step.has("pop apply drop clear branch");
+    match stashes.iter().rposition(unstashes) {
+        Some(0) if stashes.len() > 1 => events.insert(0, GitEvent::Unstashed),
+        Some(_) => events.push(GitEvent::Unstashed),
+        None => {}
+    }
 }
 
 impl GitEvent {
@@ -96,9 +124,7 @@ fn read_line(git: &[&Step], has_status: bool, line: &str) -> Vec<GitEvent> {
     let ran = |subcommands| git.iter().find(|step| step.is_git(subcommands));
     let after = |start: &str| line.strip_prefix(start).map(|rest| branch_name(rest.trim_end_matches('.')));
     let moved = ran("checkout switch");
-    if let Some((branch, hash, subject)) =
-        commit_line(line).filter(|_| ran("commit cherry-pick revert merge").is_some())
-    {
+    if let Some((branch, hash, subject)) = commit_line(line).filter(|_| ran(COMMITTING).is_some()) {
         let amends = git.iter().any(|step| step.has("--amend"));
         let place = if branch.contains(' ') { GitEvent::Detached } else { GitEvent::OnBranch(branch.into()) };
         return vec![

@@ -1,8 +1,8 @@
 //! What `git status` printed of the files that are not committed.
 
-use super::LINE_CHARS;
 use super::commands::Step;
 use super::outcome::is_blank;
+use super::{LINE_CHARS, edits};
 use crate::text::chars;
 
 const MOST_FILES: usize = 200;
@@ -14,7 +14,9 @@ pub fn current(steps: &[Step]) -> Option<&Step> {
     let at = steps.iter().position(|step| step.is_git("status"))?;
     let only_looks =
         |step: &Step| step.program != "git" || step.is_incidental() && !step.is_git("status stash");
-    steps[at + 1..].iter().all(only_looks).then(|| &steps[at])
+    let later = &steps[at + 1..];
+    let edits = |step: &Step| edits::writes(step) || step.program.starts_with("python");
+    (later.iter().all(only_looks) && !later.iter().any(edits)).then(|| &steps[at])
 }
 
 /// `None` if the output does not show them. The list is empty if the tree is clean.

@@ -20,6 +20,7 @@ pub mod wording;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, Observed, is_own};
+pub use edits::only_looks;
 pub use git::GitEvent;
 pub use mentions::{Mention, Sought, Touch};
 pub use state::{

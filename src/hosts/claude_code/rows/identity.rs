@@ -217,9 +217,12 @@ fn tagged<'a>(words: &'a str, tag: &str) -> Option<&'a str> {
 pub fn refusal_words(row: &Row, result: &str) -> Option<String> {
     // A tool could imitate the wording, so in recent versions only the host's own field counts.
     const RECENT: [u32; 3] = [2, 1, 200];
+    // With its memory on, the host adds a paragraph of its own after the person's words.
+    const HOSTS_ADVICE: &str = "\n\nNote: The user's next message may contain";
     let words = json::owned(row.feedback).or_else(|| {
         let refusal = result.strip_prefix("The user doesn't want to proceed with this tool use.")?;
         let (_, words) = refusal.split_once("the user said:\n")?;
+        let words = words.rsplit_once(HOSTS_ADVICE).map_or(words, |(words, _)| words);
         row.is_older_than(RECENT)?.then(|| words.to_owned())
     });
     words.filter(|_| !row.is_in_subagent())

@@ -42,10 +42,12 @@ pub fn read(row: &Row, block: &Block, message: &mut Message) {
         false => (details.stdout.is_some() && details.exit_meaning.is_none() && !unfinished).then_some(0),
     };
     let words = block.is_error.then(|| identity::refusal_words(row, &text)).flatten();
-    let notice = words.as_ref().and_then(|words| text.strip_suffix(words)).map_or(&*text, str::trim_end);
+    let around = words.as_ref().and_then(|words| text.rsplit_once(&format!("\n{words}")));
+    let notice =
+        around.map_or_else(|| text.to_string(), |(before, after)| format!("{}{after}", before.trim_end()));
     let result = ToolResult {
         call_id: message.required(block.call_id, "tool_use_id").to_owned(),
-        text: notice.to_owned(),
+        text: notice,
         failed: block.is_error,
         refused_by,
         unfinished,

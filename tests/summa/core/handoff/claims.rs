@@ -180,3 +180,16 @@ fn import_and_stats_count_records_alike() {
     assert_says(&home.run(&["import", chat.path.to_str().unwrap()]).ok(), "2 records");
     assert_says(&home.run(&["stats"]).ok(), "2 records (1 message)");
 }
+
+#[test]
+fn the_hosts_advice_after_the_reason_for_a_refusal_is_not_the_users() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Commit.");
+    let call = chat.call("Bash", &json!({"command": "git log"}));
+    let content = "The user doesn't want to proceed with this tool use. To go on, the user said:\n\
+                   Try again.\n\nNote: The user's next message may contain a correction.";
+    let result = json!({"type": "tool_result", "tool_use_id": call, "is_error": true, "content": content});
+    chat.row(json!({"type": "user", "version": "2.1.114", "message": {"role": "user", "content": [result]}}));
+    assert_says(&packet(&home, &chat), "the latest request:\nTry again.\n\n[summa] STATE");
+}

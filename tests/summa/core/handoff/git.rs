@@ -74,3 +74,38 @@ fn a_call_that_names_another_folder_runs_there() {
     let state = state(&home, &chat);
     assert_eq!((&state["branch"], &state["commits"][0]["folder"]), (&json!("main"), &json!("/srv/other")));
 }
+
+#[test]
+fn the_order_of_a_lines_steps_counts_and_not_that_of_its_output() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Ship it.");
+    run(&chat, "git commit -am One", "[main 1111111] One", false);
+    run(&chat, "git push && git commit -qam Two", "   0000000..1111111  main -> main", false);
+    assert_says(&packet(&home, &chat), "Two (record 5, no push recorded)\n  1111111 One (record 3, pushed)");
+
+    run(
+        &chat,
+        "git status; sed -i s/a/b/ cart.rs",
+        "On branch main\nnothing to commit, working tree clean",
+        false,
+    );
+    assert_eq!(state(&home, &chat)["git_status"], json!(null));
+
+    let saved = "Saved working directory and index state WIP on main";
+    run(&chat, "git stash", saved, false);
+    run(&chat, "git stash pop && git stash", saved, false);
+    assert_says(&packet(&home, &chat), "with no pop recorded: record 11\n");
+}
+
+#[test]
+fn a_line_that_visits_two_repositories_does_not_mix_them() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Compare them.");
+    run(&chat, "git -C /srv/other status; git log -1 --oneline", "On branch trial\n1111111 One", false);
+    run(&chat, "git commit -am Two; git -C /srv/other status", "[main 2222222] Two\nOn branch trial", false);
+    let state = state(&home, &chat);
+    assert_eq!((&state["branch"], &state["commits"][0]["folder"]), (&json!("main"), &json!(null)));
+    assert_eq!(each(&state["commits"], "branch"), ["main"]);
+}
