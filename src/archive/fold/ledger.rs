@@ -11,6 +11,7 @@ use super::stubs::{self, Outcome, Stub};
 use crate::archive::packets::sections::{block, fitted_block};
 use crate::hosts;
 use crate::model::{Action, Directive, DocId, Part, QuestionAnswered, ToolCall, ToolResult, markers};
+use crate::projections::session_events;
 use crate::text::{chars, quote, shell, tokens};
 
 /// A longer message of the user is a paste, of which the start and the end stay.
@@ -105,7 +106,7 @@ struct Ledger<'a> {
     folder: &'a str,
     rate: f64,
     left: u64,
-    /// What is left of [`OPEN_FILES_TOKENS`]. It drops to 0 at the first change or request.
+    /// What is left of [`OPEN_FILES_TOKENS`]. It drops to 0 at the first request, or call that may change files.
     left_for_files: u64,
     user_tokens: u64,
     rule_tokens: u64,
@@ -227,7 +228,7 @@ impl<'a> Ledger<'a> {
         if outcome.is_some_and(|outcome| !outcome.result.failed) {
             self.changed.extend(stubs::changed_files(&call.action));
         }
-        if !self.changed.is_empty() {
+        if self.left_for_files > 0 && may_change_files(call) {
             self.left_for_files = 0;
         }
         let line = self.stub(stubs::of_call(doc_id, call, outcome, self.folder, is_outdated)?)?;
@@ -275,6 +276,15 @@ impl<'a> Ledger<'a> {
         let left = self.left.checked_sub(self.size(&line)).filter(|left| *left >= reserve);
         self.left = left.unwrap_or(reserve.min(self.left));
         left.map(|_| line)
+    }
+}
+
+/// An edit that failed counts too, since it often fails because the file has changed.
+fn may_change_files(call: &ToolCall) -> bool {
+    match &call.action {
+        Action::Shell { command } => !session_events::only_looks(command),
+        Action::Write { .. } | Action::Change { .. } | Action::Await { .. } => true,
+        _ => stubs::is_delegation(&call.text),
     }
 }
 
@@ -353,5 +363,35 @@ mod tests {
         let ledger: String = lines(&old, "/", 1.0).into_iter().map(|line| line.text).collect();
         assert!(ledger.contains("new.rs → 20 lines\n|  let new = 2;\n"), "{ledger}");
         assert!(!ledger.contains("let old") && !ledger.contains("let huge"), "{ledger}");
+    }
+
+    #[test]
+    fn the_text_of_a_file_goes_once_any_call_may_have_changed_it() {
+        let is_carried = |action, text: &str, failed| {
+            let read = Action::Read { path: "a.rs".into(), ranged: false };
+            let result = |id: &str, text: String, failed| {
+                Part::Result(ToolResult { call_id: id.into(), text, failed, ..ToolResult::default() })
+            };
+            let parts = [
+                Part::Call(ToolCall {
+                    id: "1".into(),
+                    name: "Read".into(),
+                    text: "Read".into(),
+                    action: read,
+                }),
+                result("1", "1\tlet old = 1;\n".repeat(20), false),
+                Part::Call(ToolCall { id: "2".into(), name: "Tool".into(), text: text.into(), action }),
+                result("2", String::new(), failed),
+            ];
+            let old = parts.each_ref().map(|part| OldPart { doc_id: DocId(1), part, directive: None });
+            lines(&old, "/", 1.0).iter().any(|line| line.text.contains("|let old = 1;"))
+        };
+        let shell = |command: &str| is_carried(Action::Shell { command: command.into() }, "Tool", false);
+        assert!(shell("grep -n old a.rs 2>/dev/null | head; git diff"));
+        for command in ["sed -i s/1/2/ *.rs", "cargo fmt", "git stash", "git checkout x", "echo > a.rs"] {
+            assert!(!shell(command), "{command}");
+        }
+        assert!(!is_carried(Action::Write { path: "a.rs".into() }, "Tool", true));
+        assert!(!is_carried(Action::Other, "Agent\nprompt: Rename it.", false));
     }
 }

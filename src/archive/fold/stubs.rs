@@ -35,6 +35,11 @@ pub fn changed_files(action: &Action) -> Vec<&str> {
     }
 }
 
+/// Whether a call with these arguments hands work to another model.
+pub fn is_delegation(arguments: &str) -> bool {
+    ["\nprompt: ", "\ngoal: "].iter().any(|field| arguments.contains(field))
+}
+
 /// Such as the report of a subagent that ran in the background, or a file that the user attached.
 pub fn of_notice(doc_id: DocId, text: &str) -> Option<Stub<'_>> {
     if text.len() < LEAST_NOTICE_CHARS || text.contains(markers::TAG) {
@@ -80,7 +85,7 @@ pub fn of_call<'a>(
     let what = chars::one_line(&what, CALL_CHARS);
     // Of a subagent in the background, the result only confirms the start, and the report comes as a notice.
     let is_started = outcome.is_some_and(|outcome| outcome.result.text.starts_with("Async agent launched"));
-    let is_report = ["\nprompt: ", "\ngoal: "].iter().any(|field| arguments.contains(field));
+    let is_report = is_delegation(arguments);
     // What a change did is in its call, and what any other call found is in its result.
     let (doc_id, ending) = match outcome {
         None => (doc_id, " → no result".to_owned()),
