@@ -2,6 +2,7 @@
 
 mod disk;
 mod files;
+mod home;
 mod lock;
 mod memory;
 mod paths;
@@ -18,12 +19,13 @@ pub use files::{
     allocated_bytes, create_private_dir, persist, private_file, read_at, remove_file,
     remove_unfinished_files, rename, replace_file, restrict_to_owner, truncate,
 };
+pub use home::{home_dir, keep_name_modules_out};
 pub use lock::Lock;
 pub use memory::{
     free_large_blocks_at_once, keep_heap, limit_own_memory, release_free_memory, use_large_pages,
     use_one_heap,
 };
-pub use paths::{canonical, find_program, home_dir, local_app_data, native_path, spellings};
+pub use paths::{canonical, find_program, local_app_data, native_path, spellings};
 pub use process::{Finished, open_in_browser, run_with_deadline};
 pub use shell::{Shell, shell_word};
 pub use system::{

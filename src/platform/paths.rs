@@ -5,6 +5,8 @@ use std::ffi::OsStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use super::home_dir;
+
 /// The path with its links resolved, in the spelling that hosts use.
 pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     let resolved = std::fs::canonicalize(native_path(path))?;
@@ -46,10 +48,6 @@ pub fn spellings(path: &Path) -> Vec<String> {
         format!("/{small}/{forward}"),
         path,
     ]
-}
-
-pub fn home_dir() -> Option<PathBuf> {
-    std::env::home_dir().filter(|home| !home.as_os_str().is_empty())
 }
 
 /// Where programs keep their data on Windows. `None` on other systems.

@@ -3,7 +3,7 @@
 //! There `getaddrinfo` loads the system's name modules, such as those for mDNS and systemd. They were built for the
 //! system's glibc, and can crash a program that carries another version. So the system's own `getent` looks instead.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::process::Command;
 use std::time::Duration;
 
@@ -48,6 +48,13 @@ impl Resolver for SystemResolver {
 
 /// `None` where `getent` does not work. Such a system has no name modules either.
 fn look_up(name: &str) -> Option<Vec<IpAddr>> {
+    // `getent` leaves out `::1` on a network without IPv6, though a local server may listen only there.
+    if name.eq_ignore_ascii_case("localhost") {
+        let loopbacks = [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()];
+        return Some(
+            loopbacks.into_iter().filter(|address| UdpSocket::bind((*address, 0)).is_ok()).collect(),
+        );
+    }
     let mut getent = Command::new(platform::find_program("getent").unwrap_or("/usr/bin/getent".into()));
     let finished = match platform::run_with_deadline(getent.args(["ahosts", "--", name]), &[], TIME_LIMIT) {
         Err(error) if error.kind() == std::io::ErrorKind::TimedOut => return Some(Vec::new()),
@@ -58,4 +65,12 @@ fn look_up(name: &str) -> Option<Vec<IpAddr>> {
         listed.lines().filter_map(|line| line.split_whitespace().next()?.parse().ok()).collect();
     addresses.dedup();
     (!addresses.is_empty() || finished.status.code() == Some(NOT_FOUND)).then_some(addresses)
+}
+
+#[cfg(all(test, static_glibc))]
+#[test]
+fn localhost_is_each_loopback_address_that_the_machine_has() {
+    let found = look_up("localhost").unwrap();
+    assert_eq!(found[0], Ipv4Addr::LOCALHOST);
+    assert_eq!(found.contains(&Ipv6Addr::LOCALHOST.into()), std::net::TcpListener::bind("[::1]:0").is_ok());
 }

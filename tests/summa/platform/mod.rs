@@ -42,3 +42,26 @@ fn a_deadline_ends_a_scripts_children_too() {
         std::thread::sleep(Duration::from_millis(50));
     }
 }
+
+#[cfg(static_glibc)]
+#[test]
+fn a_user_who_is_not_in_etc_passwd_needs_no_home_variable() {
+    let home = Home::new();
+    let as_stranger = || {
+        let mut command = Command::new("/usr/bin/unshare");
+        command.args(["--user", "--map-user=654321"]).env_clear().current_dir(&home.project);
+        command
+    };
+    if !as_stranger().arg("/bin/true").status().is_ok_and(|status| status.success()) {
+        return eprintln!("skipped: this system allows no user namespaces");
+    }
+    let listed = home.root.join("from-the-directory");
+    let getent =
+        home.write("../bin/getent", format!("#!/bin/sh\necho \"jo:x:$2:1::{}:/bin/sh\"\n", listed.display()));
+    std::fs::set_permissions(&getent, std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    let mut command = as_stranger();
+    command.args([env!("CARGO_BIN_EXE_summa"), "connect", "pi", "--dry-run"]);
+    command.env("PATH", home.root.join("bin")).env("SUMMA_DIR", &home.data);
+    let said = crate::harness::finish(&mut command, b"").ok();
+    assert!(said.contains("from-the-directory/.pi/agent"), "{said}");
+}
