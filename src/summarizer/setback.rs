@@ -4,10 +4,14 @@ use std::time::Duration;
 
 use crate::hosts::writer::Answer;
 
+/// How the `api` writer begins its own reports of these two failures.
+pub(super) const REFUSED: &str = "the model gave a refusal";
+pub(super) const CUT_PROMPT: &str = "the prompt is too long: the endpoint read only";
+
 const LIMIT_SIGNS: [&str; 6] =
     ["rate limit", "usage limit", "limit reached", "hit your", "quota", "credit balance"];
 /// How vendors, gateways and hosts say that they will not take this text, or so much of it.
-const REFUSAL_SIGNS: [&str; 22] = [
+const REFUSAL_SIGNS: [&str; 23] = [
     "refusal",
     "content filter",
     "content policy",
@@ -28,9 +32,12 @@ const REFUSAL_SIGNS: [&str; 22] = [
     "context length",
     "context window",
     "context size",
+    "context limit",
     "maximum number of tokens",
     "token limit",
 ];
+/// Beside these, the words of a refusal may be about every request, as in "your account was flagged".
+const WIDER_SIGNS: [&str; 5] = ["account", "organization", "api key", "case sensitive", "supports at most"];
 
 const UNCLEAR_STATUSES: [&str; 5] = ["400", "403", "422", "451", "500"];
 
@@ -64,26 +71,61 @@ impl Setback {
     /// Hosts give their errors only as words, so every writer's are judged by those.
     pub fn of_answer(answer: &Answer, reason: String) -> Self {
         let Some(error) = &answer.error else { return Self { cause: Cause::BadAnswer, ..Self::new(reason) } };
-        let error = error.to_lowercase().replace(['_', '-'], " ");
+        // An address may hold any word, as in `/guardrails/v1`.
+        let words: Vec<_> = error.split_whitespace().filter(|word| !word.contains("://")).collect();
+        let error = words.join(" ").to_lowercase().replace(['_', '-'], " ");
         let has_status = |status| error.split([' ', ':', '"', '{', '}']).any(|word| word == status);
         let has_any = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
         // A request that exceeds a whole minute's allowance gets 413 and the words of a rate limit. Waiting cannot help it.
-        let cause = if has_status("413") {
-            Cause::RefusedSpan
-        } else if has_status("429") || has_any(&LIMIT_SIGNS) {
-            Cause::UsageLimit
-        } else if has_any(&REFUSAL_SIGNS) && !["401", "404", "502", "503", "504"].into_iter().any(has_status)
-        {
-            Cause::RefusedSpan
-        } else if UNCLEAR_STATUSES.into_iter().any(has_status) || error.contains("no answer") {
-            Cause::Unclear
-        } else {
-            Cause::Writer
-        };
+        let cause =
+            if has_status("413") || error.starts_with(REFUSED) || error.contains("context limit reached") {
+                Cause::RefusedSpan
+            } else if error.starts_with(CUT_PROMPT) {
+                // The server's own setting is to blame, which the user can mend without changing any of summa's.
+                Cause::BadAnswer
+            } else if has_status("429") || has_any(&LIMIT_SIGNS) {
+                Cause::UsageLimit
+            } else if has_any(&REFUSAL_SIGNS)
+                && !["401", "404", "502", "503", "504"].into_iter().any(has_status)
+            {
+                if has_any(&WIDER_SIGNS) { Cause::Unclear } else { Cause::RefusedSpan }
+            } else if UNCLEAR_STATUSES.into_iter().any(has_status) || error.contains("no answer") {
+                Cause::Unclear
+            } else {
+                Cause::Writer
+            };
         Self { cause, ..Self::new(reason) }
     }
 
     pub fn is_the_spans_own(&self) -> bool {
         matches!(self.cause, Cause::RefusedSpan | Cause::BadAnswer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stray_word_does_not_move_the_blame() {
+        for (error, cause) in [
+            ("cannot reach http://safety.test/guardrails/v1: Connection refused", Cause::Writer),
+            ("the endpoint answered 403: Your account has been flagged", Cause::Unclear),
+            ("the endpoint answered 400: Unknown model. Names are case-sensitive", Cause::Unclear),
+            (
+                "the endpoint answered 400: max_tokens is too large. This model supports at most 2048",
+                Cause::Unclear,
+            ),
+            (
+                "the endpoint answered 400: input length and `max_tokens` exceed context limit",
+                Cause::RefusedSpan,
+            ),
+            ("Context limit reached", Cause::RefusedSpan),
+            ("5-hour limit reached", Cause::UsageLimit),
+            ("the model gave a refusal: I will not help evade a rate limit", Cause::RefusedSpan),
+            ("the prompt is too long: the endpoint read only 2,048 tokens of it", Cause::BadAnswer),
+        ] {
+            assert_eq!(Setback::of_answer(&Answer::failed(error), String::new()).cause, cause, "{error}");
+        }
     }
 }

@@ -9,9 +9,12 @@ use serde::{Deserialize, Serialize};
 use super::pause::writer_identity;
 use super::{Cause, Setback, batch_id};
 use crate::config::{DataFolder, Settings};
-use crate::model::Key;
+use crate::model::{Key, Time};
 use crate::platform;
 use crate::projections::summary_tree::{Node, Tree};
+
+/// After this long the user may have changed the server, such as its context size, which summa cannot see.
+const REFUSAL_SECONDS: i64 = 3600;
 
 pub struct Skips {
     path: PathBuf,
@@ -25,6 +28,8 @@ struct Failures {
     bad_answers: u32,
     #[serde(default)]
     unclear: u32,
+    #[serde(default)]
+    last: Time,
 }
 
 impl Skips {
@@ -41,9 +46,11 @@ impl Skips {
         self.due(tree, |failures| failures.refusals == 0 && failures.bad_answers < 2)
     }
 
-    /// The due nodes that are tried when the user asks: all but those that were refused twice.
+    /// The due nodes that are tried when the user asks: all but those that were refused twice, and lately.
     pub fn worth_asking_for<'a>(&self, tree: &'a Tree) -> impl Iterator<Item = &'a Node> {
-        self.due(tree, |failures| failures.refusals < 2)
+        self.due(tree, |failures| {
+            failures.refusals < 2 || failures.last.plus_seconds(REFUSAL_SECONDS) < Time::now()
+        })
     }
 
     /// A span with an unclear failure goes last, so that the others show whether the writer works.
@@ -71,6 +78,7 @@ impl Skips {
             Cause::Writer | Cause::UsageLimit => return Ok(()),
         };
         *count = count.saturating_add(1);
+        failures.last = Time::now();
         self.path.parent().map(platform::create_private_dir).transpose()?;
         Ok(platform::replace_file(&self.path, &serde_json::to_vec(&self.failures)?)?)
     }

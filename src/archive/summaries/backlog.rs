@@ -173,7 +173,7 @@ impl<'a> Run<'a> {
                 if has_refused {
                     let code = &conversation.code;
                     self.outcome.explain(format!(
-                        "the writer has refused part of {code} twice; another model may take it"
+                        "the writer has refused part of {code} twice; try again in an hour, or with another model"
                     ));
                 }
                 break;

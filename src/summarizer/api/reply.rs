@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::config::ApiKind;
 use crate::hosts::writer::{Answer, Job};
+use crate::summarizer::setback::{CUT_PROMPT, REFUSED};
 use crate::text::{chars, tokens};
 
 const CUT_OFF: [&str; 5] =
@@ -48,13 +49,13 @@ pub fn read(kind: ApiKind, body: &Value, job: &Job) -> Answer {
     let stop = holder.get(stop_field).map_or(content.map(|_| ""), Value::as_str).map(str::to_lowercase);
     let refusal = holder["message"]["refusal"].as_str().filter(|words| !words.is_empty());
     let error = match (&stop, refusal) {
-        (_, Some(words)) => Some(format!("the model gave a refusal: {}", chars::one_line(words, 200))),
+        (_, Some(words)) => Some(format!("{REFUSED}: {}", chars::one_line(words, 200))),
         (Some(stop), _) if UNFINISHED.iter().any(|sign| stop.contains(sign)) => {
             Some(format!("the model stopped with `{}`", chars::one_line(stop, 40)))
         }
         (Some(_), _) => input_tokens.filter(|read| was_cut(job, *read)).map(|read| {
             format!(
-                "the prompt is too long: the endpoint read only {} tokens of it; give the model a larger context, or lower `summary.leaf_chars`",
+                "{CUT_PROMPT} {} tokens of it; give the model a larger context, or lower `summary.leaf_chars`",
                 chars::grouped(read)
             )
         }),

@@ -198,3 +198,18 @@ fn an_endpoint_is_found_by_its_name() {
     summarize(&home, &[]).ok();
     assert_eq!(writers(&home, "s"), ["api", "digest"]);
 }
+
+#[test]
+fn a_span_that_was_refused_twice_can_be_asked_for_again_later() {
+    let (home, endpoint) = home_with_endpoint();
+    endpoint.answer(("400 Bad", json!({"error": "the request exceeds the available context size"})));
+    (0..2).for_each(|_| drop(summarize(&home, &[]).error()));
+    endpoint.answer(openai("Done.", "stop"));
+    assert!(summarize(&home, &[]).error().contains("in an hour"));
+
+    let skips = home.data.join("state/skips").read_dir().unwrap().next().unwrap().unwrap().path();
+    let mut spans: serde_json::Map<_, _> = serde_json::from_slice(&std::fs::read(&skips).unwrap()).unwrap();
+    spans.values_mut().for_each(|failures| failures["last"] = "2020-01-01T00:00:00Z".into());
+    home.write(skips, json!(spans).to_string());
+    summarize(&home, &[]).ok();
+}
