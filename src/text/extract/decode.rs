@@ -1,6 +1,6 @@
 //! Works out a text file's encoding.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use super::{Unreadable, code_page};
 
@@ -29,6 +29,7 @@ pub fn decode_declared(bytes: &[u8], declared: Option<&'static Encoding>) -> Res
     let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
     let known = marked
         .or_else(|| unmarked_utf16(bytes))
+        .or_else(|| is_iso_2022_jp(bytes).then_some(ISO_2022_JP))
         .or_else(|| is_mostly_utf8(bytes).then_some(UTF_8))
         .or(declared);
     let encoding = known.or_else(|| code_page::guess(bytes));
@@ -64,6 +65,12 @@ fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     clear.then_some(if little > big { UTF_16LE } else { UTF_16BE })
 }
 
+/// It has only ASCII bytes, so it would pass for UTF-8. No terminal log holds its escape into Japanese.
+fn is_iso_2022_jp(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\x1b$B").is_some()
+        && ISO_2022_JP.decode_without_bom_handling_and_without_replacement(bytes).is_some()
+}
+
 /// One stray byte, or a cut in the last character, does not make a UTF-8 file Windows-1252.
 fn is_mostly_utf8(bytes: &[u8]) -> bool {
     let (mut sound, mut broken) = (0, 0);
@@ -96,6 +103,8 @@ mod tests {
         ] {
             assert_eq!(decode(&bytes).as_deref(), Ok(clean));
         }
+        assert_eq!(decode(&ISO_2022_JP.encode("// 合計\n").0).as_deref(), Ok("// 合計\n"));
+        assert_eq!(decode(b"\x1b(Bplain").as_deref(), Ok("\x1b(Bplain"));
         assert_eq!(decode(b"caf\xc3\xa9 \xe5\xb1").as_deref(), Ok("café \u{fffd}"));
     }
 
