@@ -85,11 +85,12 @@ fn connect(
     fold_change.map(print).transpose()?;
     let is_needless = change.is_empty() && fold_change.is_none();
     if (Consent { yes: consent.yes || is_needless, ..consent }).is_given()? {
-        apply(folder, change)?;
+        let exit_code = apply(folder, change)?;
         offers.save_fold(folder)?;
         if consent.can_ask() {
             offer_spending(folder, &[host], Some(host), consent)?;
         }
+        return Ok(exit_code);
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -101,20 +102,23 @@ fn show(change: &Change) -> Result<()> {
     Ok(())
 }
 
-fn apply(folder: &DataFolder, change: Change) -> Result<()> {
+fn apply(folder: &DataFolder, change: Change) -> Result<ExitCode> {
     let outcome = match (change.connects(), change.is_empty()) {
         (true, false) => "is connected",
         (true, true) => "is connected already; nothing to change",
         (false, false) => "is disconnected",
         (false, true) => "holds nothing that `summa connect` adds; nothing to change",
     };
-    let (host, connects) = (change.host, change.connects());
+    let (host, connects, barred) = (change.host, change.connects(), change.barred_headline());
     let notes = indented(change.apply()?);
+    if let Some(headline) = barred {
+        return print(format!("{headline}\n{notes}")).map(|_| ExitCode::FAILURE);
+    }
     // A problem that connecting mends can only come from a choice that is saved after this.
     let problems = if connects { setup::status(folder, host).problems } else { Vec::new() };
     let is_held_back = problems.iter().any(|problem| !problem.fix.contains("summa connect"));
     let caveat = if is_held_back { " summa will not work there in full until this is done:" } else { "" };
-    print(format!("{} {outcome}.{caveat}\n{notes}", host.title())).map(drop)
+    print(format!("{} {outcome}.{caveat}\n{notes}", host.title())).map(|_| ExitCode::SUCCESS)
 }
 
 fn indented(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
@@ -166,7 +170,8 @@ fn setup(folder: &DataFolder, offers: &Offers, consent: Consent) -> Result<ExitC
     installation.place_program()?;
     print("")?;
     for change in std::mem::take(&mut installation.changes) {
-        troubles.past(change.host, apply(folder, change));
+        let exit_code = troubles.past(change.host, apply(folder, change));
+        troubles.any |= exit_code == Some(ExitCode::FAILURE);
     }
     offers.save_fold(folder)?;
     let (advice, archive) = (program::put_on_path(folder), open_archive()?);

@@ -21,6 +21,12 @@ pub trait Connection {
     /// Reads files only, and starts no program.
     fn status(&self, setup: &Setup) -> Status;
 
+    /// The user's switches and the organisation's rules that keep the host from running summa, however well it is
+    /// connected. They are reported, and never overridden. Reads files only.
+    fn barriers(&self) -> Vec<Problem> {
+        Vec::new()
+    }
+
     /// A hook input that reports a shell command with this output, for `doctor`'s round trip.
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value;
 

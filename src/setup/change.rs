@@ -15,6 +15,8 @@ use crate::text::redact::Redactor;
 /// Displays as what it would do, with a diff for each file of the user's.
 pub struct Change {
     pub host: &'static dyn Host,
+    /// The host will not run summa even after this change. The notes say why.
+    pub(super) is_barred: bool,
     pub(super) folder: DataFolder,
     pub(super) direction: Direction,
     pub(super) installs_program: bool,
@@ -43,7 +45,15 @@ impl Change {
                 plan.edit(file, now, original);
             }
         }
-        Self { host, folder: folder.clone(), direction, installs_program: false, plan, ledger }
+        Self {
+            host,
+            is_barred: false,
+            folder: folder.clone(),
+            direction,
+            installs_program: false,
+            plan,
+            ledger,
+        }
     }
 
     /// For a caller that installs the program itself.
@@ -58,6 +68,12 @@ impl Change {
     /// Whether the host is as wanted already.
     pub fn is_empty(&self) -> bool {
         self.plan.steps.is_empty() && !self.installs_program
+    }
+
+    /// What to say in place of "is connected", where that would mislead.
+    pub fn barred_headline(&self) -> Option<String> {
+        self.is_barred
+            .then(|| format!("summa's files are in place, but {} will not run it yet.", self.host.title()))
     }
 
     /// What the user should know or do afterwards.

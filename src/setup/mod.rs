@@ -22,7 +22,7 @@ pub use installation::{Installation, installed_hosts, titles, word_to_search};
 use ledger::Ledger;
 
 use crate::config::{DataFolder, Settings, SettingsFile};
-use crate::hosts::connection::{Setup, Status};
+use crate::hosts::connection::{Problem, Setup, Status};
 use crate::hosts::{HOSTS, Host};
 
 /// Answers to a host's offers, by name.
@@ -50,7 +50,10 @@ pub fn plan_connect_with(
     }
     let setup = setup(folder, host, &ledger, Some(settings));
     let direction = Direction::Connect { was_connected: host.status(&setup).connected };
-    let mut change = Change::new(folder, host, direction, host.connect(&setup)?, ledger);
+    let (mut plan, barriers) = (host.connect(&setup)?, host.barriers());
+    plan.notes.splice(..0, barriers.iter().map(|Problem { what, fix }| format!("Note that {what}: {fix}.")));
+    let mut change = Change::new(folder, host, direction, plan, ledger);
+    change.is_barred = !barriers.is_empty();
     change.installs_program = !program::is_current(folder)?;
     Ok(change)
 }
@@ -71,7 +74,12 @@ pub fn choices(folder: &DataFolder, host: &dyn Host) -> Choices {
 
 pub fn status(folder: &DataFolder, host: &dyn Host) -> Status {
     let settings = SettingsFile::read(folder).and_then(|file| file.settings()).ok();
-    host.status(&setup(folder, host, &Ledger::read(folder, host).unwrap_or_default(), settings.as_ref()))
+    let mut status =
+        host.status(&setup(folder, host, &Ledger::read(folder, host).unwrap_or_default(), settings.as_ref()));
+    if status.connected {
+        status.problems.splice(..0, host.barriers());
+    }
+    status
 }
 
 /// Whether summa is in the host, or was put there and may be still.

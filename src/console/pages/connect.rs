@@ -57,7 +57,11 @@ pub fn apply(request: &Request) -> Result<Response> {
             .respond(request));
     }
     let headline = format!("{} is {}.", change.host.title(), wording(request, &change).1);
-    Ok(request.finish(Link::to("connections"), Outcome::done(headline, change.apply()?)))
+    let outcome = match change.barred_headline() {
+        Some(barred) => Outcome::partial(barred, change.apply()?),
+        None => Outcome::done(headline, change.apply()?),
+    };
+    Ok(request.finish(Link::to("connections"), outcome))
 }
 
 fn page(request: &Request, change: &Change, choices: &Choices, warning: Markup) -> Page {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::config_file::{DATA_FOLDER, Settings};
-use super::obstacles::obstacles;
+use super::obstacles::{barriers, obstacles};
 use super::{ClaudeCode, PROFILE, WHOLE_FAILURES_VARIABLE, config_folder, items, plugin, writer};
 use crate::hosts::connection::{Connection, Offer, Plan, Problem, Setup, Status};
 use crate::hosts::{Folds, json};
@@ -131,6 +131,10 @@ impl Connection for ClaudeCode {
             problems.push(problem(what.into(), RECONNECT));
         }
         Status { connected: has_plugin || by_hand, problems }
+    }
+
+    fn barriers(&self) -> Vec<Problem> {
+        Install::read().map(|install| barriers(&install.settings)).unwrap_or_default()
     }
 
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {

@@ -9,9 +9,31 @@ use super::{config_folder, takeover};
 use crate::hosts::connection::{Problem, Setup};
 use crate::hosts::json;
 
+/// With any of these, summa does not run at all.
+pub fn barriers(settings: &Settings) -> Vec<Problem> {
+    let found = &settings.found;
+    [
+        (
+            found["disableAllHooks"] == true,
+            "all hooks are turned off",
+            "remove `disableAllHooks` from settings.json",
+        ),
+        (
+            found["enabledPlugins"]["summa@skills-dir"] == false && settings.marketplace_copy().is_none(),
+            "the plugin is disabled",
+            "run `claude plugin enable summa@skills-dir`",
+        ),
+    ]
+    .into_iter()
+    .filter(|(applies, ..)| *applies)
+    .map(|(_, what, fix)| Problem { what: what.into(), fix: fix.into() })
+    .chain(policies(&managed_settings(), settings.marketplace_copy()))
+    .collect()
+}
+
+/// With these it runs, but not as its settings say.
 pub fn obstacles(settings: &Settings, setup: &Setup) -> Vec<Problem> {
     let mut problems = users_choices(settings, setup);
-    problems.extend(policies(&managed_settings(), settings.marketplace_copy()));
     if setup.fold || setup.takeover.is_some() {
         problems.extend(last_version().and_then(|version| {
             let what = format!(
@@ -38,16 +60,6 @@ fn users_choices(settings: &Settings, setup: &Setup) -> Vec<Problem> {
             is_diverted,
             "Claude Code uses another archive than this one",
             "remove `env.SUMMA_DIR` from settings.json",
-        ),
-        (
-            found["disableAllHooks"] == true,
-            "all hooks are turned off",
-            "remove `disableAllHooks` from settings.json",
-        ),
-        (
-            found["enabledPlugins"]["summa@skills-dir"] == false && settings.marketplace_copy().is_none(),
-            "the plugin is disabled",
-            "run `claude plugin enable summa@skills-dir`",
         ),
         (
             compacts && found["autoCompactEnabled"] == false,

@@ -147,6 +147,11 @@ impl Connection for Codex {
         Status { connected: true, problems }
     }
 
+    fn barriers(&self) -> Vec<Problem> {
+        let turned_off = settings().ok().and_then(|(_, config)| hooks_turned_off(&config));
+        turned_off.into_iter().chain(super::policy::obstacles()).collect()
+    }
+
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
         json!({
             "hook_event_name": "PostToolUse", "session_id": session, "cwd": folder.to_string_lossy(),
@@ -195,13 +200,20 @@ impl Ceiling {
     }
 }
 
-/// What keeps Codex from running summa's hooks, and only the user may change.
+/// Codex still obeys the switch's older name.
+fn hooks_turned_off(config: &Config) -> Option<Problem> {
+    let switch = |name| Some((name, config.get(&["features", name])?.as_bool()?));
+    let (name, _) = switch("hooks").or_else(|| switch("codex_hooks")).filter(|(_, is_on)| !is_on)?;
+    let fix = format!("remove `{name} = false` from `[features]` in {}", config.path.display());
+    Some(Problem { what: "Codex's hooks are turned off".into(), fix })
+}
+
+/// What the user has still to do before Codex runs all of summa.
 fn obstacles(hooks: &HooksFile, config: &Config) -> Vec<Problem> {
     let mut problems = Vec::from_iter(hooks.rejection());
-    problems.extend(super::policy::obstacles());
-    if config.get(&["features", "hooks"]).and_then(|switch| switch.as_bool()) == Some(false) {
-        let fix = format!("remove `hooks = false` from `[features]` in {}", config.path.display());
-        problems.push(Problem { what: "Codex's hooks are turned off".into(), fix });
+    if config.get(&["mcp_servers", "summa", "enabled"]).and_then(|switch| switch.as_bool()) == Some(false) {
+        let fix = format!("remove `enabled = false` from `[mcp_servers.summa]` in {}", config.path.display());
+        problems.push(Problem { what: "summa's tools are turned off".into(), fix });
     }
     if hooks.hooks().iter().any(|hook| hook.is_summas() && !config.is_approved(&hook.slot)) {
         let what = "summa's hooks are awaiting your trust, and Codex silently skips them until then".into();

@@ -17,6 +17,20 @@ pub fn plugin(text: &str) -> Result<Option<String>> {
     Ok(inserted.find(|row| row["id"] == ID).map(|row| row["name"].as_str().unwrap_or_default().to_owned()))
 }
 
+/// Whether summa's row, or the last patch of it, says `disabled: true`.
+pub fn is_disabled(text: &str) -> bool {
+    let entries = entries(text).unwrap_or_default();
+    let mut is_disabled = None;
+    for entry in &entries {
+        if let Some(row) = entry["insert"].as_array().into_iter().flatten().find(|row| row["id"] == ID) {
+            is_disabled = Some(row["disabled"] == true);
+        } else if entry["id"] == ID && is_disabled.is_some() {
+            is_disabled = entry["disabled"].as_bool().or(is_disabled);
+        }
+    }
+    is_disabled == Some(true)
+}
+
 pub fn with_entry(text: &str, path: &str) -> Result<String> {
     if plugin(text)?.as_deref() == Some(path) {
         return Ok(text.to_owned());

@@ -73,6 +73,14 @@ impl Connection for Dsh {
         Status { connected: true, problems: Vec::from_iter(problem) }
     }
 
+    fn barriers(&self) -> Vec<Problem> {
+        let text = patch_path().and_then(|path| read_settings(&path)).ok().flatten().unwrap_or_default();
+        Vec::from_iter(config_file::is_disabled(&text).then(|| Problem {
+            what: "cordis.patch.yml turns summa off".into(),
+            fix: "remove `disabled: true` from its entry with `id: summa`".into(),
+        }))
+    }
+
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
         json!({
             "event": "tool_done", "session": session, "cwd": folder.to_string_lossy(),

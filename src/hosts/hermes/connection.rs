@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::config_file::{ConfigFile, Setting};
 use super::{Hermes, active_home, home};
-use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, read_settings};
+use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, host_home, read_settings};
 use crate::hosts::shim;
 use crate::platform;
 
@@ -99,6 +99,16 @@ impl Connection for Hermes {
         Status { connected: true, problems: Vec::from_iter(problem) }
     }
 
+    fn barriers(&self) -> Vec<Problem> {
+        let is_safe_mode = std::env::var("HERMES_SAFE_MODE")
+            .is_ok_and(|value| ["1", "true", "yes", "on"].contains(&value.trim().to_lowercase().as_str()));
+        let safe_mode = is_safe_mode.then(|| Problem {
+            what: "HERMES_SAFE_MODE turns off all plugins".into(),
+            fix: "unset it".into(),
+        });
+        safe_mode.into_iter().chain(managed_barrier()).collect()
+    }
+
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
         json!({
             "event": "tool_done", "session": session, "cwd": folder.to_string_lossy(),
@@ -106,6 +116,17 @@ impl Connection for Hermes {
             "result": json!({"output": output, "exit_code": 0, "error": null}).to_string(),
         })
     }
+}
+
+/// A list of plugins in an organisation's settings replaces the user's.
+fn managed_barrier() -> Option<Problem> {
+    let folder = host_home("HERMES_MANAGED_DIR", "/etc/hermes")?;
+    let managed = read_config(&folder).ok()?;
+    let is_left_out = managed.get(ENABLED).is_array() && !managed.lists(ENABLED, NAME);
+    (is_left_out || managed.lists(DISABLED, NAME)).then(|| Problem {
+        what: format!("`plugins` in {} keeps summa from loading", folder.join(CONFIG_FILE).display()),
+        fix: "ask your administrator to allow it".into(),
+    })
 }
 
 fn needs_engine(setup: &Setup) -> bool {

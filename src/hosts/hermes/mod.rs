@@ -46,7 +46,7 @@ fn home() -> Option<PathBuf> {
 fn active_home() -> Option<PathBuf> {
     let home = home()?;
     let is_profile = home.parent().is_some_and(|parent| parent.ends_with("profiles"));
-    let chosen = std::fs::read_to_string(home.join("active_profile")).unwrap_or_default();
+    let chosen = std::fs::read_to_string(home.join("active_profile")).unwrap_or_default().to_lowercase();
     let name = Path::new(chosen.trim()).file_name().filter(|name| !is_profile && *name != "default");
     let profile = name.map(|name| home.join("profiles").join(name));
     Some(profile.filter(|profile| profile.is_dir()).unwrap_or(home))

@@ -51,6 +51,13 @@ impl Connection for Pi {
         Status { connected: true, problems: Vec::from_iter(stale) }
     }
 
+    fn barriers(&self) -> Vec<Problem> {
+        Vec::from_iter(home().and_then(|home| turning_off(&home)).map(|entry| Problem {
+            what: format!("`{entry}` under `extensions` in Pi's settings.json turns summa off"),
+            fix: "turn summa.js on in `pi config`".into(),
+        }))
+    }
+
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
         json!({
             "event": "tool_result", "session": session, "cwd": folder.to_string_lossy(),
@@ -58,6 +65,23 @@ impl Connection for Pi {
             "content": [{"type": "text", "text": output}],
         })
     }
+}
+
+/// The entry that keeps Pi from loading the extension: `-PATH`, or `!PATTERN` unless there is a `+PATH`.
+fn turning_off(home: &Path) -> Option<String> {
+    let settings = crate::hosts::json::parse(&std::fs::read(home.join("settings.json")).ok()?)?;
+    let paths = [Path::new("extensions/summa.js"), &home.join("extensions/summa.js")];
+    let is_path = |entry: &str| paths.contains(&Path::new(entry.trim_start_matches("./")));
+    let is_pattern = |entry: &str| {
+        let glob = globset::GlobBuilder::new(entry).literal_separator(true).build();
+        glob.map(|glob| glob.compile_matcher())
+            .is_ok_and(|glob| glob.is_match("summa.js") || paths.iter().any(|path| glob.is_match(path)))
+    };
+    let find = |sign: char, fits: &dyn Fn(&str) -> bool| {
+        let mut entries = settings["extensions"].as_array()?.iter().filter_map(Value::as_str);
+        entries.find(|entry| entry.strip_prefix(sign).is_some_and(fits)).map(str::to_owned)
+    };
+    find('-', &is_path).or_else(|| find('!', &is_pattern).filter(|_| find('+', &is_path).is_none()))
 }
 
 fn extension_path() -> Result<PathBuf> {

@@ -110,7 +110,27 @@ fn it_says_when_a_host_is_newer_than_the_tested_one() {
 
 #[test]
 fn connect_claims_no_success_where_the_host_would_not_run_summa() {
-    assert!(!home_with("{}").run(CONNECT).ok().contains("will not work"));
-    let said = home_with(r#"{"disableAllHooks": true}"#).run(CONNECT).ok();
-    assert!(said.contains("will not work") && said.contains("disableAllHooks"), "{said}");
+    let dsh = "- insert:\n    - id: summa\n      name: PLUGIN\n- id: summa\n  disabled: true\n";
+    for (host, file, text, named) in [
+        ("claude-code", ".claude/settings.json", r#"{"disableAllHooks": true}"#, "disableAllHooks"),
+        ("codex", ".codex/config.toml", "[features]\ncodex_hooks = false\n", "codex_hooks"),
+        ("pi", ".pi/agent/settings.json", r#"{"extensions": ["-extensions/summa.js"]}"#, "pi config"),
+        ("pi", ".pi/agent/settings.json", r#"{"extensions": ["!*.js"]}"#, "!*.js"),
+        ("hermes", "managed/config.yaml", "plugins:\n  enabled: [audit]\n", "administrator"),
+        ("dsh", ".dsh/cordis.patch.yml", dsh, "disabled: true"),
+    ] {
+        let home = Home::new();
+        let plugin = json!(home.data.join("plugins").join("dsh").join("plugin.mjs")).to_string();
+        home.write(home.root.join(file), text.replace("PLUGIN", &plugin));
+        let run = |arguments: &[&str]| {
+            let mut command = home.command(arguments);
+            crate::harness::finish(command.env("HERMES_MANAGED_DIR", home.root.join("managed")), b"")
+        };
+        for arguments in [&["connect", host, "--yes"][..], &["setup", "--yes"], &["doctor"]] {
+            let said = run(arguments);
+            assert!(said.code == Some(1) && said.stdout.contains(named), "{arguments:?}: {}", said.stdout);
+        }
+        fs::remove_file(home.root.join(file)).unwrap();
+        assert!(run(&["connect", host, "--yes"]).ok().contains("is connected"));
+    }
 }
