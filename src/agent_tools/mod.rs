@@ -96,10 +96,12 @@ impl Tool {
             arguments: Arguments::check(self.parameters, arguments)?,
             confirmed,
         })?;
-        Ok(match (reply, verify::damage_notice(&archive.folder)) {
-            (Reply::Text(text), Some(damage)) => format!("{text}\n{} {damage}", markers::TAG).into(),
-            (reply, _) => reply,
-        })
+        let Reply::Text(mut text) = reply else { return Ok(reply) };
+        let damage = verify::damage_notice(&archive.folder).map(String::from);
+        for notice in archive.backlog.take_notice().into_iter().chain(damage) {
+            text += &format!("\n{} {notice}", markers::TAG);
+        }
+        Ok(text.into())
     }
 }
 

@@ -34,6 +34,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use self::capture::Backlog;
 use crate::config::{DataFolder, Settings, SettingsFile};
 use crate::log::{Log, Prepared};
 use crate::model::{DocId, Fact, Meta, Time};
@@ -64,6 +65,7 @@ enum Role {
 pub struct Archive {
     pub folder: DataFolder,
     pub settings: Settings,
+    pub backlog: Backlog,
     log: Log,
     redactor: Redactor,
     role: Role,
@@ -107,6 +109,7 @@ impl Archive {
         Ok(Self {
             folder,
             settings,
+            backlog: Backlog::default(),
             log,
             redactor,
             role,
@@ -119,6 +122,11 @@ impl Archive {
 
     pub fn reporting_to(self, reporter: Reporter) -> Self {
         Self { reporter: Some(reporter), ..self }
+    }
+
+    /// For a caller that words its answer after the archive is gone.
+    pub fn noting_in(self, backlog: &Backlog) -> Self {
+        Self { backlog: backlog.clone(), ..self }
     }
 
     /// Once `stop` is set, long work ends at the next point at which that is safe.
@@ -171,6 +179,7 @@ impl Archive {
     }
 
     /// A snapshot that also holds the last rows of live conversations, which no hook may have followed.
+    /// Where there is no time for all of them, [`Self::backlog`] says so.
     pub fn lookup(&self) -> Result<Snapshot> {
         self.collect_recent();
         let snapshot = self.snapshot()?;

@@ -110,6 +110,7 @@ pub fn main() -> ExitCode {
     );
     let outcome = dispatch(command);
     terminal::end_progress();
+    terminal::BACKLOG.take_notice().into_iter().for_each(terminal::note);
     if let Some(folder) = DataFolder::locate().ok().filter(|_| reads_records) {
         verify::damage_notice(&folder).into_iter().for_each(terminal::note);
     }

@@ -15,8 +15,9 @@ use super::{Console, reply};
 use crate::archive::Archive;
 use crate::archive::browse::conversations::with_code;
 use crate::archive::browse::{Conversation, Snapshot};
+use crate::archive::capture::Backlog;
 use crate::config::{DataFolder, ungrouped};
-use crate::model::Time;
+use crate::model::{RecordNo, Time};
 
 /// Marks an error as being about something that is not there.
 #[derive(Debug, thiserror::Error)]
@@ -28,11 +29,12 @@ pub struct Request<'a> {
     pub method: Method,
     fields: Vec<(String, String)>,
     loading: Loading,
+    backlog: Backlog,
 }
 
 impl<'a> Request<'a> {
     pub(super) fn new(console: &'a Console, method: Method, fields: Vec<(String, String)>) -> Self {
-        Self { console, method, fields, loading: console.loads.begin() }
+        Self { console, method, fields, loading: console.loads.begin(), backlog: Backlog::default() }
     }
 
     /// Equal for the same form, sent again to the same path.
@@ -56,11 +58,13 @@ impl<'a> Request<'a> {
 
     /// Pages print numbers as `1,234`, so that is read too.
     pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
-        let parse = |typed: &str| {
-            let number = ungrouped(typed.trim()).and_then(|digits| digits.parse().ok());
-            number.with_context(|| format!("`{name}` must be a whole number"))
-        };
-        self.text(name).map(parse).transpose()
+        self.text(name).map(|typed| whole_number(name, typed)).transpose()
+    }
+
+    /// A record's number, also as a citation writes it: `r12` or `[r12]`.
+    pub fn record(&self, name: &str) -> Result<Option<RecordNo>> {
+        let bare = self.text(name).map(|typed| typed.trim().trim_matches(['[', ']', '#', 'r', 'R']));
+        bare.map(|digits| whole_number(name, digits)).transpose()
     }
 
     /// The fields `since` and `until`. A day in `until` counts to its end.
@@ -99,7 +103,14 @@ impl<'a> Request<'a> {
     }
 
     pub fn archive(&self) -> Result<Archive> {
-        Ok(Archive::open_at(self.folder().clone())?.reporting_to(self.loading.reporter()))
+        Ok(Archive::open_at(self.folder().clone())?
+            .noting_in(&self.backlog)
+            .reporting_to(self.loading.reporter()))
+    }
+
+    /// Says so if this request's lookups went without some conversation's newest turns.
+    pub fn backlog_notice(&self) -> Option<String> {
+        self.backlog.take_notice()
     }
 
     /// The conversation that the field `code` names.
@@ -124,4 +135,9 @@ impl<'a> Request<'a> {
     pub fn finish(&self, back: Link, outcome: Outcome) -> Response {
         reply::redirect(&self.jobs().keep(back, outcome).to_string())
     }
+}
+
+fn whole_number<T: FromStr>(name: &str, typed: &str) -> Result<T> {
+    let number = ungrouped(typed.trim()).and_then(|digits| digits.parse().ok());
+    number.with_context(|| format!("`{name}` must be a whole number"))
 }

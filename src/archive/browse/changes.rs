@@ -59,7 +59,9 @@ fn collect(value: &Value, pairs: &mut Vec<(String, String)>) {
 }
 
 fn lines(old: &str, new: &str) -> String {
+    let is_unseen = old != new && old.lines().eq(new.lines());
     let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
-    diff.iter_all_changes().map(|change| format!("{}{}\n", change.tag(), change.value())).collect()
+    let lines = diff.iter_all_changes().map(|change| format!("{}{}\n", change.tag(), change.value()));
+    lines.chain(is_unseen.then(|| "\\ Only the line ends changed\n".to_owned())).collect()
 }

@@ -1,6 +1,7 @@
 //! Finding a conversation by its title, code, date or file, and what stands at the top of its page.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -8,16 +9,18 @@ use crate::archive::Archive;
 use crate::archive::caller::Caller;
 use crate::archive::conversations::{self, ListRequest, Subject, list};
 use crate::archive::projects::Projects;
+use crate::config::project::expand_home;
 use crate::model::ConversationId;
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
 use crate::projections::history::History;
 use crate::projections::session_events::WorkState;
+use crate::text::analyser::folded;
 
 #[derive(Clone, Default)]
 pub struct Filter {
     pub list: ListRequest,
-    /// Words of its title, or the start of its code or session id. It finds subagents too.
+    /// Words of its title, the start of its code or session id, or a line that holds its `#code`. It finds subagents too.
     pub name: Option<String>,
     /// A file that it edited or read.
     pub file: Option<String>,
@@ -25,14 +28,19 @@ pub struct Filter {
 
 pub fn find(snapshot: &Snapshot, filter: &Filter) -> Result<Vec<Conversation>> {
     let request = ListRequest { subagents: filter.name.is_some(), ..filter.list.clone() };
-    let file = filter.file.as_ref().map(|path| Subject::File(path.trim().to_owned()));
+    let file = filter.file.as_ref().map(|typed| {
+        let path = expand_home(Path::new(typed.trim().trim_matches(['"', '\'', '`'])));
+        Subject::File(path.to_string_lossy().into_owned())
+    });
     let found = conversations::find(snapshot, &request, file.as_ref())?;
     let mut found: Vec<_> = found.into_iter().map(|found| found.conversation).collect();
     let name = filter.name.as_deref().unwrap_or_default().trim().to_lowercase();
     let id = name.trim_start_matches('#');
+    let words: Vec<_> = name.split_whitespace().map(folded).collect();
     found.retain(|conversation| {
-        let title = conversation.title().to_lowercase();
-        name.split_whitespace().all(|word| title.contains(word))
+        let title = folded(conversation.title());
+        words.iter().all(|word| title.contains(word))
+            || name.split(|c: char| c != '#' && !c.is_alphanumeric()).any(|word| word == conversation.code)
             || (id.len() > 2 && conversation.code.trim_start_matches('#').starts_with(id))
             || (id.len() > 7 && conversation.session.starts_with(id))
     });

@@ -46,7 +46,12 @@ impl Finder {
         match self {
             Self::Pattern(pattern) => {
                 let matches = pattern.find_iter(text).filter(|one| !one.is_empty());
-                found.extend(matches.map(|one| Found { bytes: one.range(), terms: 1 }));
+                found.extend(matches.map(|one| {
+                    // A page opens where a match starts, and a line end has no place on it.
+                    let visible = one.as_str().trim_start_matches(['\r', '\n']);
+                    let start = if visible.is_empty() { one.start() } else { one.end() - visible.len() };
+                    Found { bytes: start..one.end(), terms: 1 }
+                }));
             }
             Self::Terms(sought) => Analyser::default().terms(text, &mut |term| {
                 if let Some(index) = sought.iter().position(|one| is_same_term(one, term.text)) {

@@ -12,6 +12,6 @@ pub mod spellings;
 
 // What these lookups take and return, so that a door need not reach past `archive`.
 pub use crate::projections::catalog::{Conversation, Totals, TreeRow};
-pub use crate::projections::session_events::{FileChange, Place};
+pub use crate::projections::session_events::{Failure, FileChange, Place};
 pub use crate::projections::summary_tree::{Node, NodeState};
 pub use crate::projections::{Snapshot, View};

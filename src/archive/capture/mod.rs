@@ -3,6 +3,7 @@
 //! The saved cursor never passes a row that is not durable in the log, and is cleared before any append.
 //! So a crash costs a comparison with the catalog, never a record.
 
+mod backlog;
 mod disabled;
 mod exclusion;
 mod follow;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+pub use self::backlog::Backlog;
 pub(super) use self::exclusion::{call_reaches_excluded, lists_excluded, reaches_excluded};
 pub(super) use self::follow::{changed_files, touched_files};
 pub(super) use self::intake::{Intake, Wanted};
@@ -153,19 +155,32 @@ impl Archive {
         Ok(())
     }
 
-    /// Captures the new rows of recently active conversations. A locked one is skipped, since a hook is capturing it.
+    /// Captures the new rows of recently active conversations, and notes how many it had to leave unfinished.
     pub(super) fn collect_recent(&self) {
         let Ok(reader) = self.log.reader() else { return };
         // Checking a cursor against a sealed segment would slow every lookup, so that is left to the background.
         let is_sound =
             |end: Anchor| end.number < reader.head().active_from || reader.has_anchor(end).unwrap_or(true);
+        let mut unfinished = 0;
         for (_, id) in self.live_sessions().into_iter().take(RECENT_SESSIONS) {
-            let deadline = Some(Instant::now() + LOOKUP_TIME);
-            match self.collect(id, is_sound, Duration::from_millis(500), deadline) {
-                Err(error) if !is_busy_or_unwritable(&error) => self.record_failed_capture(id, &error),
-                _ => {}
+            let deadline = Instant::now() + LOOKUP_TIME;
+            match self.collect(id, is_sound, Duration::from_millis(500), Some(deadline)) {
+                // A capture that ran out of time leaves no cursor.
+                Ok(()) if Instant::now() >= deadline => {
+                    let cursor = self.session_state(id).and_then(|state| state.capture.cursor);
+                    unfinished += usize::from(cursor.is_none());
+                }
+                Ok(()) => {}
+                // A hook or the background child has the conversation's lock, and is capturing it.
+                Err(error) if io_cause(&error).is_some_and(|cause| cause.kind() == ErrorKind::TimedOut) => {
+                    unfinished += 1;
+                }
+                // A lookup in a read-only sandbox is no fault.
+                Err(error) if io_cause(&error).is_some_and(is_unwritable) => {}
+                Err(error) => self.record_failed_capture(id, &error),
             }
         }
+        self.backlog.note(unfinished);
     }
 
     /// Captures the new rows of every live conversation, and deletes the state of those that ended long ago.
@@ -219,11 +234,6 @@ impl Archive {
         }
         Ok(())
     }
-}
-
-/// Neither is a fault: a hook holds the conversation's lock, or the lookup runs in a read-only sandbox.
-fn is_busy_or_unwritable(error: &anyhow::Error) -> bool {
-    io_cause(error).is_some_and(|cause| cause.kind() == ErrorKind::TimedOut || is_unwritable(cause))
 }
 
 impl SessionState {

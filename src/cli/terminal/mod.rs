@@ -6,7 +6,7 @@ mod screen;
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
@@ -16,6 +16,7 @@ pub use screen::{Look, Screen};
 
 use crate::archive::Archive;
 use crate::archive::caller::Caller;
+use crate::archive::capture::Backlog;
 use crate::archive::conversations::{self, TIME_FORMS};
 use crate::model::{Kind, Time};
 use crate::projections::Snapshot;
@@ -28,6 +29,8 @@ const QUIET_TIME: Duration = Duration::from_millis(500);
 const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
 static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+/// What the command's lookups went without.
+pub static BACKLOG: LazyLock<Backlog> = LazyLock::new(Backlog::default);
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Output {
@@ -109,7 +112,7 @@ impl Code {
 pub fn open_archive() -> Result<Archive> {
     let next_update = Mutex::new(Instant::now() + QUIET_TIME);
     let is_terminal = io::stderr().is_terminal();
-    Ok(Archive::open()?.reporting_to(Arc::new(move |stage, done, total| {
+    Ok(Archive::open()?.noting_in(&BACKLOG).reporting_to(Arc::new(move |stage, done, total| {
         let mut next_update = next_update.lock().unwrap_or_else(PoisonError::into_inner);
         if Instant::now() < *next_update {
             return;

@@ -65,6 +65,7 @@ impl Page {
                     (sidebar)
                     main #content {
                         (parts::outcomes(&outcomes))
+                        @if let Some(notice) = request.backlog_notice() { (parts::warning(&notice)) }
                         (self.body)
                     }
                     #toast role="status" hidden {}

@@ -103,6 +103,11 @@ pub fn warning(text: &str) -> Markup {
     html! { .notice.warn { p { (message(text)) } } }
 }
 
+/// Why a search or a filter was refused.
+pub fn failure(text: &str) -> Markup {
+    html! { .notice.bad role="alert" { p { (message(text)) } } }
+}
+
 pub fn host(name: &str) -> Markup {
     html! { span.host data-host=(name) { span.dot {} (words::host_name(name)) } }
 }

@@ -1,6 +1,7 @@
 //! The list of conversations, by project, and the ways to narrow it.
 
 use anyhow::Result;
+use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
 
@@ -28,10 +29,13 @@ pub fn chosen(request: &Request, snapshot: &Snapshot) -> Result<Vec<Conversation
 
 pub fn show(request: &Request) -> Result<Response> {
     let snapshot = request.archive()?.lookup()?;
-    let (all, chosen) = (find(&snapshot, &Filter::default())?, chosen(request, &snapshot)?);
+    let (all, filtered) = (find(&snapshot, &Filter::default())?, chosen(request, &snapshot));
+    // Filters that are refused stay on the page, where they can be corrected.
+    let refusal = filtered.as_ref().err().map(words::error);
+    let chosen = filtered.unwrap_or_default();
     let (shown, pager) = lists::paged(request, &chosen, &request.link_keeping("./", &FILTERS))?;
     let records: u64 = chosen.iter().map(|conversation| u64::from(conversation.shown_records)).sum();
-    let lede = match all.is_empty() {
+    let lede = match all.is_empty() || refusal.is_some() {
         true => "Every turn with your agents, kept word for word.".to_owned(),
         false => format!(
             "{} and {}, kept word for word.",
@@ -50,14 +54,15 @@ pub fn show(request: &Request) -> Result<Response> {
             ))
         } @else {
             (toolbar(request, &all)?)
-            @if shown.is_empty() {
+            @if let Some(reason) = &refusal { (parts::failure(reason)) } @else if shown.is_empty() {
                 (parts::empty("No conversation fits", "Try fewer or wider filters.", html! { a.button href="./" { "Show all" } }))
             }
             @for group in by_project(shown) { (project_group(&group)) }
             (pager)
         }
     };
-    Ok(Page::new(Section::Conversations, "Conversations", body).respond(request))
+    let status = if refusal.is_some() { StatusCode::BAD_REQUEST } else { StatusCode::OK };
+    Ok(Page::new(Section::Conversations, "Conversations", body).with_status(status).respond(request))
 }
 
 fn actions(request: &Request) -> Markup {

@@ -48,6 +48,9 @@ pub fn download(request: &Request) -> Result<Response> {
     let chosen = FORMATS.into_iter().find(|(_, name, ..)| request.text("format") == Some(name));
     let (format, _, extension, _) = chosen.context("`format` must be markdown, raw or bundle")?;
     let conversation = request.text("code").map(|_| request.conversation(&archive.lookup()?)).transpose()?;
+    if let Some(notice) = request.backlog_notice() {
+        request.jobs().keep(Link::to("./"), Outcome::partial("The export may be incomplete.", vec![notice]));
+    }
     let name =
         conversation.as_ref().map_or("export", |conversation| conversation.code.trim_start_matches('#'));
     let name = format!("summa-{name}.{extension}");

@@ -44,6 +44,7 @@ pub fn show(request: &Request) -> Result<Response> {
         )
     });
     let snapshot = archive.snapshot()?;
+    let answer = answer.map(|answer| anyhow::Ok((answer?, named_conversations(request, &snapshot, scope)?)));
     let lede = html! {
         @if let Some(code) = request.text("code") {
             "Within " a href=(Link::conversation(code)) { "#" (code) } ". "
@@ -55,9 +56,9 @@ pub fn show(request: &Request) -> Result<Response> {
         div role="search" { (toolbar(request, &snapshot)?) }
         @match &answer {
             None => (parts::empty("What are you looking for?", "Plain words work best. No character is an operator, so paths and code can be pasted as they are.", html! {})),
-            Some(Err(error)) => .notice.bad role="alert" { p { (parts::message(&words::error(error))) } },
-            Some(Ok(answer)) => {
-                (named_conversations(request, &snapshot, scope)?)
+            Some(Err(error)) => (parts::failure(&words::error(error))),
+            Some(Ok((answer, named))) => {
+                (named)
                 (caveats(answer))
                 (hits(request, &snapshot, answer, limit))
             }

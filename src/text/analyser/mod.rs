@@ -156,7 +156,14 @@ fn ties(gap: &[u8]) -> bool {
     matches!(gap, b"." | b"-" | b"/" | b"\\" | b":" | b"::" | b"->" | b"@" | b"'") || gap == "’".as_bytes()
 }
 
-/// Lower case, without accents or underscores.
+/// A whole text as a search compares its words: in lower case, without accents or underscores.
+pub fn folded(text: &str) -> String {
+    let mut folded = String::new();
+    scripts::fold(text, &mut folded, usize::MAX);
+    folded
+}
+
+/// The same for one word, cut to the length of a term.
 fn fold(word: &str, folded: &mut String) {
     folded.clear();
     if word.is_ascii() {

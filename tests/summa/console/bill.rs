@@ -169,3 +169,30 @@ fn the_state_of_the_work_stands_above_the_records() {
     let state = page.split_once("Where things stand").unwrap().1.split_once("Summary layers").unwrap().0;
     assert!(state.contains("1db3bcf</a> Mend the parser") && state.contains("parses_dates"), "{state}");
 }
+
+#[test]
+fn the_state_of_the_work_claims_what_a_handoff_does() {
+    let home = Home::new();
+    let chat = home.chat("work");
+    chat.user("Fix SHOP-412");
+    chat.bash("cargo build", "    Finished `dev` profile [unoptimized] target(s) in 2.31s");
+    let call = chat.call("Bash", &json!({"command": "go test ./cart && go test ./till"}));
+    chat.result(&call, "Exit code 1\n--- FAIL: TestTotal (0.00s)\nFAIL", true);
+    chat.bash("git stash", "Saved working directory and index state WIP on main: 1db3bcf Mend");
+    chat.bash("git status --short", " M go.mod\n?? notes.md");
+    let call = chat.call("Edit", &json!({"file_path": "go.mod", "old_string": "a", "new_string": "b"}));
+    chat.result(&call, "The file has been updated.", false);
+    chat.stop();
+    let page = Console::start(&home).get(&format!("conversation?code={}", codes(&home)[0])).ok();
+    let state = page.split_once("Where things stand").unwrap().1.split_once("</section>").unwrap().0;
+    for (row, says) in [
+        ("Failing", "At least one of"),
+        ("Seen to pass", "cargo build</a> <span class=\"tag\">files changed since"),
+        ("Uncommitted", "go.mod, notes.md (untracked)"),
+        ("Uncommitted", "no pop recorded"),
+        ("Links and tickets", "SHOP-412"),
+    ] {
+        let mut rows = state.split("<dt>");
+        assert!(rows.any(|shown| shown.starts_with(row) && shown.contains(says)), "{says}: {state}");
+    }
+}

@@ -1,6 +1,10 @@
 //! Every hit lands on its words, every list reaches all that it counts, and records read as they were written.
 
+use std::time::Duration;
+
 use serde_json::json;
+use summa::model::ConversationId;
+use summa::platform::Lock;
 
 use super::{Console, codes, heron_chat, quoted_after};
 use crate::harness::{Home, doc_id};
@@ -133,5 +137,78 @@ fn the_users_words_stand_as_typed_and_edits_read_as_diffs() {
     );
     for line in ["removed\">-new_string: 1", "added\">+new_string: 2", "removed\">-q", "added\">+r"] {
         assert!(page.contains(line), "{line}");
+    }
+}
+
+#[test]
+fn names_paths_and_record_numbers_are_read_as_people_paste_them() {
+    let home = Home::new();
+    let chat = home.chat("street");
+    chat.user("Map the Straße by the café");
+    let call = chat.call("Read", &json!({"file_path": home.project.join("old maps.txt")}));
+    chat.result(&call, "a map", false);
+    chat.stop();
+    let (code, console) = (codes(&home).remove(0), Console::start(&home));
+    let is_listed = |filter: &str| console.get(&format!("?{filter}")).ok().contains("by the café");
+    assert!(is_listed("name=STRASSE+cafe") && is_listed("file=%22old+maps.txt%22"));
+    assert!(is_listed(&format!("name=Continue+summa+conversation+%23{code}.")));
+    assert!(!is_listed(&format!("name=Continue+summa+conversation+%23{code}0")));
+    for typed in ["r2", "%5Br2%5D", "%232"] {
+        let page = console.get(&format!("conversation?code={code}&record={typed}")).ok();
+        assert_eq!(quoted_after(page.split_once("record chosen").unwrap().1, "id=\""), "r2");
+    }
+}
+
+#[test]
+fn line_ends_hide_neither_a_match_nor_an_edit() {
+    let home = Home::new();
+    let chat = home.chat("ends");
+    chat.call("Edit", &json!({"file_path": "a.bat", "old_string": "a\r\nb", "new_string": "a\nb"}));
+    chat.bash("cat report", &format!("{}dotterel\n", "no bird here\n".repeat(9000)));
+    chat.stop();
+    let console = Console::start(&home);
+    assert!(first_hit(&console, "search?mode=regex&q=%5Cndotterel").contains("<mark id=\"match\">dotterel"));
+    let page = console.get(&format!("conversation?code={}", codes(&home)[0])).ok();
+    assert!(page.contains("Only the line ends changed"), "{page}");
+}
+
+#[test]
+fn turns_that_are_still_being_archived_are_announced_at_every_door() {
+    const NOTICE: &str = "The newest turns of 1 conversation are still being archived";
+    let home = Home::new();
+    let chat = home.chat("busy");
+    chat.user("Count the terns");
+    chat.stop();
+    let (code, console) = (codes(&home).remove(0), Console::start(&home));
+    chat.assistant("There are forty.");
+    // As the background child does while it works through a backlog.
+    let name = format!("locks/conversation-{:02x}", ConversationId::new("claude-code", "busy", None).0 >> 56);
+    let lock = Lock::take(&home.data.join(name), Duration::from_secs(60)).unwrap();
+    let address = format!("conversation?code={code}");
+    for page in ["", "savings", "search?q=forty", &address] {
+        assert!(console.get(page).ok().contains(NOTICE), "{page}");
+    }
+    console.get(&format!("export?format=raw&code={code}")).ok();
+    assert!(console.get("settings").ok().contains("The export may be incomplete"));
+    assert!(home.run(&["show", &code]).stderr.contains(NOTICE));
+    assert!(home.tool("lcm_continue", json!({"conversation": code})).ok().contains(NOTICE));
+    drop(lock);
+    let page = console.get(&address).ok();
+    assert!(page.contains("There are forty.") && !page.contains(NOTICE), "{page}");
+}
+
+#[test]
+fn a_filter_that_is_refused_stays_in_its_form() {
+    let home = Home::new();
+    heron_chat(&home);
+    let console = Console::start(&home);
+    for (address, reason) in [
+        ("?name=nest&since=2030-01-01&until=2020-01-01", "before its start"),
+        ("search?q=nest&since=2030-01-01&until=2020-01-01", "before its start"),
+        ("?name=nest&file=.", "names no file"),
+    ] {
+        let refused = console.get(address);
+        assert_eq!(refused.status, 400);
+        assert!(refused.body.contains(reason) && refused.body.contains("value=\"nest\""), "{}", refused.body);
     }
 }

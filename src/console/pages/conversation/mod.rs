@@ -65,7 +65,7 @@ pub fn show(request: &Request) -> Result<Response> {
     let snapshot = archive.lookup()?;
     let conversation = request.conversation(&snapshot)?;
     let layers = Layers::open(&archive, &snapshot, &conversation)?;
-    let record: Option<RecordNo> = request.number("record")?;
+    let record = request.record("record")?;
     ensure!(
         record <= Some(conversation.records),
         "{} ends at record {}",

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use crate::archive::Archive;
 use crate::archive::browse::conversations::{Standing, standing};
-use crate::archive::browse::{Conversation, FileChange, Place, Snapshot};
+use crate::archive::browse::{Conversation, Failure, FileChange, Place, Snapshot};
 use crate::console::html::{Link, parts};
 use crate::console::reply;
 use crate::console::request::Request;
@@ -61,12 +61,35 @@ fn rows(Standing { state, codes }: &Standing) -> Vec<(&'static str, Vec<Markup>)
         let link = codes.get(place.part).map(|code| Link::record(code, place.record));
         html! { a.mono href=[link] { (one_line(text, ITEM_CHARS)) } }
     };
-    let failing = state.failing.iter().map(|failure| {
+    let changed_since = |place: Place| {
+        html! { @if state.has_changed_since(place) { " " span.tag { "files changed since" } } }
+    };
+    let failure = |failure: &Failure| {
         html! {
-            (cited(failure.place, &failure.command)) " " span.faint { (one_line(&failure.reason, ITEM_CHARS)) }
-            @if failure.tried_again.is_some() { " " span.tag { "ran again, with no result to see" } }
+            @if failure.one_of.is_empty() { (cited(failure.place, &failure.command)) } @else { "At least one of " }
+            @for (index, step) in failure.one_of.iter().enumerate() {
+                @if index > 0 { ", " } (cited(failure.place, step))
+            }
+            " " span.faint { (one_line(&failure.reason, ITEM_CHARS)) }
+            @if failure.tried_again.is_some() { " " span.tag { "it or a like command ran again" } }
+            @else { (changed_since(failure.place)) }
+        }
+    };
+    let passed = (state.passed.iter())
+        .map(|passed| html! { (cited(passed.place, &passed.command)) (changed_since(passed.place)) });
+    let status = state.git_status.iter().map(|status| {
+        html! {
+            (cited(status.place, "git status")) " "
+            @if status.uncommitted.is_empty() { "showed a clean tree" } @else { span.mono { (status.uncommitted.join(", ")) } }
+            (changed_since(status.place))
         }
     });
+    let stashes = state
+        .stashes
+        .iter()
+        .map(|place| html! { (cited(*place, "git stash")) " " span.tag { "no pop recorded" } });
+    let links = state.links.iter().map(|link| cited(link.place, &link.url));
+    let tickets = state.tickets.iter().map(|ticket| cited(ticket.place, &ticket.name));
     let refused = state.refused.iter().map(|refusal| {
         html! { (cited(refusal.place, &refusal.call)) " " span.tag { @if refusal.by_user { "by you" } @else { "by a rule" } } }
     });
@@ -80,6 +103,8 @@ fn rows(Standing { state, codes }: &Standing) -> Vec<(&'static str, Vec<Markup>)
     let commits = state.commits.iter().map(|commit| {
         html! {
             (cited(commit.place, if commit.hash.is_empty() { "commit" } else { &commit.hash })) " " (commit.subject)
+            @if let Some(branch) = commit.branch.as_ref().filter(|_| commit.branch != state.branch) { span.faint { " on " (branch) } }
+            @if let Some(folder) = &commit.folder { span.faint { " in " (folder) } }
             @if commit.pushed { " " span.tag.good { "pushed" } }
             @if commit.rewritten { " " span.tag { "rebased or reset since" } }
         }
@@ -97,11 +122,14 @@ fn rows(Standing { state, codes }: &Standing) -> Vec<(&'static str, Vec<Markup>)
     });
     vec![
         ("Branch", state.branch.iter().map(|branch| html! { span.mono { (branch) } }).collect()),
-        ("Failing", failing.collect()),
+        ("Failing", state.failing.iter().map(failure).collect()),
+        ("Failed, perhaps mended", state.unconfirmed.iter().map(failure).collect()),
+        ("Seen to pass", passed.collect()),
         ("Refused", refused.collect()),
         ("Open tasks", tasks.collect()),
+        ("Uncommitted", status.chain(stashes).collect()),
         ("Commits", commits.collect()),
-        ("Links", state.links.iter().map(|link| cited(link.place, &link.url)).collect()),
+        ("Links and tickets", links.chain(tickets).collect()),
         ("Changed files", files.collect()),
     ]
 }
