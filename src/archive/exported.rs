@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::conversations::{ListRequest, list};
+use super::projects;
 use crate::log::LogError;
 use crate::model::{ConversationId, DocId, Fact, Forgotten, Key, Meta, Record, Time};
 use crate::projections::Snapshot;
@@ -24,13 +25,21 @@ pub struct Coverage<'a> {
     extent: &'a Extent,
     /// With their subagents. `None` for all.
     pub conversations: Option<HashSet<ConversationId>>,
+    /// The chosen project, and the folders whose history is its own. `None` for all.
+    projects: Option<Vec<String>>,
 }
 
 impl<'a> Coverage<'a> {
     pub(super) fn of(extent: &'a Extent, catalog: &Catalog) -> Result<Self> {
+        let projects = match &extent.project {
+            Some(project) => Some([vec![project.clone()], projects::linked(catalog, project)?].concat()),
+            None => None,
+        };
         let mut unvisited = match extent.conversation {
             Some(id) => vec![id],
-            None if *extent == Extent::default() => return Ok(Self { extent, conversations: None }),
+            None if *extent == Extent::default() => {
+                return Ok(Self { extent, conversations: None, projects });
+            }
             None => {
                 let request = ListRequest {
                     project: extent.project.clone(),
@@ -48,7 +57,7 @@ impl<'a> Coverage<'a> {
                 unvisited.extend(catalog.subagents(id)?);
             }
         }
-        Ok(Self { extent, conversations: Some(family) })
+        Ok(Self { extent, conversations: Some(family), projects })
     }
 
     pub fn has_conversation(&self, id: ConversationId) -> bool {
@@ -56,10 +65,14 @@ impl<'a> Coverage<'a> {
     }
 
     pub fn has_erasure(&self, erasure: &Forgotten) -> bool {
-        match (&self.extent.conversation, &self.extent.project) {
-            (Some(_), _) => erasure.conversation.is_some_and(|id| self.has_conversation(id)),
-            (None, project) => project.as_ref().is_none_or(|project| Key::of(project) == erasure.project),
+        match self.extent.conversation {
+            Some(_) => erasure.conversation.is_some_and(|id| self.has_conversation(id)),
+            None => self.has_project(|project| Key::of(project) == erasure.project),
         }
+    }
+
+    fn has_project(&self, is_it: impl Fn(&String) -> bool) -> bool {
+        self.projects.as_ref().is_none_or(|projects| projects.iter().any(is_it))
     }
 
     pub fn has_record(&self, record: &Record) -> bool {
@@ -70,7 +83,7 @@ impl<'a> Coverage<'a> {
             _ => return self.conversations.is_none(),
         };
         self.extent.conversation.is_none()
-            && self.extent.project.as_ref().is_none_or(|chosen| chosen == project)
+            && self.has_project(|chosen| chosen == project)
             && Some(record.time) >= self.extent.since
     }
 }

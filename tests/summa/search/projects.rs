@@ -57,6 +57,21 @@ fn history_follows_a_rename() {
 }
 
 #[test]
+fn an_export_of_a_renamed_project_holds_the_documents_saved_before() {
+    let home = home_with_history(true);
+    home.chat("s").tool("save_text", json!({"text": "The walrus key is rotated.", "label": "note"})).ok();
+    let renamed = home.root.join("renamed");
+    fs::rename(&home.project, &renamed).unwrap();
+    let bundle = home.root.join("renamed.summa");
+    let (project, file) = (renamed.to_str().unwrap(), bundle.to_str().unwrap());
+    assert_eq!(seen_from(&home, &renamed), [1, 2]);
+    run_in(&home, &renamed, &["export", "--project", project, "--format", "bundle", "--output", file]);
+    let other = Home::new();
+    other.run(&["import", file]).ok();
+    assert_eq!(other.json(&["search", "rotated", "--all-projects"])["hits"].as_array().unwrap().len(), 1);
+}
+
+#[test]
 fn a_clone_shares_history_and_a_fork_or_a_stranger_does_not() {
     let home = home_with_history(true);
     git(&home.root, &["clone", "-q", "project", "clone"]);
