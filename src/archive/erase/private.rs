@@ -71,9 +71,9 @@ impl Archive {
     /// It collects no rows, which might be the very ones that the person wants kept out.
     pub fn conversation_to_switch(&self, name: &str) -> Result<ConversationId> {
         let name = name.trim();
-        ensure!(!name.is_empty(), "the code is empty; `summa list` shows the codes");
-        let (caller, blocklist) = (self.terminal_caller(None)?, Blocklist::open(&self.folder, &self.log)?);
         let code = name.trim_start_matches('#');
+        ensure!(!code.is_empty(), "the code is empty; `summa list` shows the codes");
+        let (caller, blocklist) = (self.terminal_caller(None)?, Blocklist::open(&self.folder, &self.log)?);
         let whole_id = u64::from_str_radix(code, 16).ok().filter(|_| code.len() == 16).map(ConversationId);
         for id in HOSTS.map(|host| ConversationId::new(host.name(), name, None)).into_iter().chain(whole_id) {
             if caller.conversation == Some(id)
@@ -86,14 +86,10 @@ impl Archive {
         let catalog = self.snapshot()?.catalog;
         conversations::resolve(&catalog, Some(name), &caller).map(|found| found.id).or_else(|error| {
             // The code of a conversation that was forgotten while private must still turn it back.
-            for known in
-                catalog.conversations()?.iter().filter(|known| known.id.to_string().starts_with(code))
-            {
-                if switches(&blocklist, known.id)? % 2 == 1 {
-                    return Ok(known.id);
-                }
+            match &catalog.conversations_starting(code)?[..] {
+                [only] if switches(&blocklist, only.id)? % 2 == 1 => Ok(only.id),
+                _ => Err(error),
             }
-            Err(error)
         })
     }
 

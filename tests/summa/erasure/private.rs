@@ -247,3 +247,30 @@ fn the_disable_setting_marks_nothing() {
     home.set("disable", "false");
     assert_eq!(home.json(&["import"])["records"], 1);
 }
+
+#[test]
+fn a_code_that_fits_several_conversations_ends_no_privacy() {
+    let home = Home::new();
+    // Seventeen ids cannot all start with different digits.
+    let mut digits = std::collections::HashSet::new();
+    let (digit, session) = (0..17)
+        .find_map(|number| {
+            let (session, chat) = (format!("s{number}"), home.chat(&format!("s{number}")));
+            chat.user(&format!("Request {number}."));
+            chat.stop();
+            let digit =
+                summa::model::ConversationId::new("claude-code", &session, None).to_string().remove(0);
+            (!digits.insert(digit)).then(|| (digit.to_string(), session))
+        })
+        .unwrap();
+    home.json(&["private", &session]);
+    for code in [&digit, "#"] {
+        home.run(&["private", code, "--off"]).error();
+    }
+    assert!(
+        home.chat(&session)
+            .tool("save_text", json!({"text": SECRET, "label": "x"}))
+            .error()
+            .contains("private")
+    );
+}
