@@ -92,7 +92,7 @@ impl ServerHandler for Server {
             if names_folder { Listed::Now(Vec::new()) } else { self.roots.list(&call, &context).await? };
         let roots = match listed {
             Listed::Now(roots) => roots,
-            Listed::Later(response) => return Ok(response),
+            Listed::Later(response) => return Ok(*response),
         };
         let arguments = call.arguments.clone().unwrap_or_default().into();
         let request = Arc::new(Request { tool, arguments, client, meta, roots });

@@ -18,7 +18,7 @@ const NAME: &str = "roots";
 pub enum Listed {
     Now(Vec<PathBuf>),
     /// The client is to call again with its answer.
-    Later(CallToolResponse),
+    Later(Box<CallToolResponse>),
 }
 
 /// The client's last answer.
@@ -54,9 +54,9 @@ impl Roots {
                 (None, Some(_)) => return Ok(Listed::Now(known.unwrap_or_default())),
                 (None, None) => {
                     let requests = typed(json!({ NAME: { "method": "roots/list" } }))?;
-                    return Ok(Listed::Later(
+                    return Ok(Listed::Later(Box::new(
                         InputRequiredResult::new(Some(requests), Some(NAME.into())).into(),
-                    ));
+                    )));
                 }
             }
         };
