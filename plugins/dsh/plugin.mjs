@@ -79,7 +79,7 @@ async function listen(ctx, summa) {
   const writer = new Writer(ctx, summa)
   const takeover = new Takeover(ctx, summa)
   await summa.safely(() => takeover.mount())
-  /** The open sessions, each with its events that nothing else waits for. @type {Map<Host, Promise<unknown>>} */
+  /** Each open session, with its queue of background hook calls. @type {Map<Host, Promise<unknown>>} */
   const open = new Map()
   const compacted = new WeakSet()
 
@@ -96,7 +96,7 @@ async function listen(ctx, summa) {
   }
   /** @type {(session: Host, replies: Reply[]) => Host[]} */
   const contexts = (session, replies) => {
-    // With the tag of another log format, a later dsh would refuse to open the session.
+    // `source` must have the form that the session's log version uses, or a later dsh refuses to open it.
     const source = session.header.version < 4 ? { kind: 'plugin', plugin: name } : { kind: `plugin:${name}` }
     return replies.flatMap(({ context }) =>
       typeof context === 'string' ? [createUserMessage({ content: blocks(context), source })] : [],
@@ -177,7 +177,7 @@ async function listen(ctx, summa) {
     }
   })
   ctx.on('session/disposed', end)
-  // dsh's exit shows only here.
+  // This cleanup callback is the plugin's only notice that dsh is exiting.
   ctx.effect(() => () => {
     writer.stop()
     return Promise.all([...open.keys()].map(end))

@@ -51,7 +51,7 @@ export class Program {
       let [stdout, stderr] = ['', '']
       child.stdout.setEncoding('utf8').on('data', text => (stdout += text))
       child.stderr.setEncoding('utf8').on('data', text => (stderr += text))
-      // A program that exits unread closes the pipe, and its status then says enough.
+      // Writing fails if the program exits without reading its input. Its exit status reports the problem.
       child.stdin.on('error', () => {}).end(given)
       const timer = setTimeout(() => {
         this.#restingUntil = Date.now() + REST_MS
@@ -91,7 +91,7 @@ export class Program {
         model: route && `${route.provider}/${route.model}`,
         ...fields,
       }
-      // The newest events are not on disk before this.
+      // summa reads the transcript from disk, so the newest events must be flushed first.
       await this.safely(() => this.ctx.sessions.flush(session))
       return JSON.parse((await this.run(['hook', 'dsh'], input, ms)) || '{}')
     })

@@ -46,7 +46,7 @@ export class Takeover {
     )
   }
 
-  /** What a fold needs and this dsh does not have. */
+  /** Names the feature that a fold needs and this version of dsh lacks, if there is one. */
   get lacks() {
     return typeof this.#engine?.compactRegion === 'function' ? undefined : 'no compactRegion'
   }
@@ -61,7 +61,8 @@ export class Takeover {
   }
 
   /**
-   * When summa says that it is time, it chooses both the summary and what stays.
+   * Compacts if summa says that a compaction is due. summa chooses both the packet and the messages to
+   * keep.
    * @param {Host} agent
    * @param {AbortSignal} signal
    */

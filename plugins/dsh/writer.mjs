@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises'
 /** @typedef {{provider: string, model: string}} Route */
 /** @typedef {{batch_id: string, system: string, prompt: string, model: string | null, max_tokens: number}} Job */
 
-// A headless run exits within this time, and leaves its summaries to summa's worker.
+// Writing starts after this delay. A headless run exits sooner, and leaves its summaries to summa's worker.
 const DELAY_MS = 2_000
 const MODEL_MS = 120_000
 const HOOK_MS = 30_000
@@ -45,7 +45,7 @@ export class Writer {
     let { job } = await this.summa.hook('summary_wanted', session, {}, HOOK_MS)
     while (job) {
       const written = await answer(this.ctx, session.requestHeader().config, job)
-      // A call that the exit cut short is no fault of the provider's.
+      // If dsh's exit cut the call short, it must not be reported as a failure of the provider.
       if (this.#stopped) return
       job = (await this.summa.hook('summary_written', session, { batch_id: job.batch_id, ...written }, HOOK_MS)).job
     }
@@ -103,7 +103,7 @@ export const inject = ['agentDefaultModel', 'llm']
 /** @param {Host} ctx */
 export function apply(ctx) {
   const work = async () => {
-    // The providers are plugins too.
+    // Model providers are plugins too, so wait until all plugins have loaded.
     await ctx.get('loader').await()
     return answer(ctx, ctx.agentDefaultModel.currentSelection(), /** @type {Job} */ (await json(process.stdin)))
   }

@@ -35,7 +35,8 @@ def register(ctx: Any) -> None:
 
 
 def _private(ctx: Any, typed: str) -> str:
-    # A command is not told its session. Outside the CLI there are many, and a guess could pick the wrong one.
+    # Hermes does not tell a command its session, so this takes the CLI's. Outside the CLI there are many
+    # sessions, and a guess could pick the wrong one.
     session = getattr(getattr(getattr(ctx, "_manager", None), "_cli_ref", None), "session_id", None)
     if not session:
         return "Nothing was changed: Hermes names no session here. Run `summa private CODE` in a terminal."
@@ -72,7 +73,8 @@ class Hooks:
         return {"action": "block", "message": refusal} if refusal else None
 
     def tool_done(self, tool_name: str, args: Json, result: object, **call: Any) -> str | None:
-        # Calls inside a script name no session, so they stay whole.
+        # Tool calls inside a script have no session id, so the hook is skipped and their results stay
+        # whole.
         reply = summa.hook(
             "tool_done",
             call.get("session_id", ""),

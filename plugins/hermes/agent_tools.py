@@ -17,7 +17,8 @@ def register(ctx: Any) -> None:
     try:
         listed = summa.run(["tool", "--list", "--host", "hermes"], {}, HOOK_SECONDS)
         schemas = {schema["name"]: schema for schema in json.loads(listed)}
-        # A plugin cannot add to the system prompt, and a description is just as constant.
+        # A plugin cannot add to the system prompt, so the instructions go in a tool's description, which is
+        # also sent with every request.
         instructions = summa.run(["tool", "--instructions", "--host", "hermes"], {}, HOOK_SECONDS)
         schemas["summa_search"]["description"] += f"\n\n{instructions.strip()}"
     except Exception as error:  # noqa: BLE001 - Hermes starts without the tools

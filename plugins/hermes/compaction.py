@@ -16,7 +16,7 @@ def register(ctx: Any) -> str | None:
     try:
         _watch_compressors()
         loss = "cannot fold or take a compaction over"
-        # Hermes has room for one engine, so this one claims it only with the fold or takeover on.
+        # Hermes allows one context engine, so summa registers its own only if the fold or takeover is on.
         if summa.settings.get("fold") or summa.settings.get("takeover_threshold"):
             from . import engine
 
@@ -32,7 +32,7 @@ def window_tokens(session: str) -> int | None:
 
 
 def unreported_requests(session: str) -> list[Json]:
-    """Only summa's engine keeps them."""
+    """Takes the token usage of the requests not yet reported to summa. Only summa's engine records it."""
     return list(getattr(_compressors.get(session), "take_requests", list)())
 
 

@@ -14,7 +14,7 @@ from . import internals
 from .program import Json, summa, text
 
 TAKEOVER_SECONDS = 30
-# The latest point at which Hermes itself would compact.
+# Hermes itself compacts at this share of the context window at the latest.
 MOST_OF_WINDOW = 0.85
 # The user's `compression` settings, which Hermes gives to its own compressor but not to an engine.
 SETTINGS = {
@@ -58,9 +58,10 @@ class Engine(ContextCompressor):  # type: ignore[misc]
     name = "summa"
     # Hermes' store records no usage, so the engine passes on that of each request.
     _requests: tuple[Json, ...] = ()
-    # Hermes asks twice before a request, and summa need only be asked once.
+    # Hermes calls `should_compress` twice before a request, and summa need only be asked once.
     _has_asked = False
-    # The compaction that comes next is summa's own, so Hermes must not pay for a summary if it is declined.
+    # True if summa asked for the next compaction. If summa then declines, Hermes must not pay for a
+    # summary.
     _is_own = False
 
     def update_model(self, *arguments: object, **options: object) -> None:
@@ -109,11 +110,12 @@ class Engine(ContextCompressor):  # type: ignore[misc]
         if not (isinstance(head, list) and isinstance(keep_from, int)):
             return messages if is_own else list(super().compress(messages, current_tokens, **options))
         if notice := text(reply, "user_notice"):
-            # A fold is not counted, or Hermes would warn that summaries of summaries lose accuracy.
+            # Only a fold comes with a notice. It is left out of `compression_count`, or Hermes would warn
+            # that summaries of summaries lose accuracy.
             print(notice, file=sys.stderr)
         else:
             self.compression_count += 1
-        # Hermes reads these after every compaction, and they may be left from one of its own.
+        # Hermes reads these fields after every compaction, and they may hold values from its own last one.
         self._last_compression_made_progress = True
         self._last_compress_aborted = self._last_summary_fallback_used = False
         self._last_summary_error = self._last_aux_model_failure_model = self._previous_summary = None

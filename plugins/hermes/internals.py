@@ -16,7 +16,7 @@ from typing import Any
 log = logging.getLogger(__name__)
 
 NO_COMPACTION = "cannot fold, take a compaction over, or restore the state after one"
-# What is lost with each hook. Hermes accepts a hook that it does not know, and never calls it.
+# What summa loses if Hermes lacks each hook. Hermes accepts an unknown hook, and never calls it.
 HOOKS = {
     "pre_llm_call": "cannot restore the state or remind the agent of summaries",
     "pre_tool_call": "cannot guard a file that the agent saw only as a preview",
@@ -31,7 +31,7 @@ class Internal:
     module: str
     name: str
     loss: str
-    # The arguments that the plugin passes by position.
+    # How many arguments the plugin passes by position.
     arguments: int = 0
 
     def find(self) -> Any:

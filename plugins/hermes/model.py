@@ -27,7 +27,7 @@ def live_route() -> Json:
 
 
 def recorded_route(session: str) -> Json:
-    """Where the conversation last went, with the key that Hermes has for that endpoint."""
+    """The provider, endpoint and model that the conversation last used, with Hermes' key for them."""
     from hermes_cli.runtime_provider import resolve_runtime_provider
 
     store = database().absolute().as_uri()
@@ -39,7 +39,7 @@ def recorded_route(session: str) -> Json:
     for requested in (None, provider, *_custom_providers()):
         try:
             route = resolve_runtime_provider(requested=requested, target_model=model)
-        except Exception:  # noqa: BLE001 - that one has no login
+        except Exception:  # noqa: BLE001 - this provider has no login
             continue
         if str(route.get("base_url")).rstrip("/") == url.rstrip("/"):
             return {**route, "model": model}
@@ -72,7 +72,7 @@ def complete(route: Json, job: Json) -> Json:
 
 
 def _custom_providers() -> list[str]:
-    """Hermes records each of these as just `custom`."""
+    """The user's custom providers. Hermes records each as just `custom`, so all of them must be tried."""
     from hermes_cli.config import get_compatible_custom_providers
 
     return [f"custom:{entry['name']}" for entry in get_compatible_custom_providers()]

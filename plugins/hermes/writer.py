@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from . import model
 from .program import Json, summa
 
-# A one-shot run exits within this time, and leaves its summaries to summa's worker.
+# Writing starts after this delay. A one-shot run exits sooner, and leaves its summaries to summa's worker.
 DELAY_SECONDS = 2
 HOOK_SECONDS = 30
 
@@ -29,10 +29,10 @@ class Writer:
             return
         run = Run(model.live_route())
         running = self._running.setdefault(session, run)
-        # The user may have changed provider since that one began.
+        # The user may have changed provider since the running writer began.
         running.route = run.route
         if running is run:
-            # The context holds the session's folder and profile.
+            # The thread gets a copy of the context variables, which hold the session's folder and profile.
             work = (self._work, session, run)
             threading.Thread(target=contextvars.copy_context().run, args=work, daemon=True).start()
 

@@ -25,7 +25,7 @@ const PACKET = "[summa]";
 const HOOK_MS = 6_000;
 const TOOL_MS = 120_000;
 const SUMMARY_MS = 180_000;
-/** After a hang, hooks rest for this long, so that a turn does not wait at every step. */
+/** After a call has hung, hooks are skipped for this long, so that a turn does not wait at every step. */
 const REST_MS = 60_000;
 
 let restUntil = 0;
@@ -63,7 +63,7 @@ function run(args, input, timeout, signal) {
 }
 
 /**
- * What a fold needs and an older Pi does not have.
+ * Names the feature that a fold needs and this version of Pi lacks, if there is one.
  * @param {ExtensionContext} ctx
  */
 function lacking(ctx) {
@@ -71,7 +71,8 @@ function lacking(ctx) {
 }
 
 /**
- * Never throws. A field of the wrong type is left out of the reply.
+ * Sends an event to summa and returns the reply, which is empty on any failure. Text fields that are not
+ * strings are dropped.
  * @param {ExtensionContext} ctx
  * @param {string} event
  * @param {object} [fields]
@@ -96,7 +97,7 @@ async function tell(ctx, event, fields) {
 }
 
 /**
- * Content as the model is charged for it, without image data, thinking and signatures.
+ * Reduces content to its text and tool calls, leaving out image data, thinking and signatures.
  * @param {string | ({ type: string } & Record<string, any>)[]} content
  */
 function slim(content) {
@@ -125,7 +126,8 @@ function withoutStaleThinking(messages) {
   return messages.map((message) => {
     if (message.role !== "assistant" || message.timestamp > packet.timestamp) return message;
     const content = message.content.filter(({ type }) => type !== "thinking");
-    // From another model's message Pi also drops the ids and signatures that would refer to the thinking.
+    // The changed `model` makes Pi treat the message as another model's, so that it also drops the ids and
+    // signatures that refer to the thinking.
     return content.length < message.content.length ? { ...message, content, model: "earlier" } : message;
   });
 }
@@ -182,7 +184,7 @@ async function writeSummary(ctx, job, closing) {
 }
 
 /**
- * Returns the text that explains summa's notes to the model.
+ * Registers summa's tools, and returns the instructions that explain summa's notes to the model.
  * @param {ExtensionAPI} pi
  */
 async function registerTools(pi) {
@@ -244,7 +246,7 @@ export default async function (pi) {
 
   /** @param {ExtensionContext} ctx */
   async function writeSummaries(ctx) {
-    // In the other modes Pi is about to exit, and summa's worker takes what is due.
+    // Without a UI, Pi is about to exit, so summa's background worker writes the summaries instead.
     if (isWriting || !ctx.hasUI) return;
     isWriting = true;
     const { signal } = closing;
@@ -259,7 +261,7 @@ export default async function (pi) {
 
   pi.on("session_start", async (_event, ctx) => {
     closing = new AbortController();
-    // `pi --continue` reports a plain start.
+    // `pi --continue` reports a plain start, so a resume is recognised by its earlier messages.
     const hasHistory = ctx.sessionManager.getBranch().some(({ type }) => type === "message");
     const reply = await tell(ctx, "start", { reason: hasHistory ? "resume" : "new" });
     opening = reply.context;

@@ -46,7 +46,8 @@ impl Parameter {
         schema
     }
 
-    /// Models quote numbers and leave codes unquoted; what is meant is clear, so both are taken.
+    /// Converts a sent value to the parameter's type. Models often send a number as a string, or a conversation's
+    /// code as a number, so both are accepted.
     fn read(&self, sent: &Value) -> Result<Value> {
         let text = match sent {
             Value::String(text) => text.clone(),

@@ -13,7 +13,7 @@ use crate::text::{chars, quote};
 
 const LISTED: u64 = 10;
 const MOST_LISTED: u64 = 100;
-/// Below what any host would cut.
+/// The cap on `max_chars`. It is below the size at which any host cuts a tool's result.
 const MOST_PACKET_CHARS: u64 = 48_000;
 
 /// The conversation that the call names, else the caller's own.

@@ -141,7 +141,7 @@ pub static TOOLS: [Tool; 13] = [
         name: "lcm_summary_submit",
         description: "Save the summary of a due batch. Can go beside other calls.",
         effect: Effect::Adds,
-        // Searching for it would cost the extra request that its design avoids.
+        // A summary is meant to be sent beside other calls. Searching for this tool first would cost a model request.
         always_loaded: true,
         parameters: &[
             CONVERSATION,

@@ -11,11 +11,11 @@ use crate::text::quote;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Question {
-    /// What would go.
+    /// Tells the user what would be erased.
     pub message: String,
-    /// The same erasure as a terminal command. A yes holds only for the call that has the same one.
+    /// The same erasure as a terminal command. A confirmation applies only to a call with an equal command.
     command: String,
-    /// The last record that the message covers.
+    /// The last record that the message covers. Records that arrive later are not erased.
     through: DocId,
 }
 

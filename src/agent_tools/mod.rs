@@ -65,7 +65,7 @@ impl Tool {
             .map_or(self.name, |(_, unique)| unique)
     }
 
-    /// Flat and plain, since some clients drop a tool whose schema has type lists or references.
+    /// The JSON schema of the arguments. It has no type lists or references, since some clients drop such a tool.
     pub fn schema(&self) -> Value {
         let properties: Map<_, _> =
             self.parameters.iter().map(|parameter| (parameter.name.to_owned(), parameter.schema())).collect();
@@ -105,7 +105,7 @@ impl Tool {
     }
 }
 
-/// By either of its names.
+/// Finds a tool by its short name or its globally unique one, such as `read` or `summa_read`.
 pub fn find(name: &str) -> Result<&'static Tool> {
     let short = hosts::own_tool(name).unwrap_or(name);
     TOOLS.iter().find(|tool| tool.name == short).with_context(|| {

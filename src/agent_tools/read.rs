@@ -9,9 +9,9 @@ use crate::archive::read::{self, PAGE_CHARS, Window};
 use crate::model::{DocId, RecordNo, markers};
 use crate::text::{chars, quote};
 
-/// Below what any host would cut.
+/// The cap on `max_chars`. It is below the size at which any host cuts a tool's result.
 const MOST_CHARS: usize = 40_000;
-/// A record that would get less than this starts the next page instead.
+/// A record that must be split starts on the next page if fewer characters than this are left on this one.
 const LEAST_PART_CHARS: usize = 400;
 
 pub fn read(call: &Call) -> Result<Reply> {

@@ -17,7 +17,7 @@ pub fn search(call: &Call) -> Result<Reply> {
     Ok(call.archive.search_for_agent(call.caller, &Request { mode, doc_id, ..request(call) })?.into())
 }
 
-/// `chosen` has the call's host and times.
+/// Searches everything but documents. Only the host and the time range of `chosen` are used.
 pub fn find_in_conversations(call: &Call, chosen: ListRequest, subject: Option<Subject>) -> Result<Reply> {
     let conversation = call.arguments.text("conversation").map(str::to_owned);
     let kinds = Kind::ALL.into_iter().filter(|kind| *kind != Kind::Document).collect();

@@ -77,7 +77,8 @@ impl Archive {
         })
     }
 
-    /// A plugin's call. What the hooks saw of the session comes before `folder`.
+    /// The caller of a plugin's tool. The folder and project that hooks saved for the session take precedence over
+    /// `folder`.
     pub fn plugin_caller(
         &self,
         host: Option<&'static dyn Host>,
@@ -120,7 +121,8 @@ impl Archive {
         Caller { host, conversation, project, folder }
     }
 
-    /// Notes which conversation a host process is in, for its MCP server, whose own idea of that goes stale.
+    /// Records a host process's current conversation for its MCP server, since the session id that the server knows
+    /// can go stale.
     pub(super) fn note_process(&self, host: &str, process: u32, id: ConversationId) -> Result<()> {
         let folder = self.folder.state().join("processes");
         platform::create_private_dir(&folder)?;
@@ -146,12 +148,14 @@ impl Archive {
         }
     }
 
-    /// Counts what an agent was given of a record against the saving, if it is or holds a shortened output.
+    /// Subtracts the characters that an agent read back from the saving, if the record is or holds a shortened
+    /// output.
     pub fn count_read_back(&self, caller: &Caller, snapshot: &Snapshot, doc_id: DocId, chars: usize) {
         self.count_reading(caller, snapshot, doc_id, chars, false);
     }
 
-    /// The same for a page of text, which may show the agent the rest of a file that it saw as a preview.
+    /// Like `count_read_back`. If the output is a previewed file, the reading also counts toward lifting its
+    /// overwrite guard.
     pub fn count_reading(
         &self,
         caller: &Caller,

@@ -46,12 +46,12 @@ impl Archive {
         chars::clip(&self.redactor.text(label), LABEL_CHARS).into_owned()
     }
 
-    /// Needs no sync: a count that a power cut loses is no record lost.
+    /// Does not sync the log, since a power cut would lose only a statistic.
     pub(super) fn count_usage(&self, usage: Usage) -> Result<()> {
         self.append_fact(Fact::Usage(usage))
     }
 
-    /// Whether new documents call for the background child, to expire old ones.
+    /// Whether a retention limit is set, so that storing a document may require upkeep to expire old ones.
     pub(super) fn has_retention(&self) -> bool {
         self.settings.max_age_days.is_some() || self.settings.max_stored_mb.is_some()
     }

@@ -23,7 +23,7 @@ pub struct Extent {
 /// An [`Extent`], with its conversations looked up.
 pub struct Coverage<'a> {
     extent: &'a Extent,
-    /// With their subagents. `None` for all.
+    /// The covered conversations, including their subagents. `None` means all.
     pub conversations: Option<HashSet<ConversationId>>,
     /// The chosen project, and the folders whose history is its own. `None` for all.
     projects: Option<Vec<String>>,

@@ -1,4 +1,4 @@
-//! The trace that failing open leaves. It holds reasons, never stored text.
+//! The log of failures that were hidden from the host so that it could go on. It holds reasons, never stored text.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -91,7 +91,7 @@ pub(super) fn notice(folder: &DataFolder, host: &str) -> Option<String> {
     ))
 }
 
-/// The log in the archive, then one for when the archive cannot be written.
+/// The failure log in the data folder, then a fallback in the user's cache for when that cannot be written.
 fn files(folder: &DataFolder) -> Vec<PathBuf> {
     let name = format!(".cache/summa/errors-{}.log", Key::of(folder.root().as_os_str().as_encoded_bytes()));
     std::iter::once(folder.root().join("errors.log"))

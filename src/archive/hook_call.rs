@@ -39,7 +39,8 @@ impl Hook<'_> {
         self.tolerate(captured);
     }
 
-    /// With `archive` off nothing carries a call over to its result, so events wait until none is open.
+    /// Does nothing with `archive` off: a call and its result must then be read in one capture, which waits for the
+    /// turn's end.
     pub fn capture_mid_turn(&mut self) {
         if self.archive.settings.archive {
             self.capture();

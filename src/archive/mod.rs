@@ -199,7 +199,7 @@ impl Archive {
 
     fn append_fact(&self, fact: Fact) -> Result<()> {
         match fact {
-            // A host makes up its title from the prompts.
+            // A host derives its title from the prompts, so the title is dropped once any row was erased.
             Fact::Renamed { conversation, by_host: true, .. } => self
                 .append_unless_blocked(
                     &Meta::Fact(fact),

@@ -26,7 +26,7 @@ pub struct OutlineNode {
     pub to: RecordNo,
     pub writer: String,
     pub text: String,
-    /// Of a written summary.
+    /// The written summary's record. `None` for a digest.
     pub doc_id: Option<DocId>,
     /// The code of the conversation whose records it covers.
     pub conversation: String,

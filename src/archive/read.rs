@@ -13,7 +13,8 @@ pub const PAGE_CHARS: usize = 8000;
 /// Which part of a text to read.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
-    /// From this character. With `lines`, no earlier than their start.
+    /// The character offset to start at. With `lines`, reading starts at this offset or the first line, whichever is
+    /// later.
     pub offset: usize,
     /// The first and last line, from 1.
     pub lines: Option<(usize, usize)>,

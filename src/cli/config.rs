@@ -50,7 +50,8 @@ impl Config {
         let folder = DataFolder::locate()?;
         folder.exists()?;
         let change = |key: &str, value: &str| {
-            // Counted first, since the change sets the expiry going. `change` reports a wrong value.
+            // Count the documents first, since the change starts their expiry. An error is ignored here, because
+            // `settings::change` reports a wrong value.
             let expiring = limits::documents_lost(&folder, &[(key, value)]).unwrap_or_default();
             settings::change(&folder, &[(key, value)])?.iter().for_each(note);
             if expiring > 0 {

@@ -114,7 +114,8 @@ fn apply(folder: &DataFolder, change: Change) -> Result<ExitCode> {
     if let Some(headline) = barred {
         return print(format!("{headline}\n{notes}")).map(|_| ExitCode::FAILURE);
     }
-    // A problem that connecting mends can only come from a choice that is saved after this.
+    // Problems whose fix is `summa connect` are ignored. Right after connecting, they can only come from the choice
+    // about the fold, which is not saved yet.
     let problems = if connects { setup::status(folder, host).problems } else { Vec::new() };
     let is_held_back = problems.iter().any(|problem| !problem.fix.contains("summa connect"));
     let caveat = if is_held_back { " summa will not work there in full until this is done:" } else { "" };
@@ -125,7 +126,7 @@ fn indented(lines: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     lines.into_iter().map(|line| format!("  {}\n", line.as_ref())).collect()
 }
 
-/// One host's trouble does not stop the others.
+/// Reports each host's error and remembers that there was one, so that the other hosts are still handled.
 #[derive(Default)]
 struct Troubles {
     any: bool,
@@ -193,7 +194,7 @@ fn setup(folder: &DataFolder, offers: &Offers, consent: Consent) -> Result<ExitC
 fn uninstall(folder: &DataFolder, consent: Consent) -> Result<ExitCode> {
     let mut troubles = Troubles::default();
     let planned = HOSTS.into_iter().filter_map(|host| match setup::plan_disconnect(folder, host) {
-        // A host that summa never touched may have settings as broken as it likes.
+        // Broken settings in a host that summa was never connected to must not stop the uninstall.
         Err(_) if !setup::was_connected(folder, host) => None,
         planned => troubles.past(host, planned),
     });

@@ -14,7 +14,7 @@ use crate::platform;
 
 const IDLE_SECONDS: u64 = 30 * 60;
 const START_WAIT: Duration = Duration::from_secs(30);
-/// In the data folder, while a detached console runs that opened no browser.
+/// The file in the data folder where a detached console leaves its address if it opened no browser.
 const ADDRESS_FILE: &str = "console-address";
 
 #[derive(clap::Subcommand)]

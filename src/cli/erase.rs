@@ -110,7 +110,7 @@ impl Command {
         match self {
             Self::Forget { choice, yes, output } => {
                 let archive = open_archive()?;
-                // Otherwise a conversation that is only hidden so far would be reported as unknown.
+                // An unfinished erasure has hidden its conversation, which would otherwise be reported as unknown.
                 archive.finish_any_erasure()?;
                 let target = choice.target(&archive)?;
                 if let Target::Project(project) = &target {

@@ -98,7 +98,8 @@ impl Command {
     }
 }
 
-/// A file that exists is replaced only by a whole export.
+/// Writes through a temporary file, so that a failed export leaves an existing file intact. A device or a pipe is
+/// written directly.
 fn to_file(path: &Path, export: impl FnOnce(&mut dyn Write) -> Result<Exported>) -> Result<Exported> {
     if path.metadata().is_ok_and(|existing| !existing.is_file()) {
         return export(&mut File::options().write(true).open(path)?);

@@ -60,7 +60,8 @@ fn read_input() -> io::Result<Vec<u8>> {
     Ok(input)
 }
 
-/// Ending in mid-write is safe: it is a crash like any other, which the log and the cursor survive.
+/// Ends the process once [`TIME_LIMIT`] has passed. That is safe even in mid-write, since the log and the cursor
+/// survive any crash.
 fn give_up_in_time(host: &str) {
     std::thread::sleep(TIME_LIMIT);
     let what = if INPUT_ENDED.load(Ordering::Relaxed) {
@@ -70,7 +71,7 @@ fn give_up_in_time(host: &str) {
     };
     fail(host, &format!("{what} within {} seconds", TIME_LIMIT.as_secs()));
     if INPUT_ENDED.load(Ordering::Relaxed) {
-        // Otherwise each later hook would run out of time on the same row.
+        // Leave the capture to `summa maintain`, or each later hook would run out of time on the same row.
         let _ = DataFolder::locate().and_then(hook::leave_to_background);
     }
     std::process::exit(0);

@@ -53,7 +53,7 @@ impl Command {
                 output.show(&verified, || describe_check(&verified))?;
                 Ok(if verified.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
             }
-            // The folder may have been deleted since the hook, and must not come back.
+            // The data folder may have been deleted since the hook ran, and must not be created again.
             Self::Maintain if !DataFolder::locate()?.exists()? => Ok(ExitCode::SUCCESS),
             Self::Maintain => Archive::open()?.maintain().map(|()| ExitCode::SUCCESS),
         }

@@ -54,7 +54,7 @@ impl Command {
     }
 }
 
-/// With the codes that a shell uses.
+/// Reports the error, and returns a shell's exit code: 127 if the program is missing, else 126.
 fn report_failed_start(program: &OsString, error: &io::Error) -> ExitCode {
     let (code, hint) = match error.kind() {
         ErrorKind::NotFound => {

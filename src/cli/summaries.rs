@@ -86,7 +86,7 @@ impl Command {
                 let handoff = archive.handoff(&snapshot, &conversation, max_chars)?;
                 archive.link(&caller, &conversation)?;
                 match output.screen() {
-                    // A person may copy it to an agent, so it keeps its tags.
+                    // A person may copy the packet to an agent, so its `[summa]` tags are kept.
                     Some(screen) => {
                         screen.page([screen.with_headings(&handoff.text, &format!("{} ", markers::TAG))])
                     }
@@ -94,7 +94,7 @@ impl Command {
                 }
             }
             Self::Summarize(command) => command.run(),
-            // The folder may have been deleted since the hook, and must not come back.
+            // The data folder may have been deleted since the hook ran, and must not be created again.
             Self::WriteSummaries { .. } if !DataFolder::locate()?.exists()? => Ok(ExitCode::SUCCESS),
             Self::WriteSummaries { conversation } => {
                 Archive::open()?.work_on(ConversationId(conversation)).map(|()| ExitCode::SUCCESS)

@@ -3,7 +3,8 @@
 const PREFIXES: [&str; 10] =
     ["sk-", "sk_", "gsk_", "hf_", "xai-", "pplx-", "ghp_", "github_pat_", "AIza", "AKIA"];
 const SHORTEST_KEY: usize = 20;
-/// A random text changes between small letters, capitals and digits far more often than a name does.
+/// A word looks random if it switches between small letters, capitals and digits at least this often, and at least
+/// once per `CHARS_PER_CHANGE` characters. Names switch far less.
 const LEAST_CHANGES: usize = 7;
 const CHARS_PER_CHANGE: usize = 5;
 

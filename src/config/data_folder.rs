@@ -114,7 +114,7 @@ impl DataFolder {
         platform::replace_program(new, &target)
     }
 
-    /// Takes a named lock. Lock files stand apart, so that what they guard may be replaced or deleted.
+    /// Takes a named lock. Lock files have their own folder, so the files that they guard may be replaced or deleted.
     pub fn lock(&self, name: &str, lock_wait: std::time::Duration) -> io::Result<platform::Lock> {
         let folder = self.root.join("locks");
         match platform::Lock::take(&folder.join(name), lock_wait) {

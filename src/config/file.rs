@@ -27,7 +27,7 @@ pub struct Listed {
 }
 
 impl Listed {
-    /// As `config set` takes it; empty for unset.
+    /// The value in the form that `config set` accepts, or an empty string if it is unset.
     pub fn typed(&self) -> String {
         match &self.value {
             serde_json::Value::Null => String::new(),
@@ -122,7 +122,7 @@ impl SettingsFile {
         Ok(())
     }
 
-    /// Also takes a key that is unknown, if the file holds it.
+    /// Removes a value in memory. An unknown key is accepted if the file holds it, so that a typo can be removed.
     pub fn unset(&mut self, key: &str) -> Result<()> {
         if !self.written().contains_key(key) {
             return definition(key).map(drop);

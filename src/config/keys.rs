@@ -8,7 +8,7 @@ pub struct Definition {
     pub key: &'static str,
     pub variable: Option<&'static str>,
     pub shape: Shape,
-    /// As it would be typed; empty for unset.
+    /// The default as a user would type it. An empty string means that there is none.
     pub default: &'static str,
     /// Another setting, whose value replaces the default once the user has set that one.
     pub follows: Option<&'static str>,

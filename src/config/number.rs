@@ -4,7 +4,7 @@ use toml_edit::Value;
 
 const SEPARATORS: [char; 6] = [',', '_', ' ', '\'', '\u{a0}', '\u{202f}'];
 
-/// Reads a number for the setting `key`, whose name tells its unit. `None` if it could mean two things.
+/// Reads a number for the setting `key`, whose name tells its unit. `None` if the text is invalid or ambiguous.
 pub fn read(key: &str, typed: &str) -> Option<Value> {
     let typed = typed.to_lowercase();
     let (digits, unit) = typed.split_at(typed.find(char::is_alphabetic).unwrap_or(typed.len()));
@@ -12,7 +12,8 @@ pub fn read(key: &str, typed: &str) -> Option<Value> {
     let (whole, fraction) = digits.trim().split_once('.').unwrap_or((digits.trim(), ""));
     let scaled = format!("{}{fraction}", ungrouped(whole)?).parse::<i64>().ok()?.checked_mul(factor)?;
     let divisor = 10_i64.checked_pow(fraction.len().try_into().ok()?)?;
-    // `8.000` is eight to some and eight thousand to others, so it is never taken for a whole number.
+    // A number with a decimal point stays a float unless a unit multiplies it. So whole-number settings refuse
+    // `8.000`, which is eight to some people and eight thousand to others.
     let is_whole = scaled % divisor == 0 && (fraction.is_empty() || factor > 1);
     Some(if is_whole { (scaled / divisor).into() } else { (scaled as f64 / divisor as f64).into() })
 }
@@ -24,7 +25,7 @@ fn factor(key: &str, unit: &str) -> Option<i64> {
         (_, "") | (Some("mb"), "m" | "mb") | (Some("days"), "d" | "day" | "days") => Some(1),
         (Some("days"), "w" | "week" | "weeks") => Some(7),
         (Some("mb"), "g" | "gb") => Some(1000),
-        // Here `k` could be kilobytes, and `m` months.
+        // Refused as ambiguous: in a size `k` could mean kilobytes, and in an age `m` could mean months.
         (Some("mb" | "days"), _) => None,
         (_, "k") => Some(1000),
         (_, "m") => Some(1_000_000),
@@ -32,7 +33,7 @@ fn factor(key: &str, unit: &str) -> Option<i64> {
     }
 }
 
-/// Separators count only between groups of three, since `1,5` may be a fraction.
+/// Removes thousands separators. `None` unless they stand between groups of three, since `1,5` may be a fraction.
 pub fn ungrouped(whole: &str) -> Option<String> {
     let groups: Vec<_> = whole.split(SEPARATORS).collect();
     let (first, rest) = groups.split_first()?;

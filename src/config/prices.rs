@@ -32,7 +32,7 @@ impl Prices {
     }
 }
 
-/// The user's prices, and behind them the built-in ones.
+/// The user's prices. A model that is not among them is looked up in the built-in table.
 #[derive(Clone, Debug, Default, serde::Deserialize)]
 #[serde(try_from = "Vec<String>")]
 pub struct PriceTable {

@@ -18,7 +18,8 @@ pub fn named(folder: &Path) -> String {
     of_folder(&resolved(&std::path::absolute(&folder).unwrap_or(folder)))
 }
 
-/// The folder's repository, which all its worktrees share; else the folder, as written if it does not exist here.
+/// The path of the folder's repository, which is the same for all its worktrees. Outside a repository it is the
+/// folder's own path, left unresolved if the folder does not exist on this machine.
 pub fn of_folder(folder: &Path) -> String {
     let real = platform::canonical(folder).unwrap_or_else(|_| platform::native_path(folder).into_owned());
     let repository = real.is_absolute().then(|| real.ancestors().find_map(repository_at)).flatten();
@@ -37,7 +38,7 @@ fn repository_at(folder: &Path) -> Option<PathBuf> {
                 .ok()?;
         if common.ends_with(".git") { common.parent().map(Path::to_owned) } else { Some(common) }
     };
-    // A submodule has no common folder, and is a project of its own.
+    // A submodule has no `commondir` file, and is a project of its own.
     main_worktree().or_else(|| platform::canonical(folder).ok())
 }
 
@@ -54,7 +55,7 @@ pub fn worktrees(project: &str) -> Vec<PathBuf> {
     std::iter::once(project.to_owned()).chain(linked).collect()
 }
 
-/// Also translates the spelling of Git Bash.
+/// Expands a leading `~`. On Windows it also turns Git Bash's `/c/Users` into `C:/Users`.
 pub fn expand_home(path: &Path) -> PathBuf {
     match (path.strip_prefix("~"), platform::home_dir()) {
         (Ok(rest), Some(home)) => home.join(rest),

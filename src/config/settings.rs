@@ -13,10 +13,10 @@ use super::project::{expand_home, of_folder, resolved};
 pub struct Settings {
     pub disable: bool,
     pub max_chars: usize,
-    /// The threshold for source files, documents and diffs.
+    /// Takes the place of `max_chars` for source files, documents and diffs.
     pub max_source_chars: usize,
     pub keep_whole: Vec<String>,
-    /// `None` leaves the default, the project's worktrees.
+    /// The folders from which an agent may save files. `None` means the project's worktrees.
     #[serde(default, deserialize_with = "some_folders")]
     pub roots: Option<Vec<PathBuf>>,
     pub max_file_mb: f64,
@@ -42,7 +42,7 @@ pub struct Settings {
     pub api: Api,
     #[serde(rename = "fold.enabled")]
     pub fold_enabled: bool,
-    /// The newest tokens that a fold leaves word for word.
+    /// How many of the newest tokens a fold leaves word for word.
     #[serde(rename = "fold.keep")]
     pub fold_keep: u64,
     #[serde(rename = "fold.min_context")]
@@ -137,7 +137,7 @@ impl Settings {
         self.hosts.get(host).and_then(|own| own.model.as_deref()).or(self.model.as_deref())
     }
 
-    /// The threshold in tokens, with takeover on.
+    /// The takeover threshold in tokens, or `None` if takeover is off.
     pub fn takeover(&self) -> Option<u64> {
         self.takeover_enabled.then_some(self.takeover_threshold)
     }

@@ -52,7 +52,7 @@ impl Shape {
         Ok(value)
     }
 
-    /// The checks for a value that is about to be saved. Hooks skip them for a value that is in the file already.
+    /// Extra checks for a value that is about to be saved. They do not run when the file is read, as every hook does.
     pub fn admit(self, key: &str, value: &Value) -> Result<()> {
         let entries = value.as_array().into_iter().flatten().chain([value]);
         entries.filter_map(Value::as_str).try_for_each(|text| self.admit_text(key, text))
@@ -68,7 +68,8 @@ impl Shape {
                 );
             }
             Self::Text if key.ends_with(".key_file") => {
-                // A key in base64 can start with a slash, but names no folder that exists.
+                // A key in base64 can start with a slash and so look like a path. If a folder of the path exists,
+                // other than the root, only the file's name is tested for being a key. Otherwise the whole text is.
                 let path = expand_home(text.as_ref());
                 let is_placed = path.ancestors().any(|above| above.parent().is_some() && above.is_dir());
                 let name = path.file_name().unwrap_or_default().to_string_lossy();

@@ -1,4 +1,5 @@
-//! Who is let in: a request to this host, from this origin, with the cookie that the printed address is traded for.
+//! Decides which requests are let in. One needs the console's own `Host` and `Origin`, and the cookie that a client
+//! gets by opening the printed address.
 //!
 //! A browser sends a cookie to every port of its host, and counts them all as one site. So a browser's cookie is
 //! confined to a random path that other servers on 127.0.0.1 cannot guess, and `SameSite` is not relied on.
@@ -22,12 +23,12 @@ pub struct Access {
     launch_token: String,
     started: Instant,
     cookie: String,
-    /// Such as `/3f9c…/`. It opens nothing without the cookie.
+    /// The random path, such as `/3f9c…/`, to which a browser's cookie is confined. Alone it grants no access.
     browser_path: String,
 }
 
 pub enum Verdict {
-    /// With the path below the console's root.
+    /// The request is let in. `path` is relative to the console's root.
     Admit {
         path: String,
     },
@@ -95,7 +96,8 @@ impl Access {
         same(token, &self.token) || (same(token, &self.launch_token) && self.started.elapsed() < LAUNCH_TIME)
     }
 
-    /// A script's cookies go nowhere else, so it keeps the plain paths.
+    /// Sets the cookie and redirects to the console's root. Only a browser gets the random path, since a client such
+    /// as a script does not send its cookie to other servers.
     fn welcome(&self, is_browser: bool) -> Response {
         let root = if is_browser { &self.browser_path } else { "/" };
         let cookie = format!("{}; Path={root}; HttpOnly; SameSite=Strict", self.cookie);
@@ -103,7 +105,8 @@ impl Access {
     }
 }
 
-/// Its script takes a browser that was let in before from a bare address back to its path.
+/// The page for a request without the cookie. If this browser was let in before, the page's script redirects it to
+/// the random path, where its cookie applies.
 fn locked_out() -> Response {
     let nonce = random(16).unwrap_or_default();
     let page = html! {

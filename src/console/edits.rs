@@ -31,16 +31,16 @@ pub struct Sent {
 pub struct Shown {
     pub key: String,
     pub value: String,
-    /// The saved value that `value` is a change to.
+    /// The saved value from before the person's edit.
     pub was: String,
     pub objection: Option<String>,
 }
 
-/// A form that was not saved. The default is one that was not sent.
+/// A form that was sent and not saved. The default value stands for a page on which no form was sent.
 #[derive(Default)]
 pub struct Unsaved {
     fields: Vec<Shown>,
-    /// It would erase so many documents, and waits for the person to agree.
+    /// How many documents saving would erase, if the person has yet to agree to that.
     pub erases: Option<u64>,
     pub has_conflict: bool,
 }
@@ -50,7 +50,7 @@ impl Shown {
         self.value != self.was
     }
 
-    /// Goes inside the form, beside the control.
+    /// The hidden field that carries `was`. It belongs inside the form, beside the control.
     pub fn was_field(&self) -> Markup {
         parts::hidden(&was_name(&self.key), &self.was)
     }
@@ -138,7 +138,8 @@ pub fn save(request: &Request, form: Vec<Sent>, headline: String) -> Result<Resu
     }))
 }
 
-/// A list is offered with both changes, so that saving again undoes nothing.
+/// The field to show when its setting was changed elsewhere after the page was opened. For a list the two edits are
+/// merged, so that saving again undoes neither.
 fn in_conflict(field: Shown, now: String, is_list: bool) -> Shown {
     let has = |list: &str, entry: &str| list.lines().any(|other| other == entry);
     let (value, advice) = if is_list {
@@ -161,7 +162,7 @@ fn was_name(key: &str) -> String {
     format!("{key}.was")
 }
 
-/// Browsers send line ends as CR LF.
+/// Trims the value, drops blank lines, and turns the CR LF that browsers send into LF.
 fn tidied(value: &str) -> String {
     value.trim().lines().filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join("\n")
 }
@@ -171,14 +172,15 @@ fn may_be_key(key: &str, refused: &str) -> bool {
     key.contains(".key_") || (is_secret && key != "redact_patterns")
 }
 
-/// A value of the wrong type, such as `"9000"` in quotes, is shown as what it must have meant.
+/// The saved value as text. One of the wrong type, such as `"9000"` in quotes, is converted if possible.
 fn saved(file: &SettingsFile, key: &str) -> Result<String> {
     let written = file.get(key)?;
     let meant = file.fault(key).and_then(|_| SettingsFile::reading(key, &written.typed()));
     Ok(as_text(&meant.unwrap_or(written)))
 }
 
-/// The file may hold a key where its name, its file or an address belongs.
+/// The setting as its control shows it. API keys are masked, since one may have been pasted where a variable's name,
+/// a path or a URL belongs.
 fn as_text(setting: &Listed) -> String {
     if let Some(entries) = setting.value.as_array() {
         return entries.iter().filter_map(|entry| entry.as_str()).collect::<Vec<_>>().join("\n");
@@ -187,7 +189,7 @@ fn as_text(setting: &Listed) -> String {
     if is_bare_key(&text) { HIDDEN_KEY.to_owned() } else { text }
 }
 
-/// A path may hold a name that looks as random as a key, and is still a path.
+/// Whether the text looks like an API key. A path never counts, even if a name in it looks random.
 pub fn is_bare_key(text: &str) -> bool {
     looks_like_key(text) && !text.contains(['/', '\\'])
 }

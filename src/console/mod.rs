@@ -63,12 +63,12 @@ impl Server {
         self.console.access.port
     }
 
-    /// With the credential.
+    /// The console's URL, including the secret token.
     pub fn address(&self) -> String {
         self.console.access.address()
     }
 
-    /// Whether there was a program to open it with.
+    /// Opens the console in a browser, and returns whether one could be started.
     pub fn open_in_browser(&self) -> bool {
         platform::open_in_browser(&self.console.access.launch_address()).is_ok()
     }
@@ -126,7 +126,7 @@ async fn answer(State(console): State<Arc<Console>>, request: axum::extract::Req
     reply::hardened(response)
 }
 
-/// One page's panic must not take the others with it.
+/// Locks the mutex even if it is poisoned, so that a panic in one request does not break the others.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

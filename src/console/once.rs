@@ -22,7 +22,8 @@ impl Answered {
     pub fn once(&self, path: &str, request: &Request, change: impl FnOnce() -> Response) -> Response {
         let form = locked(&self.0).entry(request.fingerprint(path)).or_default().clone();
         let mut led_to = locked(&form);
-        // A script sends no ticket, and means its repetition, unless the work is still running.
+        // A script sends no ticket, so its repeated request is carried out again, unless the first one's job is still
+        // running.
         let is_running =
             |address: &str| request.jobs().running().iter().any(|job| job.link().to_string() == address);
         if let Some(address) = led_to.as_deref().filter(|to| request.text(TICKET).is_some() || is_running(to))
@@ -30,7 +31,7 @@ impl Answered {
             return reply::redirect(address);
         }
         let response = change();
-        // A refusal or a question is a page, and has changed nothing.
+        // Only redirects are remembered. Any other answer is a refusal or a question, which changed nothing.
         *led_to = response.headers().get(header::LOCATION).and_then(|to| to.to_str().ok()).map(str::to_owned);
         response
     }

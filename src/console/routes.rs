@@ -71,7 +71,7 @@ fn changing(path: &str) -> Option<Handler> {
         "connect" => connect::apply,
         "settings" => settings::save,
         "compact" => compact::start,
-        // It changes nothing, but the text may be a secret, which an address would leave in the browser's history.
+        // This changes nothing, but is a POST: the text may be a secret, and a URL stays in the browser's history.
         "forget-text" => forget::preview_text,
         "forget" => forget::start,
         "purge" => forget::purge,

@@ -54,7 +54,7 @@ pub struct Setup {
     pub fold: bool,
     /// The names of the offers that the user took.
     pub accepted: Vec<String>,
-    /// What the last plan asked to remember.
+    /// The [`Plan::remember`] of the last plan that was carried out.
     pub remembered: BTreeMap<String, Value>,
 }
 

@@ -39,7 +39,8 @@ pub trait Hooks {
     }
 }
 
-/// What an MCP call reveals of its caller. The session that hooks last saw in the server's parent process comes first.
+/// What an MCP call reveals of its caller. If hooks have seen a session in the server's parent process, that one is
+/// preferred.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct McpCaller {
     pub session: Option<String>,
@@ -87,7 +88,7 @@ pub struct ContextReport {
     pub cache_warmed_ms: Option<i64>,
     /// The requests since the last report, from a host whose transcript does not record them.
     pub requests: Vec<ReportedRequest>,
-    /// What a fold needs, and the shim did not find in this version of the host.
+    /// Names a feature that a fold needs and that the shim did not find in this version of the host.
     pub lacks: Option<String>,
 }
 
@@ -115,7 +116,7 @@ pub enum Moment {
     TurnEnd,
     /// The host compacted, and cannot take text now: the restored state comes with the next reply that may hold `context`.
     Compacted,
-    /// Only capture.
+    /// The event only triggers a capture of new rows.
     Sync,
     End,
     /// The reply holds a `takeover` and, for a fold, a `user_notice`. Without one, a host that was about to compact
@@ -171,7 +172,7 @@ pub enum Delivery {
     Replaceable,
     /// It can only be stored. No saving is counted.
     Fixed,
-    /// The same, and the model may get only a part, so the reply's `context` says where the whole is.
+    /// Like `Fixed`, but the model may get only a part, so the reply's `context` says where the whole is.
     FixedAndCut,
     /// The host cut a failed command's output before any hook, and the rest is lost.
     Lost,
@@ -181,7 +182,7 @@ pub enum Delivery {
 pub struct TakeoverRequest {
     /// The model's context, oldest first, without the system prompt.
     pub messages: Vec<ContextMessage>,
-    /// False if the shim asks because of `compaction_due`. summa then decides again.
+    /// False if the shim asks only because of `compaction_due`. summa then checks again whether one is due.
     pub host_is_compacting: bool,
     pub instructions: Option<String>,
     pub context_tokens: Option<u64>,
@@ -214,12 +215,13 @@ pub struct HookReply {
     pub user_notice: Option<String>,
     pub refusal: Option<String>,
     pub takeover: Option<Takeover>,
-    /// The shim should send [`Moment::Takeover`] before the next request: a fold pays, or takeover's threshold is reached.
-    /// It comes with `Start`, `Prompt`, `Step`, `TurnEnd` and `Sync`, as do the next two.
+    /// The shim should send [`Moment::Takeover`] before the next request: a fold would save more than it costs, or
+    /// takeover's threshold is reached. This and the next two fields are set for `Start`, `Prompt`, `Step`, `TurnEnd`
+    /// and `Sync`.
     pub compaction_due: bool,
     /// The fold is on, so summa answers the host's compactions.
     pub folds: bool,
-    /// With takeover on, the context size at which it comes.
+    /// With takeover on, the context size in tokens that triggers it.
     pub takeover_threshold: Option<u64>,
     /// The shim should send [`Moment::SummaryWanted`], in the background.
     pub summaries_due: bool,
@@ -229,7 +231,7 @@ pub struct HookReply {
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Takeover {
     pub packet: String,
-    /// The index of the first of the request's messages that stays. The shim drops the thinking in those,
-    /// since its signature covers the messages that went.
+    /// The index of the first message that is kept. The shim drops the thinking blocks of the kept messages, since
+    /// their signatures cover the replaced ones.
     pub keep_from: usize,
 }

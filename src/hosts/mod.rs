@@ -61,7 +61,7 @@ pub fn parse(format_name: &str, row: &[u8], memory: &mut store::Memory) -> Messa
     }
 }
 
-/// One host, in four independent respects.
+/// A host implements four independent traits: reading its history, hooks, writing summaries, and connecting.
 pub trait Host: store::Store + hook::Hooks + writer::Writer + connection::Connection {}
 
 impl<T: store::Store + hook::Hooks + writer::Writer + connection::Connection> Host for T {}

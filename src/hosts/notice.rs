@@ -1,4 +1,4 @@
-//! Parts a host's tagged notices from what the person typed after them in the same text.
+//! Separates a host's tagged notices from what the person typed after them in the same text.
 
 /// The name of the tag that `text` opens with.
 pub fn opening_tag(text: &str) -> Option<&str> {

@@ -36,7 +36,8 @@ pub struct Profile {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Folds {
     BeforeAnyRequest,
-    /// In mid-turn only at the host's own threshold, which summa sets to this many tokens.
+    /// Between turns. In mid-turn a fold happens only at the host's own compaction threshold, which summa sets to
+    /// `mid_turn_at` tokens.
     BetweenTurns {
         mid_turn_at: u64,
     },
@@ -44,7 +45,7 @@ pub enum Folds {
 }
 
 impl Profile {
-    /// Holds where a host says nothing else.
+    /// The defaults, for the fields that a host does not set.
     pub const USUAL: Self = Self {
         aliases: &[],
         file_endings: &[".jsonl", ".ndjson", ".jsonl.zst", ".jsonl.zstd"],

@@ -7,7 +7,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 pub trait Writer {
-    /// Whether the host's shim calls the model itself. The worker then only takes what is left over.
+    /// Whether the host's shim calls the model itself. A worker process then writes only the summaries that the shim
+    /// did not.
     fn writes_in_process(&self) -> bool;
 
     /// A cheap model that every login with this host can use.
@@ -38,7 +39,7 @@ pub struct Job {
     pub session: String,
     pub system: String,
     pub prompt: String,
-    /// `None` for the session's own.
+    /// `None` for the model that the session uses.
     pub model: Option<String>,
     pub max_tokens: u64,
 }

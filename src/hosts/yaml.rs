@@ -1,4 +1,4 @@
-//! What it takes to edit a YAML file as text: its meaning, to check an edit against, and its lines.
+//! Helpers for editing a YAML file as text: a parser to check an edit's result, and functions on lines.
 
 use std::ops::Range;
 

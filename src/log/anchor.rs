@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use super::{LogError, Reader, Result};
 use crate::model::{DocId, Time};
 
-/// A record's number and time. A log that was replaced or cut, and has grown again, has another time there.
-/// Sealing and erasing keep it.
+/// A record's number and time. If the log was replaced or truncated and has grown again, the record at that number
+/// has another time. Sealing and erasing do not change a record's time.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Anchor {
     pub number: DocId,
-    /// `None` at 0, and for a damaged record.
+    /// `None` if the number is 0, or the record is damaged.
     pub time: Option<Time>,
 }
 

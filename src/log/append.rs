@@ -1,4 +1,4 @@
-//! Appending: all the work is done before the lock is taken, and the sync after it is released.
+//! Appending. Records are compressed and hashed before the lock is taken, and synced after it is released.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
@@ -10,9 +10,9 @@ use super::{Log, LogError, Result, SEGMENT_RECORDS, failpoint, segment};
 use crate::model::{DocId, MAX_PAYLOAD_BYTES, Meta, Time};
 use crate::platform::{self, Lock, create_private_dir, private_file, sync_dir};
 
-/// Sealing compresses everything again, so here only speed counts.
+/// The zstd level. Sealing compresses everything again, so here only speed counts.
 const LEVEL: i32 = -1;
-/// What an entry may grow by when it moves into a block.
+/// The bytes by which an encoded entry may grow when sealing moves it into a block.
 const ENTRY_SLACK: usize = 64;
 
 /// A record that is hashed and compressed, and waits for its number.
@@ -46,7 +46,8 @@ impl Log {
         Self::append_at(self.tail()?, records)
     }
 
-    /// The same, but appends nothing if the latest forgetting is no longer the one that the records were checked against.
+    /// Like [`Log::append`], but appends nothing and returns `None` if the latest forget tombstone is no longer
+    /// `last_forget`. The caller checked the records against the blocklist as of that tombstone.
     pub fn append_unless_overtaken(&self, last_forget: DocId, records: &[Prepared]) -> Result<Option<DocId>> {
         let tail = self.tail()?;
         (tail.state.last_forget == last_forget.0).then(|| Self::append_at(tail, records)).transpose()
@@ -68,7 +69,8 @@ impl Log {
         self.sync_with(platform::sync)
     }
 
-    /// For records that can be captured again: no later write survives a power cut without them.
+    /// Like [`Log::sync`], but only promises that no later write survives a power cut without the appended records.
+    /// That is enough for records that can be captured again.
     pub fn sync_in_order(&self) -> Result<()> {
         self.sync_with(platform::sync_in_order)
     }
@@ -134,7 +136,8 @@ pub fn is_unwritable(error: &io::Error) -> bool {
     is_read_only(error) || is_full(error)
 }
 
-/// Ends a segment of this length. The longer file also keeps any older head from matching it.
+/// Appends the end frame to a segment of `length` bytes, and syncs it. The file is then longer than any earlier head
+/// file says, so a stale head is noticed.
 pub fn close_segment(mut file: &File, length: u64) -> io::Result<()> {
     let mut bytes = Vec::new();
     Frame::end().write(0, length, &mut bytes);

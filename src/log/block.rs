@@ -10,7 +10,7 @@ use crate::model::{Meta, Time};
 
 #[derive(Serialize, Deserialize)]
 pub struct Entry {
-    /// Added to the frame's number, it gives the record's.
+    /// The record's number minus the frame's number.
     pub step: u32,
     pub time: Time,
     pub meta: Meta,
@@ -20,7 +20,7 @@ pub struct Entry {
 /// Where a payload lies among those of a frame.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Span {
-    /// The offset of an earlier frame of the segment, if not this one.
+    /// The offset of the earlier frame in this segment that holds the payload. `None` means the entry's own frame.
     pub frame: Option<u32>,
     pub start: u32,
     pub bytes: u32,
@@ -28,7 +28,7 @@ pub struct Span {
 
 pub struct Block {
     number: u64,
-    /// By step.
+    /// Sorted by `step`.
     entries: Vec<Entry>,
     content: Vec<u8>,
     payloads_start: usize,

@@ -42,7 +42,7 @@ impl Log {
                 Scanned::Damage(damage) => checked.lost.push(damage),
             }
         }
-        // Only now, since an erasure beside this check may remove a text without any loss.
+        // Shared texts are checked only if records are lost, since a concurrent erasure may rightly have removed one.
         for id in texts.into_iter().filter(|_| !checked.lost.is_empty()) {
             if SharedTexts::new(&self.folder).read(id)?.is_none() {
                 checked.damaged_files.push(id.file_name());

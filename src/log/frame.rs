@@ -12,11 +12,11 @@ use crate::platform::read_at;
 
 const MAGIC: [u8; 4] = *b"\xF5sum";
 pub const HEADER_BYTES: usize = 42;
-/// The largest payload, with room for what describes it.
+/// The limit on a frame's uncompressed content: the largest payload, plus room for the record's metadata.
 pub const MAX_CONTENT_BYTES: usize = MAX_PAYLOAD_BYTES + (32 << 20);
 
 thread_local! {
-    // Setting up a context costs more than a small record does.
+    // The zstd contexts are reused, since setting one up takes longer than compressing a small record.
     static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::default();
     static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
 }
@@ -24,7 +24,8 @@ thread_local! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Class {
     Record = 1,
-    /// A tombstone or a done marker, told apart so that they are found without decompressing the rest.
+    /// A tombstone or a done marker (`Meta::ErasureDone`). Their own class lets a reader find them without
+    /// decompressing other records.
     Mark = 2,
     Block = 3,
     Index = 4,
@@ -32,7 +33,7 @@ pub enum Class {
     End = 5,
     /// A block of one record whose long texts are stored in files of their own.
     Split = 6,
-    /// The only frame of such a file.
+    /// The only frame in the file of a shared text.
     SharedText = 7,
 }
 
@@ -100,7 +101,7 @@ pub fn array<const N: usize>(bytes: &[u8], at: usize) -> [u8; N] {
     std::array::from_fn(|index| bytes[at + index])
 }
 
-/// False if the file ends first.
+/// Fills `buffer` from `offset`. Returns false if the file ends first.
 pub fn fill(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<bool> {
     match read_at(file, buffer, offset) {
         Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(false),

@@ -1,7 +1,7 @@
 //! The head file: the state of the log's end, then the offset of each frame in the active segment.
 //!
-//! It is never synced and never trusted. The state counts only while its checksum holds and the active
-//! segment has the length that it gives; an offset counts only if the right frame stands there.
+//! The file is never synced, so all of it is verified on use. The state is valid only if its checksum holds and the
+//! active segment has the length that it gives. An offset is valid only if the right frame stands there.
 
 use std::fs::{self, File};
 use std::io::{self, Seek, SeekFrom, Write};
@@ -18,9 +18,9 @@ pub struct State {
     pub last: u64,
     /// The active segment's first number; 0 before there is one.
     pub segment: u64,
-    /// Its length.
+    /// The active segment's length in bytes.
     pub end: u64,
-    /// What its frames hold before compression.
+    /// The size of the active segment's content before compression.
     pub content_bytes: u64,
     pub last_forget: u64,
     pub last_tombstone: u64,
@@ -29,7 +29,7 @@ pub struct State {
     pub seal_due: bool,
 }
 
-/// A record that changes the state of erasure.
+/// A tombstone, or the done marker which says that the tombstones up to a number have been carried out.
 #[derive(Clone, Copy, Debug)]
 pub enum Mark {
     Tombstone(Erasure),
@@ -108,7 +108,7 @@ impl State {
         Ok(Some(state))
     }
 
-    /// In the order of the file.
+    /// The numeric fields, in the order in which the file stores them.
     fn numbers(&mut self) -> [&mut u64; 7] {
         [
             &mut self.last,
@@ -135,7 +135,7 @@ pub fn write_offsets(file: &File, index: u64, offsets: &[u32]) -> io::Result<()>
     write_at(file, &bytes, STATE_BYTES as u64 + 4 * index)
 }
 
-/// Empty if they cannot be read.
+/// The offsets of the active segment's frames, or none if the head file cannot be read.
 pub fn read_offsets(folder: &Path) -> Vec<u32> {
     let bytes = fs::read(path(folder)).unwrap_or_default();
     let offsets = bytes.get(STATE_BYTES..).unwrap_or_default().as_chunks().0;

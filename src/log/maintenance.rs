@@ -32,7 +32,7 @@ struct Run {
 }
 
 impl Log {
-    /// `None` if another process still has the right after `lock_wait`.
+    /// Takes the maintenance lock. `None` if another process still holds it after `lock_wait`.
     pub fn maintenance(&self, lock_wait: Duration) -> Result<Option<Maintenance<'_>>> {
         let lock = match self.lock("maintenance.lock", lock_wait) {
             Err(error) if error.kind() == ErrorKind::TimedOut => return Ok(None),
@@ -65,7 +65,8 @@ impl Maintenance<'_> {
         if !state.head().erasure_unfinished {
             return Ok(None);
         }
-        // The tombstone must be durable first. Otherwise a power cut could leave stubs of which no projection hears.
+        // The tombstone must be durable first. Otherwise a power cut could keep the stubs and lose the tombstone, and
+        // the projections would never learn of the erasure.
         self.log.sync()?;
         let mut tail = self.log.tail()?;
         if mask.order(tail.state.segment, tail.state.last).is_some() {
@@ -135,7 +136,8 @@ impl Maintenance<'_> {
             // A merge would drop a record whose shared text is damaged, though that file may yet be put back.
             let are_sound = |ids: &[TextId]| SharedTexts::new(folder).are_sound(ids);
             match runs.last_mut() {
-                // It joins the run if an interrupted merge has copied it there already, or if both fit in one segment.
+                // The segment joins the previous run if an interrupted merge has already copied it there, or if both
+                // fit in one segment.
                 Some(run)
                     if run.last + 1 == first
                         && last - run.firsts[0] < SEGMENT_RECORDS

@@ -19,10 +19,10 @@ fn merged(mut ranges: Vec<(DocId, DocId)>) -> Vec<(DocId, DocId)> {
     ranges
 }
 
-/// The orders of the tombstones that have no done marker yet.
+/// The erasures that tombstones without a done marker ask for, each with the record numbers that it covers.
 #[derive(Default)]
 pub struct Mask {
-    /// The strongest order comes first.
+    /// In order of precedence: forgotten, then replaced, then expired.
     orders: Vec<(Erasure, Vec<(DocId, DocId)>)>,
 }
 
@@ -30,7 +30,7 @@ impl Mask {
     pub fn new(tombstones: &[(DocId, Tombstone)]) -> Self {
         let named = |erasure| {
             let ordering = tombstones.iter().filter(|(_, tombstone)| tombstone.erasure == erasure);
-            // A tombstone has no say over what comes after it.
+            // A tombstone cannot erase records that are newer than itself.
             let ranges = ordering.flat_map(|(own, tombstone)| {
                 tombstone.numbers.iter().map(move |&(from, to)| (from, to.min(*own)))
             });
@@ -41,7 +41,7 @@ impl Mask {
         Self { orders: erasures.map(named).into() }
     }
 
-    /// The strongest order that touches any number from `first` to `last`.
+    /// The erasure of highest precedence that covers any number from `first` to `last`.
     pub fn order(&self, first: u64, last: u64) -> Option<Erasure> {
         let touches = |ranges: &[(DocId, DocId)]| {
             ranges.get(ranges.partition_point(|(_, to)| to.0 < first)).is_some_and(|(from, _)| from.0 <= last)

@@ -65,7 +65,8 @@ pub fn io_cause(error: &anyhow::Error) -> Option<&std::io::Error> {
 
 pub type Result<T> = std::result::Result<T, LogError>;
 
-/// Told how many records are done, of how many. Returning false stops a compaction after the segment at hand.
+/// Called with the number of records done and the total. Returning false stops a compaction after the current
+/// segment.
 type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
 
 /// The version of frames and of the head file.
@@ -93,7 +94,7 @@ pub struct Head {
     pub last_forget: DocId,
     /// A tombstone has no done marker yet.
     pub erasure_unfinished: bool,
-    /// Every tombstone below this number has one. It means nothing unless an erasure is unfinished.
+    /// Every tombstone below this number has a done marker. Meaningful only if `erasure_unfinished` is set.
     pub unfinished_from: DocId,
     /// A full segment waits to be sealed.
     pub seal_due: bool,

@@ -104,7 +104,7 @@ impl Reader {
     }
 
     fn damage(&self, first: u64, last: u64) -> Damage {
-        // A projection built now will have no sign of what it lacks, so the log keeps one.
+        // A projection built from this log will not show that it lacks records, so a file records the damage.
         let _ = private_file().append(true).create(true).open(self.segments().folder.join(DAMAGE_SIGN));
         let description = if first == last {
             format!("doc_id {first} is damaged or missing in the log")
@@ -118,9 +118,9 @@ impl Reader {
 struct Segments {
     folder: PathBuf,
     active: u64,
-    /// Listed once a record before the active segment is wanted.
+    /// The first number of each segment. The folder is not listed until the active segment fails to serve a read.
     firsts: Option<Vec<u64>>,
-    /// The one used last comes last.
+    /// The open segments, from least to most recently used.
     open: Vec<Segment>,
     cache: Cache,
 }
@@ -181,7 +181,7 @@ impl Segments {
         Ok(self.open.last_mut().map(|segment| (segment, &mut self.cache)))
     }
 
-    /// How far the numbers after a missing one are sure to be missing too.
+    /// Given a missing record's number, the last number of the run that is certain to be missing with it.
     fn gap_end(&mut self, number: u64) -> Result<u64> {
         if self.holding(number)?.is_some_and(|(segment, _)| number <= segment.last()) {
             return Ok(number);
@@ -189,7 +189,7 @@ impl Segments {
         Ok(self.bounds(number)?.1.map_or(u64::MAX, |next| next - 1))
     }
 
-    /// Those numbered `from` to `to`, which is itself a tombstone. None if `from` is 0.
+    /// The tombstones numbered `from` to `to`, where `to` is itself a tombstone. Empty if `from` is 0.
     fn tombstones(&mut self, mut from: u64, to: u64) -> Result<Vec<(DocId, Tombstone)>> {
         let mut tombstones = Vec::new();
         while (1..=to).contains(&from) {

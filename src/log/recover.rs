@@ -22,7 +22,7 @@ impl Log {
         }
         match (self.tail(), hint) {
             (Ok(tail), _) => Ok(tail.state),
-            // The holder has acknowledged nothing beyond the head.
+            // Another process holds the lock. It has reported no append beyond the head file, so that state is safe.
             (Err(LogError::Io(error)), Some(state)) if error.kind() == ErrorKind::TimedOut => Ok(state),
             (Err(LogError::Io(error)), _) if is_unwritable(&error) => Ok(self.survey(hint)?.0),
             (Err(error), _) => Err(error),
@@ -59,7 +59,8 @@ impl Log {
         }
     }
 
-    /// Under the append lock: adopts whole frames, cuts a torn tail, and numbers on from above both.
+    /// Rebuilds the head file, under the append lock. Whole frames are kept and a partly written one is cut off.
+    /// Numbering continues above both the segments and the old head, so no number is reused.
     pub(super) fn recover(&self, hint: Option<State>, head: &File) -> Result<(State, File)> {
         let (mut state, newest) = self.survey(hint)?;
         let mut active = None;
@@ -89,7 +90,7 @@ impl Log {
             Some(file) => file,
             None => {
                 if state.last < state.segment && segment::path(&self.folder, state.segment).exists() {
-                    // Closed, yet nothing in it is readable: it held at least the number that names it.
+                    // The segment is closed but has no readable record. Its first number was given out, so skip it.
                     state.last = state.segment;
                 }
                 self.begin_segment(&mut state)?

@@ -12,7 +12,8 @@ use crate::model::{Record, codec};
 
 const BLOCK_BYTES: usize = 256 << 10;
 pub const LEVEL: i32 = 9;
-/// Sharing a shorter payload saves nothing, and would tie its record to a second block.
+/// Equal payloads of at least this size are stored once. For shorter ones that saves nothing, and would make a record
+/// depend on a second block.
 const SHARED_FROM_BYTES: usize = 128;
 
 /// Writes the segment that spans `first` to `last`. Numbers without a record stay lost.

@@ -45,14 +45,14 @@ pub fn list(folder: &Path) -> io::Result<Vec<u64>> {
     Ok(firsts)
 }
 
-/// What a sealed segment says of itself, and what walking its frames gives for any other.
+/// A segment's table of contents. A sealed segment stores it. For any other it is built by walking the frames.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Index {
-    /// The frame of each record, from the segment's first number on.
+    /// The byte offset of each record's frame, from the segment's first number on.
     offsets: Vec<u32>,
     /// The numbers of its tombstones and done markers.
     marks: Vec<u64>,
-    /// Its size with nothing compressed or shared.
+    /// The segment's size with nothing compressed or shared.
     pub content_bytes: u64,
     /// The shared texts that its records use. They follow the other fields, since format 1 has no such list.
     #[serde(skip)]
@@ -82,7 +82,7 @@ impl Index {
         }
     }
 
-    /// Makes it span at least this many numbers.
+    /// Extends the index to at least this many records. The added ones are marked as lost.
     pub fn reach(&mut self, numbers: usize) {
         self.offsets.resize(self.offsets.len().max(numbers), NOWHERE);
     }
@@ -96,7 +96,7 @@ enum Source {
     Hinted,
 }
 
-/// An open file, so it stays whole when another process replaces the segment.
+/// A segment whose file is held open, so it stays readable when another process replaces it.
 pub struct Segment {
     pub first: u64,
     file: File,
@@ -276,10 +276,11 @@ impl Segment {
     }
 }
 
-/// The blocks used last. It has room for a whole segment, whose conversations a scan visits in turn.
+/// The most recently used blocks. Blocks are grouped by conversation, so a scan in number order jumps among them. The
+/// cache therefore has room for a whole segment.
 #[derive(Default)]
 pub struct Cache {
-    /// By segment and offset, with the time of the last use.
+    /// Keyed by the segment's identity and the frame's offset. The number is `clock` at the block's last use.
     blocks: HashMap<(u64, u32), (Arc<Block>, u64)>,
     memory: usize,
     clock: u64,

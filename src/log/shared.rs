@@ -89,7 +89,7 @@ impl SharedTexts {
         Ok(header.content(&file, 0)?.filter(|text| TextId::of(text) == id))
     }
 
-    /// A damaged file is written again, which repairs the earlier records that use it too.
+    /// Stores a text unless a sound copy exists. Replacing a damaged file also repairs earlier records that use it.
     fn store(&self, text: &[u8]) -> io::Result<TextId> {
         let (id, folder) = (TextId::of(text), self.log_folder.join(FOLDER));
         if !matches!(self.read(id), Ok(Some(_))) {
@@ -103,7 +103,7 @@ impl SharedTexts {
             failpoint("seal.text-written")?;
             rename(&temporary, &self.log_folder.join(id.file_name()))?;
         }
-        // Also for a file that was there, since its writer may have been killed before this step.
+        // Sync even if the file existed already, since its writer may have been killed before this step.
         sync_dir(&folder)?;
         Ok(id)
     }
@@ -116,7 +116,7 @@ impl SharedTexts {
         self.log_folder.join(FOLDER).exists()
     }
 
-    /// Removes every other file, also those that a crash left before any segment used them.
+    /// Removes every file that is not in `used`, including those that a crash left before any segment used them.
     pub fn keep_only(&self, used: &HashSet<TextId>) -> io::Result<()> {
         let used: HashSet<_> = used.iter().map(|id| self.log_folder.join(id.file_name())).collect();
         let folder = self.log_folder.join(FOLDER);
@@ -135,7 +135,8 @@ pub fn used_by(stored: &[u8]) -> impl Iterator<Item = TextId> + use<> {
     codec::decode::<Gaps>(stored).into_iter().flat_map(|(gaps, _)| gaps).map(|(_, id)| id)
 }
 
-/// The long JSON strings, since rows that repeat an image differ around it. Failing those, all of a long payload.
+/// The ranges to store as shared texts. These are the long JSON strings, because rows that repeat an image differ in
+/// their other bytes. A very long payload without such a string is shared whole.
 fn long_texts(payload: &[u8]) -> Vec<Range<usize>> {
     if payload.len() < LEAST_STRING_BYTES {
         return Vec::new();

@@ -1,7 +1,7 @@
-//! Asking the person, on both generations of the protocol.
+//! Asks the user to confirm an erasure, in the way that the client's MCP version requires.
 //!
-//! Up to 2025-11-25 the server sends a request in mid-call. From 2026-07-28 the call returns the question, and
-//! the client calls again with the answer.
+//! Up to version 2025-11-25 the server sends a request during the call. From version 2026-07-28 the call returns the
+//! question, and the client calls again with the answer.
 
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
@@ -26,7 +26,8 @@ pub enum Asked {
     Later(CallToolResponse),
 }
 
-/// The questions that await a second call. The client echoes only a random name, good once, so it can forge none.
+/// The questions that await a second call. The client gets only a random, single-use name for each, so it cannot
+/// forge or alter a question.
 #[derive(Default)]
 pub struct Dialogs(Mutex<VecDeque<(String, Question)>>);
 
@@ -40,7 +41,7 @@ impl Dialogs {
         if !offered.is_object() || (offered.get("url").is_some() && offered.get("form").is_none()) {
             return Ok(Asked::Unconfirmed(question));
         }
-        // A form without a required field is accepted unasked by some clients.
+        // The field is required because some clients accept a form without one, and never show it to the user.
         let form = json!({
             "mode": "form",
             "message": question.message,

@@ -31,7 +31,7 @@ pub fn serve() -> Result<()> {
             running => Ok(running?.waiting().await.map(drop)?),
         }
     });
-    // A call that is still at work has nobody to answer.
+    // Do not wait for running calls: the client has gone, so nobody would get their answers.
     runtime.shutdown_background();
     outcome
 }
@@ -84,7 +84,7 @@ impl ServerHandler for Server {
         let tool = agent_tools::find(&call.name)
             .map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let (client, meta) = (client_name(&context), serde_json::to_value(&context.meta).unwrap_or_default());
-        // The hosts that summa knows name their folder in their own ways.
+        // Some known hosts say which folder they work in with the call. Only other clients are asked for their roots.
         let names_folder = HOSTS
             .iter()
             .any(|host| host.mcp_caller(&client, &meta).is_some_and(|told| told.folder.is_some()));

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::typed;
 
 const TIME_TO_ANSWER: Duration = Duration::from_secs(5);
-/// Names the question, and the state of a call that waits for its answer.
+/// The name of the client's capability. It also keys the request for roots, and marks a call that awaits them.
 const NAME: &str = "roots";
 
 pub enum Listed {
@@ -47,7 +47,7 @@ impl Roots {
                 Err(_) => Value::Null,
             }
         } else {
-            // From 2026-07-28 a client does not announce changes, so every new call asks.
+            // From MCP version 2026-07-28 a client does not announce changes, so every new call asks.
             match (call.input_responses.as_ref().and_then(|answers| answers.get(NAME)), &call.request_state) {
                 (Some(answer), _) => answer.clone(),
                 (None, Some(state)) if state == NAME => Value::Null,

@@ -6,7 +6,8 @@ use bincode::config::{Config, standard};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-/// Bounds what a damaged length can make the decoder allocate. It counts a number as 8 bytes, however few it took.
+/// Bounds what a damaged length can make the decoder allocate. bincode counts a 64-bit number as 8 bytes however
+/// short its encoding, so the limit is far above the largest record.
 const MOST_BYTES: usize = 768 << 20;
 
 fn encoding() -> impl Config {

@@ -40,7 +40,7 @@ impl Key {
         Self(u64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
     }
 
-    /// What a message is called in every conversation of its host that holds a copy of it.
+    /// The key of a message. It is the same in every conversation of the host that holds a copy of the message.
     pub fn identity(host: &str, identity: &str) -> Self {
         Self::of_all(&[b"identity", host.as_bytes(), identity.as_bytes()])
     }

@@ -56,7 +56,7 @@ pub struct Message {
     /// Recognises the row when its host's store is read again, even after the host rewrote it. Without one,
     /// the row's bytes serve. It need not be unique: equal keys are counted. It is stored, so it must never change.
     pub source_key: Option<String>,
-    /// What rewinds and takeover requests call this row, within its conversation.
+    /// The id by which rewinds and takeover requests refer to this row, within its conversation.
     pub id: Option<String>,
     /// Equal for a message and all its copies, and for nothing else in any conversation of the host.
     /// The first row to bear it is the original; later ones are copies, and link a fork to its parent.
@@ -64,7 +64,8 @@ pub struct Message {
     /// Shared by the rows of one model response, which are never separated.
     pub response: Option<String>,
     pub rewind: Option<Rewind>,
-    /// Worth reading and searching, but never in the main model's context: a call inside a script, an inline subagent.
+    /// The main model never saw this row, as with a call inside a script or a row of an inline subagent. It can still
+    /// be read and searched.
     pub unseen: bool,
     /// The row is an inline subagent's, so its tasks and runs are not the conversation's.
     pub by_subagent: bool,
@@ -85,7 +86,7 @@ impl Message {
         self.standing != Standing::NotUnderstood && self.unread.is_none()
     }
 
-    /// Notes a field that is not `present`, so that a host's renaming of it does not go unnoticed.
+    /// Records `field` in `unread` unless it is `present`, so that a host's renaming of it is noticed.
     pub fn require(&mut self, present: bool, field: &'static str) {
         self.unread = self.unread.or((!present).then_some(field));
     }
@@ -139,9 +140,10 @@ pub enum Standing {
 pub enum Rewind {
     /// It follows the latest row with this `id`, which may lie on a branch that was abandoned earlier.
     After(String),
-    /// The same, but only if that abandons something that the user typed. For hosts whose parent links also fork harmlessly.
+    /// Like `After`, but ignored unless it abandons something that the user typed. In some hosts a row's parent link
+    /// can skip rows although nothing was rewound.
     AfterIfPromptLost(String),
-    /// The latest row with this `id` is abandoned too.
+    /// The latest row with this `id` is abandoned, along with the rows after it.
     Before(String),
     Start,
 }
@@ -188,11 +190,11 @@ impl RequestUsage {
     }
 }
 
-/// Something other than a typed prompt that binds the agent.
+/// Something that the agent must keep following, other than a typed prompt.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Directive {
-    /// The agent's own text, which the user approved in this row. It is empty where the row does not repeat it.
-    /// The plan is then in the call that the row answers, or else in the agent's last reply.
+    /// The agent's plan, which the user approved in this row. The string is empty if the row does not repeat the
+    /// plan, which is then in the call that the row answers, or else in the agent's last reply.
     ApprovedPlan(String),
     /// What the user typed or chose when the agent asked. The row also has the answers as a [`Part::User`],
     /// if the row alone proves that they are the user's.
@@ -291,7 +293,7 @@ pub struct ToolResult {
 }
 
 impl ToolResult {
-    /// What the tool itself gave.
+    /// The tool's own output, without the host's header.
     pub fn output(&self) -> &str {
         self.text.strip_prefix(&self.header).unwrap_or(&self.text)
     }
@@ -331,7 +333,7 @@ pub enum Action {
     SetTasks(Vec<Task>),
     /// Adds or updates one task. An empty id or subject is one that the call does not give.
     SetTask(Task),
-    /// Adds or updates several, in the same way.
+    /// Adds or updates several tasks, each as [`Action::SetTask`] does.
     UpdateTasks(Vec<Task>),
     /// Calls one of summa's tools, by its short name.
     Summa(String),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ConversationId, DocId, Key, RecordNo, Row, RowPlace, Task, Time};
 
-/// A longer text keeps its first and last half of this, and says so.
+/// The limit on a record's payload. Of a longer text only the start and the end are stored, with a notice between.
 pub const MAX_PAYLOAD_BYTES: usize = 64 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -91,7 +91,8 @@ pub enum Origin {
         path: String,
         bytes: u64,
         modified: Time,
-        /// The label of the folder that it was saved with, which replaces and forgets all its files.
+        /// The label of the folder that the file was saved with. Saving or forgetting that label affects all its
+        /// files.
         folder_label: Option<String>,
     },
     Text,
@@ -114,7 +115,7 @@ pub enum Fact {
     Renamed {
         conversation: ConversationId,
         title: String,
-        /// The host's title, which one that the user chose overrides.
+        /// The title came from the host. A title that the user chose overrides it.
         by_host: bool,
     },
     /// `conversation` took over the task of `from`.
@@ -145,7 +146,7 @@ pub struct Fold {
     pub at: RecordNo,
     pub tokens_before: u64,
     pub tokens_after: u64,
-    /// The host's threshold or the user asked for it, rather than summa's own rule.
+    /// The fold was triggered by the host's threshold or by the user, rather than by summa's own rule.
     pub by_host: bool,
 }
 
@@ -164,7 +165,8 @@ pub enum ProjectLink {
     },
 }
 
-/// What one `forget` erased of a conversation, or outside any, in hashes that hold in every archive. Bundles carry it.
+/// What one `forget` erased from a conversation, or outside any conversation. It holds hashes that are the same in
+/// every archive, so that a bundle can carry it to another.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Forgotten {
     pub conversation: Option<ConversationId>,
@@ -228,9 +230,9 @@ pub struct Tombstone {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Erasure {
-    /// Whole records go: forget and purge.
+    /// Whole records are erased, as by `forget` and `purge`.
     Forget,
-    /// Only a document's text goes.
+    /// Only a document's text is erased. Its metadata stays.
     Drop(DropReason),
 }
 
@@ -262,7 +264,7 @@ pub struct WithheldRow {
     pub keys: Vec<Key>,
 }
 
-/// The later variant is the stricter.
+/// The variants are ordered from least to most strict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum WithholdReason {
     /// The host ran under `SUMMA_DISABLE`. Importing the file by its name stores the row.

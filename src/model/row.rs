@@ -13,7 +13,7 @@ pub struct RowPlace {
 }
 
 impl RowPlace {
-    /// What this place is called in every archive that holds the conversation.
+    /// A key for this place that is the same in every archive that holds the conversation.
     pub fn key(&self) -> Key {
         Key::of_all(&[b"place", &self.record.to_le_bytes(), &self.source_key.0.to_le_bytes()])
             .within(self.conversation)
@@ -24,7 +24,7 @@ impl RowPlace {
 #[serde(from = "StoredRow", into = "StoredRow")]
 pub struct Row {
     pub place: RowPlace,
-    /// Whose parser reads it.
+    /// The host whose parser reads the row.
     pub host: String,
     /// No line feed followed it when it was captured.
     pub unterminated: bool,
@@ -32,7 +32,8 @@ pub struct Row {
     pub keys: Option<RowKeys>,
 }
 
-/// What ties a row to other records. It is stored, because the row's masked bytes no longer give it.
+/// The hashes that link a row to its copies and its tool calls. They are stored, because they cannot always be worked
+/// out from the row once its secrets are masked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RowKeys {
     /// Shared by a message and all its copies, in every conversation of the host.
@@ -50,7 +51,7 @@ impl RowKeys {
     }
 }
 
-/// One tool call of a conversation. Some gateways give every call the same id.
+/// Identifies a tool call within a conversation. The id alone cannot, since some gateways give every call the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CallKey {
     /// [`Key::of`] the host's id.
@@ -60,7 +61,7 @@ pub struct CallKey {
 }
 
 impl CallKey {
-    /// What tombstones call it. For an id's first use this is the key of format 1.
+    /// The key by which tombstones name this call. For an id's first use it equals the key that format 1 used.
     pub fn within(self, conversation: ConversationId) -> Key {
         match self.reuse {
             0 => self.id,

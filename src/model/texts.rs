@@ -1,13 +1,13 @@
-//! The one list of the texts in a record's description, for masking them and for searching them.
+//! Lists the strings in a record's [`Meta`], so that masking and searching cover the same ones.
 
 use super::{Fact, Meta, Origin, ProjectLink, SessionEvent, Stub};
 
 /// The texts that can come from the user or the agent.
 #[derive(Default)]
 pub struct Texts<'a> {
-    /// Those that are masked before they are stored.
+    /// Free text, which is masked before it is stored.
     pub words: Vec<&'a mut String>,
-    /// Those that things are looked up by, which are stored as they are.
+    /// Identifiers, such as projects and sessions. They are stored unmasked, because lookups use them.
     pub names: Vec<&'a mut String>,
 }
 

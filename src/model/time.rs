@@ -124,7 +124,8 @@ fn age_seconds(text: &str) -> Option<i64> {
     Some(i64::from(count.parse::<u32>().ok()?) * unit)
 }
 
-/// Rewrites such as `2026/3/4 9:15 PM +0100`. It refuses to guess at `03/04/2026`, or at a zone's abbreviation.
+/// Rewrites a time such as `2026/3/4 9:15 PM +0100` in ISO 8601. `None` for an ambiguous date such as `03/04/2026`,
+/// and for a zone's abbreviation other than UTC or GMT.
 fn as_iso(text: &str) -> Option<String> {
     let text = text.trim().to_uppercase();
     let (date, rest) = text.split_once([' ', 'T']).unwrap_or((&text, ""));

@@ -1,4 +1,4 @@
-//! Getting writes onto the disk, and no more firmly than each needs.
+//! Syncing files and folders to the disk, with a cheaper form for writes that only need to keep their order.
 
 use std::fs::File;
 use std::io;

@@ -55,7 +55,7 @@ pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
 /// Syncs a temporary file, and puts it in the place of `path` in one step.
 pub fn persist(temporary: NamedTempFile, path: &Path) -> io::Result<()> {
     sync(temporary.as_file())?;
-    // On Windows this takes away the mark of a temporary file, which a rename would carry along.
+    // On Windows `keep` clears the file's "temporary" attribute, which a rename would preserve.
     let written = temporary.into_temp_path().keep()?;
     rename(&written, path).inspect_err(|_| drop(fs::remove_file(&written)))
 }
@@ -64,7 +64,7 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     once_closed(|| fs::rename(from, to))
 }
 
-/// For a file that another process may have open or mapped.
+/// Removes a file that another process may have open or mapped.
 pub fn remove_file(path: &Path) -> io::Result<()> {
     once_closed(|| fs::remove_file(path))
 }

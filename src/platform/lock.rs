@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// Held until dropped. The file must stay in its place, and holds nothing: Windows lets nobody else read it.
+/// A lock that is held until it is dropped. Its file must not be renamed or replaced. The file stays empty, since
+/// Windows lets no other process read a locked file.
 #[derive(Debug)]
 pub struct Lock {
     file: File,
@@ -32,7 +33,8 @@ impl Lock {
         }
     }
 
-    /// For a lock whose subject is gone for good, so that it no longer matters who holds it.
+    /// Deletes the lock's file. Use it only once the guarded thing is gone for good, since two processes could then
+    /// hold the lock at once.
     pub fn remove(self) {
         let _ = std::fs::remove_file(&self.path);
     }

@@ -100,7 +100,7 @@ mod counting {
     }
 }
 
-/// Has all threads share one heap, since [`release_free_memory`] cannot shrink those of their own.
+/// Makes all threads share one heap, since [`release_free_memory`] cannot shrink glibc's per-thread heaps.
 pub fn use_one_heap() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it sets a number in the allocator.
@@ -109,7 +109,7 @@ pub fn use_one_heap() {
     }
 }
 
-/// For a process that ends within moments: handing memory back, and asking for it in small steps, would only cost time.
+/// Makes the heap grow in large steps and rarely shrink, which saves time in a short-lived process.
 pub fn keep_heap() {
     use_one_heap();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
@@ -121,8 +121,8 @@ pub fn keep_heap() {
     }
 }
 
-/// Has the next megabytes that are allocated come in 2 MB pages, where Linux offers them. Touching fresh memory
-/// 4 KB at a time takes a fifth of a fold's time. It follows [`keep_heap`].
+/// Asks Linux for 2 MB pages for the next 24 MB that are allocated. Faulting in fresh memory 4 KB at a time takes a
+/// fifth of a fold's time. Call it after [`keep_heap`].
 pub fn use_large_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: the advice changes no content, and is for a range inside a block that this function owns.

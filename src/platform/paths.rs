@@ -13,8 +13,8 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     Ok(resolved.to_str().and_then(without_verbatim_prefix).map_or(resolved, PathBuf::from))
 }
 
-/// Windows resolves a path to `\\?\C:\…`. The prefix goes even from a long path, where the `dunce` crate
-/// would keep it: otherwise a deep file would not count as lying within an excluded folder.
+/// Removes the `\\?\` that Windows puts before a resolved path. Unlike the `dunce` crate, it does so for long paths
+/// too. Otherwise a deep file would not count as lying within an excluded folder.
 fn without_verbatim_prefix(path: &str) -> Option<String> {
     let rest = path.strip_prefix(r"\\?\")?;
     match rest.strip_prefix(r"UNC\") {

@@ -15,10 +15,10 @@ pub fn shell_word(word: &str) -> String {
 }
 
 impl Shell {
-    /// The one that comes with the system.
+    /// The shell that comes with the operating system.
     pub const USUAL: Self = if cfg!(windows) { Self::PowerShell } else { Self::Posix };
 
-    /// The one in which the user is likely to be typing. Git Bash sets `MSYSTEM`.
+    /// The shell in which the user is likely to be typing. Git Bash sets `MSYSTEM`.
     pub fn of_user() -> Self {
         if std::env::var_os("MSYSTEM").is_some() { Self::Posix } else { Self::USUAL }
     }
@@ -36,7 +36,7 @@ impl Shell {
     fn quoted(self, word: &str) -> String {
         match self {
             Self::Posix => format!("'{}'", word.replace('\'', r"'\''")),
-            // PowerShell takes typographic quotes for plain ones.
+            // PowerShell treats typographic single quotes like plain ones, so they are doubled too.
             Self::PowerShell => {
                 let doubled = |c| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 });
                 format!("'{}'", word.chars().flat_map(doubled).collect::<String>())

@@ -25,7 +25,7 @@ mod system {
 
     use super::{Child, io};
 
-    /// From its making on, the signals that would end this process are held for a child instead.
+    /// While it exists, signals that would end this process are queued, to be passed on to a child.
     pub struct Relay(SignalsInfo<WithRawSiginfo>);
 
     impl Relay {
@@ -40,7 +40,7 @@ mod system {
             for signal in self.0.pending() {
                 // SAFETY: the kernel filled the structure in, and `kill` takes plain numbers.
                 unsafe {
-                    // A key pressed at the terminal has no sender, and has reached the child already.
+                    // A signal from the keyboard, such as Ctrl-C, has no sender and has reached the child already.
                     if signal.si_pid() != 0 || !matches!(signal.si_signo, SIGINT | SIGQUIT) {
                         libc::kill(child.id() as libc::pid_t, signal.si_signo);
                     }

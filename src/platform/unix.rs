@@ -59,7 +59,7 @@ impl Family {
     }
 }
 
-/// Hands the terminal, its signals and the exit code to a program. This returns only an error.
+/// Replaces this process with the program, which gets its terminal and signals. It returns only on failure.
 pub fn replace_process(command: &mut Command) -> io::Result<ExitCode> {
     Err(command.exec())
 }

@@ -51,13 +51,13 @@ pub fn replace_program(new: NamedTempFile, path: &Path) -> io::Result<()> {
     replaced.inspect_err(|_| drop(fs::remove_file(&new)))
 }
 
-/// Removes a program that may be running. One that is can only be moved, to the temporary folder.
+/// Removes a program. Windows cannot delete a running one, so that is moved to the temporary folder instead.
 pub fn remove_program(path: &Path) -> io::Result<()> {
     remove_retired(path.parent().unwrap_or(path));
     fs::remove_file(path).or_else(|error| retire(path, &std::env::temp_dir()).map(drop).map_err(|_| error))
 }
 
-/// The name is a new one each time, since the program of an earlier upgrade may still be running too.
+/// Moves a program into `folder`. The name is random, since one that an earlier upgrade moved may still be running.
 fn retire(program: &Path, folder: &Path) -> io::Result<PathBuf> {
     let number = getrandom::u64().map_err(|error| io::Error::other(error.to_string()))?;
     let retired = folder.join(format!("{RETIRED}{number:x}"));
@@ -91,7 +91,8 @@ pub fn spawn_detached(command: &mut Command) -> io::Result<()> {
     let size = size_of::<STARTUPINFOW>() as u32;
     let startup = STARTUPINFOW { cb: size, dwFlags: STARTF_USESTDHANDLES, ..Default::default() };
     let mut started = PROCESS_INFORMATION::default();
-    // A host may keep its hooks in a job that it ends with them. Not every job lets a child leave.
+    // A host may run its hooks in a job object, and kill the job when they end. So first try to start the child
+    // outside the job, which not every job allows.
     for leaving in [CREATE_BREAKAWAY_FROM_JOB, 0] {
         // SAFETY: every text ends with a zero and outlives the call, and the two new handles are ours to close.
         unsafe {
@@ -133,7 +134,7 @@ fn quoted(word: &OsStr) -> Vec<u16> {
         line.push(unit);
     }
     line.extend(std::iter::repeat_n(BACKSLASH, backslashes).chain([QUOTE]));
-    // `rundll32` reads its line by rules of its own, and needs no quotes.
+    // A plain word is left unquoted, because `rundll32` parses its command line by rules of its own.
     let is_plain = !word.is_empty() && !word.as_encoded_bytes().iter().any(|byte| b" \t\"".contains(byte));
     if is_plain { word.encode_wide().collect() } else { line }
 }
@@ -154,7 +155,7 @@ fn environment(command: &Command) -> Vec<u16> {
 /// # Safety
 /// The handle must be one that nothing else closes, or a sign of failure.
 unsafe fn owned(handle: HANDLE) -> Option<OwnedHandle> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the caller guarantees that nothing else closes the handle.
     (!handle.is_null() && handle != INVALID_HANDLE_VALUE)
         .then(|| unsafe { OwnedHandle::from_raw_handle(handle) })
 }

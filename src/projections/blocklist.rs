@@ -1,7 +1,7 @@
 //! The keys that tombstones block, in a sorted file that a hook can consult without opening the catalog.
 //!
-//! The file is blocks of up to 511 keys, each followed by a checksum that also covers the block's place, the
-//! file's length and the latest forgetting that it holds. That number comes first in the file.
+//! The file starts with the number of the latest forgetting that it covers. Blocks of up to 511 keys follow, each
+//! with a checksum that also covers that number, the block's index and the file's length.
 
 use std::cell::RefCell;
 use std::collections::HashMap;

@@ -5,7 +5,7 @@ use super::session_events::{Importance, Observation, WorkState};
 use crate::model::RecordNo;
 use crate::text::chars;
 
-/// A shorter quotation says nothing.
+/// The least room to plan for each quotation, since a shorter one tells the reader too little.
 const LEAST_QUOTE_CHARS: usize = 150;
 
 /// At most `most` characters. Paths are given from `folder`, and messages for which `is_quoted` holds are left out.
@@ -49,12 +49,12 @@ pub fn digest(
     chars::clip(&lines.join("\n"), most).into_owned()
 }
 
-/// A request and what followed it. A span may start in the middle of one.
+/// A request and what followed it. A span may start in the middle of a turn, which then has no request.
 #[derive(Default)]
 struct Turn<'a> {
     request: Option<(RecordNo, &'a str, Importance)>,
     replies: Vec<(RecordNo, &'a str)>,
-    /// How much happened in it.
+    /// The number of its observations other than the request and the replies.
     events: usize,
 }
 
@@ -78,7 +78,7 @@ fn turns(observations: &[(RecordNo, Observation)]) -> Vec<Turn<'_>> {
     turns
 }
 
-/// Of turns from all over the span, the request and the last reply; if there is room, also what was said along the way.
+/// Quotes the request and the last reply of turns spread over the span. Earlier replies fill any room that is left.
 fn choose_quotes(turns: &[Turn], most: usize, is_quoted: &dyn Fn(RecordNo) -> bool) -> Vec<String> {
     let reply = |(record, text): &(RecordNo, &str)| (*record, format!("[r{record}] Agent: {text}"));
     let quotes = |turn: &Turn| {
@@ -116,7 +116,7 @@ fn choose_quotes(turns: &[Turn], most: usize, is_quoted: &dyn Fn(RecordNo) -> bo
     chosen.into_iter().map(|(_, quote)| quote).collect()
 }
 
-/// At most `most` items from all over the list: of each equal share, the weightiest.
+/// Cuts the list into at most `most` equal stretches, and takes the item of greatest weight from each.
 fn spread<T, W: Ord>(items: &[T], most: usize, weight: impl Fn(&T) -> W) -> impl Iterator<Item = &T> {
     let shares = most.min(items.len());
     (0..shares).filter_map(move |index| {

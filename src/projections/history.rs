@@ -15,9 +15,9 @@ const MOST_CONVERSATIONS: usize = 24;
 pub struct HistoryPart {
     pub tree: Tree,
     pub end: RecordNo,
-    /// Of its records that are not abandoned.
+    /// The observations of its records that are not abandoned.
     pub observations: Vec<(RecordNo, Observation)>,
-    /// It was handed over, so its records were never in the later conversation's context.
+    /// It reached the later conversation by a handoff, so its records were never in that one's context.
     pub handed_over: bool,
 }
 
@@ -65,13 +65,14 @@ impl History {
         &self.parts[self.parts.len() - 1]
     }
 
-    /// Files that subagents changed count too; their tasks and errors are their own affair.
+    /// Files that subagents changed are included, but not their tasks or errors.
     pub fn work_state(&self, catalog: &Catalog) -> Result<WorkState> {
         let parts =
             self.parts.iter().map(|part| (&part.observations[..], part.tree.conversation.folder.as_str()));
         let mut state = WorkState::after(&parts.collect::<Vec<_>>());
         let own = &self.own().tree.conversation;
-        // With `archive` off, or where only a row that is not shown names it, no observation does.
+        // No observation names the branch if `archive` is off, or if only a row that is not shown gave it. The
+        // conversation's own field is used then.
         if !self
             .own()
             .observations
@@ -91,7 +92,7 @@ impl History {
         Ok(state)
     }
 
-    /// The newest record that has such an observation.
+    /// The part index and record number of the newest observation that `is_wanted` accepts.
     pub fn latest(&self, is_wanted: impl Fn(&Observation) -> bool) -> Option<(usize, RecordNo)> {
         self.parts.iter().enumerate().rev().find_map(|(index, part)| {
             part.observations
@@ -101,7 +102,7 @@ impl History {
         })
     }
 
-    /// Such as `record 12`, with the code of any conversation but the last.
+    /// Returns `records`, such as `record 12`, adding the conversation's code unless `part` is the last.
     pub fn place(&self, part: usize, records: &str) -> String {
         match part + 1 == self.parts.len() {
             true => records.to_owned(),

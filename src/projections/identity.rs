@@ -9,10 +9,10 @@ use crate::hosts::{self, store::Memory};
 use crate::model::{CallKey, Key, Message, Part, Row, RowKeys, Standing};
 use crate::text::redact::{MaskedRow, Redactor};
 
-/// An id that comes back after this many others is taken for its first use.
+/// How many call ids are remembered. One that is reused after this many others counts as new.
 const REMEMBERED_CALLS: usize = 512;
 
-/// Follows one conversation's rows from its first, since some rows are known only by their place.
+/// Must see a conversation's rows in order from the first, since some rows are identified by their position.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identifier {
     memory: Memory,
@@ -38,7 +38,8 @@ impl Identifier {
         let source_key =
             message.source_key.as_ref().map_or_else(|| Key::of(row.format_1.trim_ascii()), Key::of);
         let identity = identity_of(host, &message);
-        // Format 1 knew a row by its stored form, and its rows and tombstones still do.
+        // Format 1 took the identity from the row as stored. Its rows and tombstones still hold that one, so it is
+        // kept as an alias.
         let alias = as_stored.as_ref().and_then(|stored| identity_of(host, stored));
         let aliases = Vec::from_iter(alias.filter(|alias| Some(*alias) != identity));
         let calls = self.calls_of(&message, identity.unwrap_or(source_key));
@@ -54,7 +55,7 @@ impl Identifier {
         (identified.as_stored.unwrap_or(identified.message), identified.keys)
     }
 
-    /// The latest call with this id so far, or else the first to come.
+    /// The key of the latest call with this id. If there was none, the key that the first such call will get.
     pub fn latest_call(&self, id: Key) -> CallKey {
         let latest = self.calls.iter().rfind(|(call, _)| call.id == id);
         latest.map_or(CallKey { id, reuse: 0 }, |(call, _)| *call)
@@ -77,7 +78,8 @@ impl Identifier {
         calls
     }
 
-    /// A host may write a call's row again, which makes no new call.
+    /// Returns the call's key. A repeated id counts as a reuse only in a different row, since a host may write a row
+    /// twice.
     fn open_call(&mut self, id: Key, row: Key) -> CallKey {
         let earlier = self.calls.iter().rposition(|(call, _)| call.id == id).map(|at| self.calls.remove(at));
         let reuse = earlier.map_or(0, |(call, made_by)| call.reuse.saturating_add(u32::from(made_by != row)));

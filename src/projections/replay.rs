@@ -6,7 +6,7 @@ use crate::log::{Anchor, Log, Reader, Scanned};
 use crate::model::{DocId, Record};
 
 pub trait Projection {
-    /// How much work a kill may undo, and so how much is held in memory.
+    /// The bytes of records between commits. It bounds both memory and the work that a kill can undo.
     const BYTES_PER_COMMIT: usize;
 
     /// The last number that a commit covered.
@@ -18,7 +18,7 @@ pub trait Projection {
     fn commit(&mut self, checkpoint: Anchor) -> Result<()>;
 }
 
-/// Told how many records are done, of how many. Returning false stops the replay at the next commit.
+/// Called with the records done and their total. Returning false makes the replay commit and stop.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
 
 /// What a record counts towards [`Projection::BYTES_PER_COMMIT`].

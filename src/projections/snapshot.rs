@@ -9,7 +9,7 @@ use super::replay::Progress;
 use crate::config::DataFolder;
 use crate::log::{Log, Reader};
 
-/// Short-lived: while one is held, files that were erased stay alive.
+/// Drop it soon: it keeps files open, and so keeps erased ones on the disk.
 pub struct Snapshot {
     pub catalog: Catalog,
     /// May reach past the catalog's checkpoint.

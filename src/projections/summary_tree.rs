@@ -11,7 +11,7 @@ use super::catalog::{Catalog, Conversation, SummaryEntry, TreeRow};
 use crate::config::Settings;
 use crate::model::RecordNo;
 
-/// Below this, a leaf that was cut short is no longer than its summary would be.
+/// A node with fewer characters needs no summary, which would be no shorter than its text.
 const BRIEF_CHARS: u64 = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,7 +31,7 @@ pub struct Node {
     pub level: u8,
     pub from: RecordNo,
     pub to: RecordNo,
-    /// What the model saw of its records that are not abandoned.
+    /// The characters that the model saw in its records, leaving out abandoned ones.
     pub chars: u64,
     pub state: NodeState,
     /// Its children's places in the layer below.
@@ -206,7 +206,7 @@ impl Tree {
         leaves
     }
 
-    /// For each row, whether a leaf may start there: no later result answers an earlier call.
+    /// For each row, whether a leaf may start there. It may not if that would separate a call from its result.
     fn allowed_starts(&self) -> Vec<bool> {
         let mut earliest_answered = RecordNo::MAX;
         let mut starts: Vec<bool> = (self.rows.iter().rev())

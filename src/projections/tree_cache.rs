@@ -1,4 +1,5 @@
-//! Keeps a conversation's summary tree while its summaries are written, since loading it takes time by its rows.
+//! Caches a conversation's summary tree while its summaries are written, since loading it takes longer with every
+//! row.
 
 use anyhow::Result;
 
@@ -15,9 +16,9 @@ struct Kept {
     tree: Tree,
     shape: Shape,
     last_forget: DocId,
-    /// It has every summary up to this number.
+    /// The tree holds every summary up to this log number.
     checkpoint: DocId,
-    /// Nodes were marked as written, so their parents may be due and not say so.
+    /// Nodes were marked as written in place, so a parent that is now due may still be marked as waiting.
     is_patched: bool,
 }
 
@@ -51,7 +52,7 @@ impl TreeCache {
         Ok(&self.kept.insert(kept).tree)
     }
 
-    /// Drops the tree if a fresh one may have more that is due, and returns whether it did.
+    /// Drops the tree if reloading it may show more due nodes, and returns whether it did.
     pub fn drop_if_patched(&mut self) -> bool {
         self.kept.take_if(|kept| kept.is_patched).is_some()
     }

@@ -32,7 +32,7 @@ pub struct View {
 pub struct Span {
     pub kind: Kind,
     pub bytes: Range<usize>,
-    /// False for summa's own traffic, and for an output that is searched as its own document.
+    /// False for summa's own calls, answers and packets, and for an output that is searched as its own document.
     pub searchable: bool,
 }
 
@@ -60,7 +60,7 @@ impl View {
         }
     }
 
-    /// Of a document or a summary. `None` for any other record.
+    /// The view of a document or a summary. `None` for any other record.
     pub(super) fn of_text(record: &Record, conversation: Option<Conversation>) -> Option<Self> {
         let mut view = Self::empty(record, conversation);
         match &record.meta {
@@ -81,7 +81,7 @@ impl View {
         Some(view)
     }
 
-    /// Of a row that says `message`. `None` if that has nothing to show.
+    /// The view of a row that was parsed into `message`. `None` if it has nothing to show.
     pub(super) fn of_row(
         record: &Record,
         conversation: Option<Conversation>,
@@ -96,7 +96,7 @@ impl View {
         for (index, part) in (0..).zip(message.parts) {
             let output = entry.iter().flat_map(|entry| &entry.outputs).find(|(at, _)| *at == index);
             let own = entry.is_some_and(|entry| entry.own_parts.contains(&index));
-            // A document that is dropped or damaged leaves the preview.
+            // If the full output is dropped or damaged, the row's own preview is shown.
             match output.and_then(|(_, doc_id)| log.get(*doc_id).ok().flatten()) {
                 Some(Record { meta: Meta::Document(document), payload, .. }) => {
                     view.label = Some(document.label);
@@ -147,7 +147,8 @@ impl Snapshot {
         Ok(message)
     }
 
-    /// A row's parts as the model saw them, less summa's own traffic. A damaged record has none, and costs only itself.
+    /// A row's parts as the model saw them, without summa's own calls, answers and packets. A damaged record gives no
+    /// parts instead of an error.
     pub fn parts(&self, conversation: &Conversation, record: RecordNo) -> Vec<Part> {
         let Ok(Some(entry)) = self.catalog.entry(conversation.id, record) else { return Vec::new() };
         let parts = (0..).zip(self.message(conversation, &entry).unwrap_or_default().parts);

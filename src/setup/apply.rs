@@ -35,7 +35,7 @@ impl Change {
         }
         self.prepare_ledger(&steps, &earlier);
         let journal = Journal { steps, connects: self.connects(), ledger: self.ledger };
-        // Nothing that is wrong with the data folder may keep summa in a host.
+        // A disconnect must work even with a broken data folder, so only a connect fails if the journal is not saved.
         match self.folder.root().is_dir().then(|| journal.save(&self.folder, self.host)) {
             Some(Err(error)) if journal.connects => return Err(error.context("cannot record the connection")),
             _ => {}
@@ -94,7 +94,7 @@ impl Change {
         Ok(file.keep()?.1)
     }
 
-    /// Makes the ledger say what it must once the steps are done.
+    /// Updates the ledger in memory to the state after the steps, so that a disconnect can undo them.
     fn prepare_ledger(&mut self, steps: &[Step], earlier: &[Earlier]) {
         let Direction::Connect { was_connected } = self.direction else { return };
         let folders = earlier
@@ -104,7 +104,7 @@ impl Change {
         for file in earlier.iter().filter(|file| file.is_users) {
             let original = match self.ledger.restorable.remove(&file.path) {
                 Some(kept) if kept.left_as == digest(file.content.as_deref()) => kept.original,
-                // With summa's entries in it already, the file is no original to go back to.
+                // The file already holds summa's entries, so a disconnect must not restore it as the original.
                 _ if was_connected && file.content.is_some() => continue,
                 _ => file.backup.clone(),
             };

@@ -21,7 +21,7 @@ use crate::text::chars;
 use crate::text::preview;
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
-/// This many hook failures with no capture after them are a fault, and no accident.
+/// This many hook failures since the last capture are reported as a problem. Fewer may be chance.
 const FAILURES_IN_A_ROW: usize = 3;
 
 #[derive(Serialize)]
@@ -48,7 +48,7 @@ pub struct HostReport {
     /// Whether the installed program shortened a sample output and read it back. Tried only when connected.
     pub round_trip: Option<bool>,
     pub last_capture: Option<Time>,
-    /// What live transcripts have gained since their last capture.
+    /// The bytes that live transcripts have gained since their last capture.
     pub backlog_bytes: u64,
     /// The last error of a hook or a summary writer.
     pub last_error: Option<Failure>,
@@ -73,11 +73,12 @@ pub fn examine(folder: &DataFolder) -> Report {
     });
 
     let mut failures = failures::all(folder);
-    // A host also asks while takeover is off, and then nothing was declined.
+    // Drop the entries that are not failures. A host asks for a takeover even while that is off, and that does not
+    // count as a declined one.
     failures.retain(|failure| {
         failure.kind != FailureKind::Told && !failure.reason.starts_with("`takeover.enabled` is off")
     });
-    // The rest of the report does without a catalog that is damaged or far behind.
+    // The snapshot is optional, so that the report is still made if the catalog cannot be used.
     let snapshot =
         archive.as_ref().filter(|_| backlog_records.is_some()).and_then(|archive| archive.snapshot().ok());
     let hosts: Vec<_> =
@@ -214,7 +215,7 @@ fn output(command: &mut Command, input: &[u8]) -> Result<String> {
 
 fn version_mismatch(folder: &DataFolder) -> Option<Problem> {
     program::is_current(folder).ok().filter(|is_current| !is_current)?;
-    // A program that does not run at all fails the round trip.
+    // A program that does not run at all is not reported here, since the round trip reports it.
     let version = output(Command::new(program::path(folder)).arg("--version"), &[]).ok()?;
     let (theirs, own) = (chars::one_line(&version, 40), env!("CARGO_PKG_VERSION"));
     let what = format!("the hosts call another build ({theirs}) than this one (summa {own})");

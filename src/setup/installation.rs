@@ -53,7 +53,7 @@ impl Installation {
         copy.into_iter().chain(link).chain(self.changes.iter().map(describe)).chain(import).collect()
     }
 
-    /// Comes before the changes, since those point the hosts at the copy.
+    /// Copies the program. Call this before applying the changes, since they point the hosts at the copy.
     pub fn place_program(&self) -> Result<()> {
         if self.copies_program { program::install(&self.folder) } else { Ok(()) }
     }

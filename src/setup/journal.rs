@@ -1,6 +1,7 @@
 //! A change to one host, written down before it starts, so that the next run can finish one that was killed.
 //!
-//! Without it, a host would be left with half a plugin, or with a setting that no ledger knows how to take back.
+//! Without it, a kill could leave a host with half a plugin, or with a changed setting that is not in the ledger and
+//! so cannot be undone.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,7 +22,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(120);
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
     pub steps: Vec<Step>,
-    /// As it is to be once the steps are done.
+    /// The ledger as it must be once the steps are done.
     pub ledger: Ledger,
     pub connects: bool,
 }
@@ -30,8 +31,8 @@ fn path(data: &DataFolder, host: &dyn Host) -> PathBuf {
     ledger::folder_of(data).join(format!("{}.unfinished", host.name()))
 }
 
-/// Keeps other processes from changing hosts. `None` where the data folder is missing or cannot be written,
-/// which must not keep summa in a host.
+/// Keeps other processes from changing hosts. Returns `None` if the data folder is missing or cannot be written,
+/// since a disconnect must still work then.
 pub fn lock(data: &DataFolder) -> Result<Option<Lock>> {
     match data.lock("connect", LOCK_WAIT) {
         Err(error) if error.kind() == std::io::ErrorKind::TimedOut => {
@@ -94,7 +95,7 @@ fn take(step: &Step) -> Result<()> {
     }
 }
 
-/// `None` removes the file or folder.
+/// Writes the file, or with `None` as the content removes the file or folder.
 pub fn write(path: &Path, content: Option<&str>) -> Result<()> {
     let Some(content) = content else {
         let removed = match path.symlink_metadata() {

@@ -61,7 +61,7 @@ impl Ledger {
         Ok(platform::replace_file(&path(data, host), &serde_json::to_vec_pretty(self)?)?)
     }
 
-    /// Only those that are empty.
+    /// Removes the folders that connecting created, if they are empty.
     pub fn remove_created_folders(&self) {
         for folder in self.created_folders.iter().rev() {
             let _ = fs::remove_dir(folder);

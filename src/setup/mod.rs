@@ -35,7 +35,7 @@ pub fn plan_connect(folder: &DataFolder, host: &'static dyn Host, choices: &Choi
     plan_connect_with(folder, host, choices, &SettingsFile::read(folder)?.settings()?)
 }
 
-/// The same, for settings that are not saved yet.
+/// Like [`plan_connect`], but with the given settings, which need not be saved yet.
 pub fn plan_connect_with(
     folder: &DataFolder,
     host: &'static dyn Host,
@@ -58,9 +58,9 @@ pub fn plan_connect_with(
     Ok(change)
 }
 
-/// Needs neither the settings nor the archive, so that nothing wrong with those can keep summa in a host.
+/// Plans to disconnect a host. It needs neither the settings nor the archive, so it works if those are broken.
 pub fn plan_disconnect(folder: &DataFolder, host: &'static dyn Host) -> Result<Change> {
-    // What cannot be finished is undone below like any other state.
+    // If an interrupted change cannot be finished, the plan below removes whatever it left.
     let _ = journal::finish_interrupted(folder, host);
     let ledger = Ledger::read(folder, host).unwrap_or_default();
     let plan = host.disconnect(&setup(folder, host, &ledger, None))?;
@@ -108,7 +108,8 @@ fn update(folder: &DataFolder, host: &'static dyn Host) -> Result<Vec<String>> {
     Ok([vec![format!("Updated {}.", host.title())], change.apply()?].concat())
 }
 
-/// Takes only the offers that the user took. A plugin from a marketplace comes with no answers at all.
+/// Plans to connect with the saved answers. An unanswered offer counts as declined, unless the host has it on without
+/// asking. A plugin installed from a marketplace has no saved answers.
 fn plan_as_chosen(folder: &DataFolder, host: &'static dyn Host) -> Result<Change> {
     let earlier = choices(folder, host);
     let kept = host.offers().iter().map(|offer| (offer.name.into(), is_taken(host, &earlier, offer.name)));

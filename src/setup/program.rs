@@ -32,7 +32,8 @@ fn running() -> Result<PathBuf> {
 /// Whether hosts call the same program as the one that is running.
 pub fn is_current(folder: &DataFolder) -> Result<bool> {
     let running = running()?;
-    // A server that outlives an upgrade has lost its file, and the stable one is the newer.
+    // If the running program's file is gone, an upgrade replaced it. The installed copy is then the newer one, and
+    // counts as current.
     Ok(platform::is_executable(&path(folder)) && (are_equal(&running, &path(folder)) || !running.exists()))
 }
 
@@ -103,7 +104,7 @@ pub fn link_to_make() -> Option<PathBuf> {
 /// Makes the shell find the installed program. Returns what the user has to do, where that is not possible.
 pub fn put_on_path(folder: &DataFolder) -> Option<String> {
     if let Some(link) = link_to_make() {
-        // On a failure the advice below serves.
+        // A failure is ignored, since the advice below then tells the user what to do.
         let _ = (link.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| platform::link_program(&path(folder), &link))
             .and_then(|()| platform::create_private_dir(&ledger::folder_of(folder)))

@@ -13,7 +13,8 @@ use crate::text::chars::counted;
 pub const FOLD_OPTION: &str = "fold";
 const RECOMMENDED_FROM_SHARE: f64 = 0.1;
 const RECENT_DAYS: i64 = 30;
-/// For a user with no history. `docs/savings.md` says how they were measured.
+/// The share that each writer adds to a typical bill, for a user with no history. `docs/savings.md` says how the
+/// shares were measured.
 const TYPICAL_COSTS: SummaryCosts = SummaryCosts { agent: 0.041, own_model: 0.04, small_model: 0.008 };
 
 pub struct WriterChoice {
@@ -35,7 +36,8 @@ pub fn is_writer_undecided(folder: &DataFolder) -> Result<bool> {
     Ok(listed.iter().all(|setting| !setting.key.ends_with(".writer") || setting.source == "default"))
 }
 
-/// Of the last month if it has any requests, else of all history. `host` is for one that was not imported yet.
+/// An estimate from the user's last 30 days, or from all history if those have no requests. `host` limits it to one
+/// host, whose transcripts are read directly if the archive has no requests of it.
 pub fn own_estimate(archive: &Archive, host: Option<&'static dyn Host>) -> Result<Option<Estimate>> {
     let month_ago = Time::now().plus_seconds(-RECENT_DAYS * 86_400);
     for since in [Some(month_ago), None] {
@@ -84,7 +86,7 @@ pub fn describe_fold(estimate: Option<&Estimate>, hosts: &[&dyn Host]) -> String
     text + "  Its effect on task success is unmeasured."
 }
 
-/// The first is to have no writer.
+/// The summary writers to offer. The first choice, which is the default, is no writer.
 pub fn writer_choices(estimate: Option<&Estimate>, hosts: &[&dyn Host]) -> Vec<WriterChoice> {
     let costs = estimate.map_or(&TYPICAL_COSTS, |estimate| &estimate.summary_costs);
     let whose = if estimate.is_some() { "your" } else { "a typical" };

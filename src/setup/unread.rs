@@ -11,15 +11,16 @@ use crate::model::Meta;
 use crate::projections::Snapshot;
 use crate::projections::catalog::RowState;
 
-/// Only so many conversations are read, and of each only so many rows beside the ones known to be strange.
+/// Limits on the sample. From each conversation, up to `ROWS_READ` rows that were not understood are read, and as
+/// many others.
 const CONVERSATIONS_READ: usize = 10;
 const ROWS_READ: usize = 200;
 
 #[derive(Default, Serialize)]
 pub struct Unread {
-    /// In the whole archive.
+    /// How many of the host's rows were not understood, in the whole archive.
     pub rows: u64,
-    /// In recent conversations, by the row's type and the field that is missing from it.
+    /// Counts from recent conversations, by the row's type and any field that is missing from it.
     pub kinds: BTreeMap<String, u64>,
 }
 

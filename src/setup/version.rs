@@ -6,7 +6,7 @@ use crate::hosts::Host;
 use crate::hosts::release::{self, Release};
 use crate::projections::Snapshot;
 
-/// So many rows are read from each end of a conversation. Some hosts give their version only at its start.
+/// This many rows are read from each end of a conversation. Some hosts give their version only at its start.
 const ROWS_READ: usize = 10;
 
 #[derive(Default, Serialize)]

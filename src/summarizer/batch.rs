@@ -1,4 +1,4 @@
-//! Naming a span that is due, so that an answer for a span that has changed since is refused.
+//! Batch ids. Each names a span that is due for a summary, and changes with the span, so a stale answer is refused.
 
 use anyhow::{Result, bail};
 
@@ -7,7 +7,7 @@ use crate::projections::Snapshot;
 use crate::projections::catalog::SummaryEntry;
 use crate::projections::summary_tree::{Node, NodeState, Tree};
 
-/// The node's id, and a check on the records in it, which an erasure or a rewind changes.
+/// The node's id plus a short hash of its record numbers. An erasure or a rewind in the span changes the hash.
 pub fn batch_id(tree: &Tree, node: &Node) -> String {
     let records: Vec<u8> = tree.live_rows(node).flat_map(|entry| entry.record.to_le_bytes()).collect();
     format!("{}-{}", node.id(), &Key::of(records).within(tree.conversation.id).to_string()[..4])
@@ -27,7 +27,7 @@ pub fn find_batch<'a>(tree: &'a Tree, id: &str) -> Result<&'a Node> {
     }
 }
 
-/// `None` if its record is damaged.
+/// A summary's text, or `None` if its record is damaged or erased.
 pub fn summary_text(snapshot: &Snapshot, entry: &SummaryEntry) -> Option<String> {
     let record =
         snapshot.log.get(entry.doc_id).ok()?.filter(|record| matches!(record.meta, Meta::Summary(_)))?;

@@ -13,7 +13,8 @@ static CITATION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?:^| )\[(?:r|records? )([0-9]+)(?:-r?([0-9]+))?\]").expect("the pattern is valid")
 });
 
-/// The text to store: any complete answer that is shorter than its input, less citations of records outside its span.
+/// Returns the text to store, without thinking and without citations of records outside `span`. It fails unless the
+/// answer is complete, not empty, and shorter than its input.
 pub fn accept(
     answer: &Answer,
     input_chars: usize,

@@ -18,7 +18,7 @@ const LONGEST_WAIT_SECONDS: i64 = 6 * 3600;
 pub struct Pause {
     pub until: Time,
     pub reason: String,
-    /// The provider asked for it, so it holds for `summa summarize` too.
+    /// The provider asked for this wait, so even `summa summarize` observes it.
     pub is_firm: bool,
     failures: u32,
 }
@@ -56,7 +56,7 @@ impl Pause {
     }
 }
 
-/// Named after the settings that failed, so that mending them ends the pause.
+/// The pause's file. Its name is a hash of the writer's settings, so changing them ends the pause.
 fn path(folder: &DataFolder, settings: &Settings, host: &str) -> PathBuf {
     let key = Key::of(format!("{} {}", writer_identity(settings, host), settings.daily_tokens));
     folder.state().join("pauses").join(key.to_string())

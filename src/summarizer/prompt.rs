@@ -26,8 +26,8 @@ Answer with the entry alone.";
 /// A single huge record must not fill the writer's window.
 const MOST_LEAF_CHARS: usize = 120_000;
 
-/// How much of a part a writer is given. A summary tells what was done and how it ended, for which the two ends
-/// of a call or a result are enough.
+/// How many characters of a part a writer is given. A summary tells what was done and how it ended, for which the two
+/// ends of a call or a result are enough.
 pub fn most_chars(part: &Part) -> usize {
     match part {
         Part::User(_) | Part::Assistant(_) | Part::Summary(_) => 16_000,

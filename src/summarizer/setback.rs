@@ -68,7 +68,7 @@ impl Setback {
         Self { reason: format!("{reason:#}"), cause: Cause::Writer, retry_after: None }
     }
 
-    /// Hosts give their errors only as words, so every writer's are judged by those.
+    /// Classifies a failure by the text of its error, for every writer, since hosts report nothing but text.
     pub fn of_answer(answer: &Answer, reason: String) -> Self {
         let Some(error) = &answer.error else { return Self { cause: Cause::BadAnswer, ..Self::new(reason) } };
         // An address may hold any word, as in `/guardrails/v1`.

@@ -64,8 +64,8 @@ impl Skips {
         due.into_iter()
     }
 
-    /// Remembers a failure that may be the span's own. An unclear one becomes a refusal if the span failed so before,
-    /// and the writer has written another summary since.
+    /// Records a failure that the span itself may have caused. An unclear failure counts as a refusal if the span has
+    /// had one before and the writer has written another summary since.
     pub fn note(mut self, batch: &str, setback: &mut Setback, writer_works: bool) -> Result<()> {
         let failures = self.failures.entry(batch.to_owned()).or_default();
         if setback.cause == Cause::Unclear && failures.unclear > 0 && writer_works {

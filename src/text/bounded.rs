@@ -5,7 +5,8 @@ use std::io;
 
 use crate::model::MAX_PAYLOAD_BYTES;
 
-/// Room for the notice, and for masks that are longer than their secrets.
+/// The bytes kept at each end. It is under half the limit, to leave room for the notice and for masks that are longer
+/// than their secrets.
 const HALF: usize = MAX_PAYLOAD_BYTES / 2 - (256 << 10);
 
 /// Keeps everything, or past the limit the start, a notice and the end.
@@ -62,7 +63,7 @@ impl io::Write for HeadAndTail {
     }
 }
 
-/// Bytes that one record can hold: these, or their start and end.
+/// Returns the bytes unchanged if one record can hold them, and otherwise their start, a notice and their end.
 pub fn fit(bytes: &[u8]) -> std::borrow::Cow<'_, [u8]> {
     if bytes.len() <= MAX_PAYLOAD_BYTES {
         return bytes.into();

@@ -36,8 +36,8 @@ fn last_break(text: &str, within: Range<usize>) -> usize {
     ["\n\n", "\n", ". ", "。", " ", "，", ",", "\t", "\""].iter().find_map(after).unwrap_or(within.end)
 }
 
-/// The bytes of at most `most` characters around `focus`, with a third of the spare room before it, or more
-/// to reach the start of its line. The ends fall between lines or words where they can.
+/// The byte range of a window of at most `most` characters around `focus`. A third of the spare room comes before the
+/// focus, or more if that reaches the start of its line. The ends fall between lines or words where they can.
 pub fn around(text: &str, focus: Range<usize>, most: usize) -> Range<usize> {
     let forward = |from: usize, count: usize| from + chars::byte_at(&text[from..], count);
     let back = |from: usize, count: usize| {

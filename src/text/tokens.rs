@@ -1,6 +1,6 @@
 //! Estimates how many tokens a model sees.
 
-/// By script, since characters ÷ 4 is several times off for CJK.
+/// Weighs each character by its writing system, since one token per four characters is several times too low for CJK.
 pub fn estimate(text: &str) -> u64 {
     let quarters: u64 =
         if text.is_ascii() { text.len() as u64 } else { text.chars().map(quarter_tokens).sum() };

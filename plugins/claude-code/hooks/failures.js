@@ -10,17 +10,23 @@ const SHORTEST_PREVIEW_CHARS = 1000;
 const MOST_WAITING_HOOKS = 32;
 const HOOK_START_MS = 2000;
 
-/** @type {Promise<Reply> | undefined} What the program can do. A marketplace's plugin may be newer than it. */
+/**
+ * The features that the summa program says it supports. It may be older than a plugin from a marketplace.
+ * @type {Promise<Reply> | undefined}
+ */
 let announced;
-/** @type {Set<string>} After `/clear` the host goes on writing outputs to the first session's folder. */
+/**
+ * Every session folder seen so far: after `/clear` the host still writes outputs to the first session's.
+ * @type {Set<string>}
+ */
 const sessionFolders = new Set();
-/** @type {Map<string, Child>} By call: a hook that was started with the command, and holds its output file open. */
+/** @type {Map<string, Child>} By tool call id, the hook that holds the command's output file open. */
 const waitingHooks = new Map();
-/** @type {Map<string, Failure>} By call: a failure whose result is not in the conversation yet. */
+/** @type {Map<string, Failure>} By tool call id, the failures whose results have not arrived yet. */
 const failures = new Map();
 
 /**
- * Rejects if the work takes longer than this.
+ * Rejects if `work` takes longer than `milliseconds`.
  * @template T
  * @param {Host} host
  * @param {number} milliseconds
@@ -35,7 +41,8 @@ function within(host, milliseconds, work) {
 }
 
 /**
- * Asks once, and again at each turn while the program is missing, turned off or too old.
+ * Asks summa which features it supports. A reply with `takes_failures` is kept. Otherwise the program is
+ * missing, turned off or too old, and the next turn asks again.
  * @param {Host} host
  */
 export function learnAbilities(host) {
@@ -58,7 +65,8 @@ export async function noteSessionFolder(host) {
 }
 
 /**
- * The host deletes a failed command's output file before any hook runs, so this one starts before the command.
+ * Starts a hook process ahead of the command, to hold the command's output file open. The host deletes a
+ * failed command's output file before any ordinary hook runs.
  * @param {Host} host
  * @param {string} call
  */
@@ -69,7 +77,7 @@ export async function startWaitingHook(host, call) {
   const env = { SUMMA_HOLD_OUTPUTS: JSON.stringify([...sessionFolders]) };
   const { token } = await host.process.open({ argv: host.hookCommand, env });
   waitingHooks.set(call, token);
-  // It prints a line once it is watching.
+  // The hook prints a line once it is watching for the output file.
   await within(host, HOOK_START_MS, host.process.read({ token }));
 }
 
@@ -110,7 +118,7 @@ export async function shortened(host, block) {
   const [failure, token, error] = [failures.get(call), waitingHooks.get(call), block.content];
   try {
     if (!failure || !block.is_error || typeof error !== "string") return block;
-    // The text is the block's, in case another plugin has masked something in it since the failure.
+    // Send the block's text, not the saved failure's: another plugin may have masked something in it since.
     const event = { ...(await currentSession(host)), event: "command_failed", failure: { ...failure, error } };
     const waited = token && (await within(host, SUMMA_TIMEOUT_MS, askWaitingHook(host, token, event)).catch(() => {}));
     const { replacement, context } = waited || (await ask(host, event));
@@ -121,7 +129,7 @@ export async function shortened(host, block) {
 }
 
 /**
- * Whether this failure will be shortened when its result arrives.
+ * Saves the failure for `shortened` if summa can shorten it, and returns whether it was saved.
  * @param {Host} host
  * @param {Failure} failure
  */

@@ -16,7 +16,7 @@ let pausedUntil = 0;
 let timer;
 
 /**
- * Leaves out the host's further copies of each result.
+ * Keeps only the fields that summa reads, since the host's message holds extra copies of each tool result.
  * @param {Message} message
  */
 function visible({ role, text, handle, toolUses, toolResults }) {
@@ -30,7 +30,8 @@ function visible({ role, text, handle, toolUses, toolResults }) {
 }
 
 /**
- * The host gives each block of a response its own message, and shows nothing of a thinking block.
+ * The host makes a message of each block of a response. A thinking block's message has no text and no
+ * calls.
  * @param {Message} message
  */
 function isThinking({ role, text, toolUses }) {
@@ -40,7 +41,7 @@ function isThinking({ role, text, toolUses }) {
 /** @param {Host} host */
 async function contextReport(host) {
   const { context, promptCache } = await host.session.usage();
-  // Where the host knows of no cache, as after a resume, summa goes by the transcript's times.
+  // If the host reports no cache, as after a resume, summa infers its expiry from the transcript's times.
   const cache_expired = promptCache?.expiresAt === undefined ? undefined : !promptCache.isWarm;
   return { context_tokens: context.tokens, window_tokens: context.window, cache_expired };
 }
@@ -94,10 +95,11 @@ export async function compacted(host, { agentId, instructions, messages }) {
     if (isOwn) pausedUntil = (await host.clock.now()) + PAUSE_AFTER_FAILURE_MS;
     return undefined;
   }
-  // A line that is logged during the compaction would go with the old messages. The host puts "summa: " before it.
+  // The notice is delayed, since a line logged during the compaction would vanish with the old messages.
+  // The host adds "summa: " before it.
   if (user_notice) host.clock.after(NOTICE_DELAY_MS, () => host.ui.log(user_notice.replace(/^summa /, "")));
   const packet = { role: "user", text: takeover.packet, toolUses: [] };
-  // A thinking block's signature covers the messages before it, which are gone.
+  // Thinking blocks are dropped: their signatures cover the earlier messages, which the packet replaces.
   return [packet, ...messages.slice(takeover.keep_from).filter((message) => !isThinking(message))];
 }
 

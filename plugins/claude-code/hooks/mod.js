@@ -11,11 +11,13 @@ import { writeSummaries } from "./summaries.js";
 const RESULTS_BETWEEN_SUMMARIES = 8;
 
 let results = 0;
-// Only a terminal folds between turns. In a `-p` or SDK run, a command from a timer would add a `result` message.
+// Only interactive sessions fold between turns. In a `-p` or SDK run, a command started from a timer would
+// add a `result` message to the output.
 let isInteractive = false;
 
 /**
- * The calls that the other files make. Older hosts refuse a mod that passes `$` itself to an imported function.
+ * Wraps the host calls that the other files need. Older hosts refuse a mod that passes `$` itself to an
+ * imported function.
  * @param {Engine} $
  * @returns {Host}
  */
@@ -50,7 +52,7 @@ export function register(on) {
   on("session.start", async ($, e, next) => {
     isInteractive = e.isInteractive;
     await noteSessionFolder(host($)).catch(() => {});
-    // A resumed conversation's cache has often expired.
+    // A resumed conversation's prompt cache has often expired, which makes a fold cheap.
     if (isInteractive) askAboutFoldIn(host($), 1);
     return next(e);
   });
@@ -66,24 +68,26 @@ export function register(on) {
   on("turn.complete", async ($, e, next) => {
     if (e.agentId) return next(e);
     $.clock.after(1, () => writeSummaries(host($)));
-    // A person who interrupts a turn may be about to rewind it.
+    // No fold follows an interrupted turn, since the person may be about to rewind it.
     if (isInteractive && !e.isAborted) askAboutFoldIn(host($), 1);
     return next(e);
   });
 
-  // This only observes: the verdict on the call is whatever the hooks beneath and the permission rules say.
+  // This hook never allows or denies the call. The later hooks and the permission rules decide that.
   on("classic.PreToolUse", { tool: "Bash" }, async ($, e, next) => {
     if (!e.run_in_background) await startWaitingHook(host($), e.tool_use_id).catch(() => {});
     return next(e);
   });
 
-  // A call that a script or a plugin makes has no result row, whose arrival would end its waiting hook.
+  // A waiting hook usually ends when its call's result is appended. A call made by a script or a plugin
+  // appends no result, so the hook is ended here.
   on("classic.PostToolUse", { tool_name: "Bash" }, async ($, e, next) => {
     await forgetCall(host($), e.tool_use_id);
     return next(e);
   });
 
-  // It fires for a command that ran and failed, never for one that was refused, and cannot change the result.
+  // This event fires for a command that ran and failed, never for a refused one. It cannot change the
+  // result, so the `session.append` hook below does that.
   on("classic.PostToolUseFailure", async ($, e, next) => {
     return next((await takeFailure(host($), e)) ? { ...e, left_to_summa_mod: true } : e);
   });

@@ -1,4 +1,4 @@
-// Has summa's summaries written on the user's login.
+// Writes summa's summaries by calling the host's model with the user's login.
 
 /** @import { Host, Job } from "./host.js" */
 

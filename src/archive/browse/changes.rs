@@ -8,14 +8,14 @@ use similar::TextDiff;
 use crate::model::{Action, DocId, ToolCall};
 use crate::projections::Snapshot;
 
-/// The names that editing tools give to the text that goes and the text that comes.
+/// The argument names under which editing tools pass the old text and the new text.
 const REPLACEMENTS: [(&str, &str); 4] = [
     ("old_string", "new_string"),
     ("oldString", "newString"),
     ("oldText", "newText"),
     ("old_str", "new_str"),
 ];
-/// After this, a diff is still right, but may be longer than it need be.
+/// The time limit for one diff. Past it the diff is still correct, but may not be the shortest.
 const DIFF_TIME: Duration = Duration::from_millis(10);
 
 pub fn diff(snapshot: &Snapshot, row: DocId, call: &ToolCall) -> Option<String> {

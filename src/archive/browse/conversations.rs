@@ -52,7 +52,8 @@ pub fn with_code(snapshot: &Snapshot, code: &str) -> Option<Conversation> {
     conversations::resolve(&snapshot.catalog, Some(code), &Caller::default()).ok()
 }
 
-/// Tells whether a folder belongs to the project, which may have been moved or cloned. With no project, each does.
+/// Returns a test of whether a folder belongs to the project, which may have been moved or cloned. With no project,
+/// every folder passes.
 pub(super) fn in_project(
     snapshot: &Snapshot,
     project: Option<&str>,
@@ -75,7 +76,7 @@ pub fn title_of(snapshot: &Snapshot, code: &str) -> Option<String> {
     candidates.iter().find(|candidate| candidate.code == code).map(|found| found.title().to_owned())
 }
 
-/// Where it came from and where it went on: each relation that it has, with those conversations, oldest first.
+/// The conversation's parents, continuations and subagents, grouped by relation, oldest first in each group.
 pub fn relatives(snapshot: &Snapshot, of: &Conversation) -> Result<Vec<(&'static str, Vec<Conversation>)>> {
     let relations: [(&str, Vec<ConversationId>); 5] = [
         ("Subagent of", of.parent.into_iter().collect()),
@@ -97,7 +98,7 @@ pub fn relatives(snapshot: &Snapshot, of: &Conversation) -> Result<Vec<(&'static
 
 pub struct Standing {
     pub state: WorkState,
-    /// The conversations that the state's places lie in: those that it inherited from, and last its own.
+    /// The codes of the conversations that `state` refers to: the inherited ones first, and this one last.
     pub codes: Vec<String>,
 }
 

@@ -7,7 +7,7 @@ use crate::model::DocId;
 use crate::projections::catalog::DocumentEntry;
 use crate::projections::{Snapshot, View};
 
-/// Those that still have their text and whose label holds `words` in any letter case, newest first.
+/// The documents that still have their text and whose label holds `words` in any letter case, newest first.
 pub fn list(snapshot: &Snapshot, project: Option<&str>, words: &str) -> Result<Vec<DocumentEntry>> {
     let (words, is_chosen) = (words.to_lowercase(), in_project(snapshot, project)?);
     let mut documents = snapshot.catalog.documents()?;

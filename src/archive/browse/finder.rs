@@ -12,7 +12,7 @@ use crate::text::analyser::query::Query;
 
 /// Matches on one line that are this close count as one place.
 const PLACE_BYTES: usize = 160;
-/// The length of git's short hashes, which a search takes for the full ones.
+/// The length of git's short hashes. A hash of at least this length matches any longer one that it begins.
 const SHORT_HASH: usize = 7;
 
 pub enum Finder {
@@ -40,7 +40,7 @@ impl Finder {
         pattern.map(Self::Pattern).context("the query is not a valid regular expression")
     }
 
-    /// In order, and none overlaps another.
+    /// Returns the matches in text order, with overlapping ones merged.
     pub fn find(&self, text: &str) -> Vec<Found> {
         let mut found = Vec::new();
         match self {

@@ -48,7 +48,7 @@ impl<'a> Layers<'a> {
         node.map_or_else(|| self.tree.top(), |node| self.tree.children(node).iter().collect())
     }
 
-    /// How many summaries a catch-up would write.
+    /// How many of the tree's summaries are still to be written.
     pub fn unwritten(&self) -> usize {
         self.tree.nodes().filter(|node| node.is_unwritten()).count()
     }

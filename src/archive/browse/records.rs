@@ -1,4 +1,4 @@
-//! A conversation's records. Of a page of them, only those on the page are read from the log.
+//! A conversation's records, a page at a time. Only the records on the page are read from the log.
 
 use std::ops::RangeInclusive;
 
@@ -29,7 +29,7 @@ pub struct ShownRecord {
     pub message: Option<Message>,
     /// For each part of which the agent got a preview: its place in the message, and its full text.
     pub outputs: Vec<(u32, DocId)>,
-    /// A rewind left it behind.
+    /// The conversation was rewound to a point before this record.
     pub is_abandoned: bool,
 }
 
@@ -70,13 +70,15 @@ impl Layers<'_> {
         relative(subject, &self.conversation().folder)
     }
 
-    /// Each line starts with `+`, `-` or neither. `None` for a call that is no edit, or whose form is unknown.
+    /// The call's edit as the lines of a diff. `None` if the call is not an edit, or its arguments have an unknown
+    /// form.
     pub fn diff(&self, row: DocId, call: &ToolCall) -> Option<String> {
         changes::diff(self.snapshot, row, call)
     }
 }
 
-/// The size of the context at each request. A fold or a compaction names the record that the agent had afterwards.
+/// The size of the context at each request. A fold or compaction points to the summary that it left, or else to the
+/// first shown record after it.
 pub fn context_sizes(archive: &Archive, snapshot: &Snapshot, of: &Conversation) -> Result<Vec<RequestSize>> {
     let mut sizes = archive.request_sizes(snapshot, of)?;
     for size in &mut sizes {

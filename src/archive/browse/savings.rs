@@ -27,7 +27,7 @@ pub fn days_back() -> impl Iterator<Item = Date> {
     std::iter::successors(Some(Time::now().local_day()), |day| day.yesterday().ok())
 }
 
-/// From the day `first` on, else of all time; of one project, else of all.
+/// Sums the usage from the day `first` on, for one project. `None` means all time, or all projects.
 pub fn savings(snapshot: &Snapshot, first: Option<Date>, project: Option<&str>) -> Result<Savings> {
     let (usage, today) = (snapshot.catalog.usage()?, Time::now().local_day());
     let first = first.or(usage.first().map(|bucket| bucket.hour.local_day())).unwrap_or(today).min(today);

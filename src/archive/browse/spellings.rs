@@ -8,7 +8,7 @@ use crate::archive::Archive;
 use crate::archive::caller::Caller;
 use crate::archive::search::{Mode, Request};
 
-/// Only the newest so many passages that hold the text are looked at.
+/// The most passages that are examined, newest first.
 const PASSAGES: usize = 500;
 
 pub fn other_spellings(archive: &Archive, text: &str) -> Result<BTreeSet<String>> {

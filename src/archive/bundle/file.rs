@@ -14,7 +14,8 @@ const FIRST_LINE: &[u8] = b"summa-bundle 2\n";
 /// Format 2 only adds kinds of record.
 const FIRST_LINE_OF_FORMAT_1: &[u8] = b"summa-bundle 1\n";
 const LEVEL: i32 = 9;
-/// More missing record numbers than any damage explains. Projections walk through them one by one.
+/// The most record numbers that a conversation may skip. Projections visit every missing number, so a huge gap would
+/// stall them.
 const MOST_MISSING_ROWS: usize = 1 << 20;
 const REFUSED: &str =
     "the bundle is cut short or altered, so nothing was imported from it; export or copy it again";
@@ -89,7 +90,7 @@ impl<W: Write> Writer<W> {
     }
 }
 
-/// A bundle whose hash holds and whose every item is in order.
+/// A bundle whose hash matches and whose items have all passed `check`.
 pub struct Checked<R> {
     source: R,
     stream_bytes: u64,
@@ -138,7 +139,8 @@ fn read_piece(stream: &mut impl BufRead) -> Result<Option<Piece>> {
     }))
 }
 
-/// The hash shows only that nothing changed by accident, so a bundle is held to all that an export keeps to.
+/// Checks that the bundle obeys every rule that an export does. The hash only detects accidental changes, since
+/// anyone can recompute it.
 fn check(pieces: impl Iterator<Item = Result<Piece>>) -> Result<()> {
     let mut section = None;
     for piece in pieces {

@@ -73,8 +73,8 @@ pub fn write(
 
 type Section = (Option<ConversationId>, Vec<DocId>);
 
-/// The records by conversation, each in the order of its beginning, so that originals precede their copies.
-/// Then the erasures that the bundle carries.
+/// Returns the record numbers grouped by conversation, and the erasures that the bundle carries. The groups are
+/// ordered by their first record, so that originals precede their copies.
 fn sections(
     snapshot: &Snapshot,
     coverage: &Coverage,
@@ -98,7 +98,7 @@ fn sections(
             }
             continue;
         }
-        // What was brought back since is no longer forgotten.
+        // A record that was stored again after its erasure is no longer forgotten, so its keys are not exported.
         if !erased.is_empty() {
             let calls = if let Meta::Row(Row { keys: Some(keys), .. }) = &record.meta {
                 &keys.calls[..]

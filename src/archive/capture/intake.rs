@@ -200,8 +200,8 @@ impl<'a> Intake<'a> {
         let mut reason = (is_new && self.state.privacy.is_disabled).then_some(WithholdReason::Disabled);
         if let Some(catalog) = self.withholdings {
             let mut earlier = catalog.withholdings(gate_keys)?;
-            // If the message is stored somewhere, then only a private fork withheld its copy. That binds no other
-            // conversation.
+            // If the message is stored somewhere, the withheld row was only a private fork's copy of it. That is no
+            // reason to withhold it from other conversations.
             if !earlier.is_empty() && identity.map_or(Ok(false), |key| catalog.has_identity(key))? {
                 earlier.retain(|(_, origin)| *origin == self.id);
             }

@@ -42,7 +42,7 @@ pub struct Listing {
     /// What it did to the file or commit that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub touch: Option<Touch>,
-    /// Where it last did so, unless a subagent did.
+    /// The record in which it last did so. `None` if only a subagent did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub touch_record: Option<RecordNo>,
 }
@@ -94,7 +94,8 @@ pub fn host_title(name: &str) -> &str {
 }
 
 impl Archive {
-    /// Stores the title that a host keeps outside the transcript, unless it is the `known` one. Returns its key.
+    /// Stores the title that a host keeps outside the transcript, unless its hash equals `known`. Returns the hash of
+    /// the current title.
     pub(super) fn take_host_title(
         &self,
         id: ConversationId,

@@ -100,7 +100,7 @@ fn candidates(conversations: &[Conversation]) -> String {
         .collect()
 }
 
-/// Whether anything but one of the host's own commands, such as `/clear`, was asked in it.
+/// Whether the conversation has a request. A bare command such as `/clear` counts only if the agent replied or acted.
 fn has_request(catalog: &Catalog, conversation: &Conversation) -> bool {
     let requests = [&conversation.first_request, &conversation.inherited_request];
     let was_answered = || {

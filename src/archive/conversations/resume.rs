@@ -49,7 +49,7 @@ impl Resumption {
         Ok(Self { code: code.clone(), words, folder })
     }
 
-    /// As one would type it.
+    /// The command line for the user's shell, including the change of folder.
     pub fn line(&self) -> String {
         let shell = platform::Shell::of_user();
         let words: Vec<_> = self.words.iter().map(|word| shell.word(word)).collect();

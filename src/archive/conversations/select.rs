@@ -39,9 +39,9 @@ pub enum Subject {
 
 pub struct Found {
     pub conversation: Conversation,
-    /// The most that it, or one of its subagents, did to the subject.
+    /// The strongest action of the conversation or its subagents on the subject: an edit outranks a read.
     pub touch: Option<Touch>,
-    /// Where it last did so itself.
+    /// The record of its latest such action. `None` if only a subagent acted.
     pub record: Option<RecordNo>,
 }
 
@@ -63,8 +63,8 @@ impl Found {
 }
 
 impl Subject {
-    /// A path that leads into the caller's project is taken from the project's folder, so that it also matches in
-    /// worktrees and under an earlier name. Any other matches as it was typed.
+    /// A path inside the caller's project is made relative to the project's folder, so that it also matches in
+    /// worktrees and after a rename. A loose name that is not on disk is matched as typed.
     pub fn of(file: Option<&str>, commit: Option<&str>, caller: &Caller) -> Result<Option<Self>> {
         ensure!(file.is_none() || commit.is_none(), "give a file or a commit, not both");
         let file = file.map(|typed| {
@@ -98,7 +98,7 @@ impl Subject {
         }
     }
 
-    /// Each conversation that touched it, with the most that it did and where it last did that.
+    /// Each conversation that touched the subject, with its strongest action and the latest record of that action.
     pub fn touches(&self, catalog: &Catalog) -> Result<Vec<Found>> {
         let sought = self.sought()?;
         let mut found: HashMap<ConversationId, Found> = HashMap::new();
@@ -118,7 +118,7 @@ impl Subject {
         Ok(found.into_values().filter(|found| found.touch.is_some() && found.conversation.opened).collect())
     }
 
-    /// It completes "conversations that…".
+    /// The words that complete the phrase "conversations that…".
     pub fn condition(&self) -> String {
         match self {
             Self::File(path) => format!("edited or read {}", chars::one_line(path, 200)),
@@ -139,7 +139,7 @@ impl ListRequest {
         conditions.into_iter().flatten().collect()
     }
 
-    /// Keeps what it asks for, and sorts that: edits before readings, and then the newest first.
+    /// Keeps the conversations that match the request, and sorts them: edits before reads, then the newest first.
     fn choose(&self, catalog: &Catalog, found: &mut Vec<Found>) -> Result<()> {
         let host = self.host.as_deref().map(host_named).transpose()?;
         let projects = self
@@ -164,7 +164,8 @@ fn shows_something(conversation: &Conversation) -> bool {
     conversation.shown_records > 0 || (conversation.opened && conversation.fork.is_some())
 }
 
-/// A subagent whose parent is not in the archive stands for itself.
+/// The parent under which a subagent is listed. `None` if the parent has nothing to show, so the subagent is listed
+/// alone.
 fn listed_parent(catalog: &Catalog, conversation: &Conversation) -> Option<Conversation> {
     catalog.conversation(conversation.parent?).ok()?.filter(shows_something)
 }
@@ -178,7 +179,8 @@ pub fn host_named(typed: &str) -> Result<&'static str> {
     hosts::format_called(typed).map_or_else(|| Ok(hosts::host(typed)?.name()), |format| Ok(format.name()))
 }
 
-/// Conversations with something to show, newest first. A period takes all whose first and last messages span a part of it.
+/// Conversations with something to show, newest first. One matches a period if the time from its first message to its
+/// last overlaps the period.
 pub fn list(catalog: &Catalog, request: &ListRequest) -> Result<Vec<Conversation>> {
     let mut found = catalog.conversations()?.into_iter().map(Found::from).collect();
     request.choose(catalog, &mut found)?;
@@ -225,7 +227,7 @@ fn with_parents(catalog: &Catalog, found: Vec<Found>) -> Vec<Found> {
     all
 }
 
-/// A conversation that began before the period and ended after it may have rested all through it.
+/// Whether the conversation has a message in the period. One that spans the period may have been idle throughout it.
 fn was_active(snapshot: &Snapshot, conversation: &Conversation, request: &ListRequest) -> bool {
     let (Some(since), Some(until)) = (request.since, request.until) else { return true };
     if conversation.created >= since || conversation.updated <= until {

@@ -8,17 +8,17 @@ use crate::model::{
     Standing, Stub, WithheldRow, WithholdReason, codec,
 };
 
-/// Blocked once the conversation has lost a row.
+/// The key that joins the blocklist once any row of the conversation is erased.
 pub fn row_erased(id: ConversationId) -> Key {
     Key::of("lost a row").within(id)
 }
 
-/// Blocked once the record that opened the conversation was forgotten.
+/// The key that joins the blocklist once the record that opened the conversation is forgotten.
 pub fn opening_erased(id: ConversationId) -> Key {
     Key::of("lost its opening").within(id)
 }
 
-/// Every key that keeps this row out if it is blocked. `session` is its conversation's.
+/// The row's keys: if any of them is blocked, the row is not stored. `session` is its conversation's session id.
 pub fn of_row(row: &Row, keys: &RowKeys, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
     let id = row.place.conversation;
     let calls = keys.calls.iter().map(|call| call.within(id));
@@ -28,14 +28,15 @@ pub fn of_row(row: &Row, keys: &RowKeys, message: &Message, payload: &[u8], sess
     all
 }
 
-/// The stub for a row that is not to be stored. `of_row` gives some of its keys when the row, a copy of it, or
-/// bookkeeping that may quote it comes again.
+/// The stub for a row that is not to be stored. Its keys overlap those from `of_row`, so that the row, a copy of it,
+/// or bookkeeping that may quote it is recognised later.
 pub fn withheld(place: RowPlace, reason: WithholdReason, shared: impl Iterator<Item = Key>) -> Stub {
     let keys = shared.chain([place.key(), row_erased(place.conversation)]).collect();
     Stub::WithheldRow(WithheldRow { place, reason, keys })
 }
 
-/// Bookkeeping such as a title or the last prompt quotes earlier rows, and nothing says which.
+/// Whether the row is bookkeeping, such as a title or the last prompt, that may quote earlier rows without saying
+/// which.
 pub fn is_quoting_bookkeeping(message: &Message) -> bool {
     message.parts.is_empty()
         && message.standing != Standing::NotUnderstood
@@ -66,7 +67,8 @@ pub fn of_output(document: &Document, payload: &[u8]) -> Option<Key> {
     Some(Key::of_all(&[b"output", &call.0.to_le_bytes(), payload]).within(id))
 }
 
-/// What a record other than a row is called in every archive, whatever project or conversation a bundle files it under.
+/// A key that identifies a record other than a row in any archive, whatever project or conversation it is filed
+/// under.
 pub fn portable_key(record: &Record) -> Option<Key> {
     fn key(record: &Record, kind: &str, fields: impl serde::Serialize) -> Option<Key> {
         let fields = codec::encode(&(record.time, fields)).ok()?;

@@ -32,7 +32,7 @@ struct Check {
     keys: Vec<Key>,
     /// `None` for a stub, which a private conversation may have.
     conversation: Option<ConversationId>,
-    /// For a row, its place and what it shares with its copies.
+    /// For a row, its place and the keys that it shares with its copies.
     row: Option<(RowPlace, Vec<Key>)>,
 }
 
@@ -60,7 +60,7 @@ impl Archive {
 }
 
 impl Gate<'_> {
-    /// Takes a record of which the caller has found that none of `keys` is blocked.
+    /// Queues a record. The caller must have checked that none of `keys` is blocked.
     pub fn push(&mut self, time: Time, meta: &Meta, payload: &[u8], keys: Vec<Key>) -> Result<()> {
         self.add(time, meta, payload, keys)?;
         if self.batch_bytes >= BATCH_BYTES {

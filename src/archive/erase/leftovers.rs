@@ -13,7 +13,7 @@ use crate::archive::{Archive, failures};
 use crate::model::ConversationId;
 use crate::platform;
 
-/// The first three are cleaned record by record. The others hold nothing of the user's.
+/// Paths that are not searched. The first three are cleaned record by record, and the others hold no user data.
 const PASSED_OVER: [&str; 8] = [
     "log/shared",
     "log/head",

@@ -54,7 +54,8 @@ impl Archive {
         let finish = || self.finish_erasure(&maintenance).context(STILL_ON_DISK);
         finish()?;
         let mut sweep = self.sweep(target, through)?;
-        // The files go before the tombstone, since whoever finishes after a crash does not know the text.
+        // Leftover files are deleted before the tombstone is written, since a process that finishes the erasure after
+        // a crash does not know the text to look for.
         let files = self.remove_leftovers(target)?;
         failpoint("erase.files-removed")?;
         // A summary is stored under this lock, so the sweep either finds it or it is refused after the tombstone.
@@ -129,7 +130,7 @@ impl Archive {
         })
     }
 
-    /// Waits for the right to seal, erase and expire.
+    /// Waits for the log's maintenance lock, which sealing, erasing and expiring need.
     pub(super) fn maintenance(&self) -> Result<Maintenance<'_>> {
         let maintenance = self.log.maintenance(self.lock_wait)?;
         maintenance.context("another summa process is still compacting or erasing; try again when it is done")

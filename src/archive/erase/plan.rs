@@ -18,25 +18,25 @@ pub const NOT_ERASED: &str =
     "summa cannot erase the hosts' own transcripts and files, or your backups and exports.";
 const NAMES_SHOWN: usize = 8;
 
-/// For a text to forget, it holds no title, label or project, since any of those may contain the text.
+/// When the target is a text, the plan holds no title, label or project, since any of those may contain that text.
 #[derive(Debug, Default, Serialize)]
 pub struct Plan {
-    /// All the records that go: those counted below, and titles, events and savings.
+    /// How many records are erased: those counted below, plus titles, events and savings.
     pub forgotten: u64,
     pub rows: u64,
     pub documents: u64,
     pub summaries: u64,
     /// The codes of the conversations that lose a record.
     pub conversations: Vec<String>,
-    /// Those of the chosen records.
+    /// The projects of the records that the target names.
     pub projects: BTreeSet<String>,
     /// Damaged records, which could not be checked and stay.
     pub unreadable: u64,
-    /// Other files of the data folder that hold it, and are deleted.
+    /// How many other files of the data folder hold the target, and are deleted.
     pub files: u64,
-    /// The files that hold it and stay, since they are the user's or summa needs them.
+    /// The files that hold the target but are kept, since they are the user's or summa needs them.
     pub kept_files: Vec<String>,
-    /// Records that would go too, but were stored after the plan was shown, and stay.
+    /// How many records match the target but are kept, because they were stored after the plan was shown.
     pub arrived: u64,
     /// The last record that the plan covers. [`crate::archive::Archive::forget_shown`] takes it.
     #[serde(skip)]
@@ -127,7 +127,7 @@ impl Plan {
         if self.files == 0 { records } else { format!("{records} and {}", counted(self.files, "file")) }
     }
 
-    /// What stays in spite of it.
+    /// Describes what the forgetting does not erase.
     pub fn limits(&self) -> String {
         let mut lines = Vec::new();
         if self.arrived > 0 {

@@ -1,7 +1,7 @@
 //! Private conversations, of which nothing more is stored.
 //!
-//! Each switch, on or off, is a tombstone that blocks one more key of the conversation. So the log holds the fact,
-//! a hook reads it without the catalog, and the gate checks a batch again if a switch has overtaken it.
+//! Each switch, on or off, is a tombstone that blocks one more key of the conversation. So the log records the
+//! switch, hooks can read it without the catalog, and the gate checks a pending batch again after one.
 
 use anyhow::{Result, ensure};
 
@@ -21,7 +21,7 @@ fn switch_key(id: ConversationId, earlier: u32) -> Key {
     Key::of_all(&[b"private", &earlier.to_le_bytes()]).within(id)
 }
 
-/// Odd while the conversation is private.
+/// How often privacy was switched on or off. The count is odd while the conversation is private.
 fn switches(blocklist: &Blocklist, id: ConversationId) -> Result<u32> {
     let mut count = 0;
     while blocklist.contains(switch_key(id, count))? {
@@ -31,8 +31,8 @@ fn switches(blocklist: &Blocklist, id: ConversationId) -> Result<u32> {
 }
 
 impl Archive {
-    /// Whether the conversation is private, or one that it is a subagent or a fork of.
-    /// `state` stands in for the saved one.
+    /// Whether the conversation is private, or is a subagent or fork of a private one. If `state` is given, it is
+    /// used instead of the saved session state.
     pub(in crate::archive) fn is_private_by(
         &self,
         blocklist: &Blocklist,
@@ -85,7 +85,7 @@ impl Archive {
         }
         let catalog = self.snapshot()?.catalog;
         conversations::resolve(&catalog, Some(name), &caller).map(|found| found.id).or_else(|error| {
-            // The code of a conversation that was forgotten while private must still turn it back.
+            // The user must be able to end privacy by code, even if the conversation was forgotten while private.
             match &catalog.conversations_starting(code)?[..] {
                 [only] if switches(&blocklist, only.id)? % 2 == 1 => Ok(only.id),
                 _ => Err(error),

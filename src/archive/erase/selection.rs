@@ -28,7 +28,7 @@ pub enum Target {
         label: String,
     },
     Doc(DocId),
-    /// With its subagents.
+    /// A conversation and its subagents.
     Conversation(ConversationId),
     Project(String),
     /// In every project.
@@ -93,7 +93,8 @@ impl Selection {
         })
     }
 
-    /// Whether it names whole conversations. Their copies of other conversations' messages leave the originals alone.
+    /// Whether the selection names whole conversations. If so, erasing their copies of other conversations' messages
+    /// does not erase the originals.
     pub fn takes_whole_conversations(&self) -> bool {
         matches!(self, Self::Conversation(_) | Self::Project(_) | Self::Carried(_))
     }

@@ -16,11 +16,12 @@ pub struct Trace {
     pub role: Role,
     /// [`Key::of`] its project.
     pub project: Key,
-    /// For a row, what it shares with its copies. For any other record, what it is called in every archive.
+    /// For a row, the keys that it shares with its copies. For any other record, the keys that identify it in any
+    /// archive.
     pub identities: Box<[Key]>,
     /// See [`blocklist_keys::content_keys`].
     pub content_keys: Box<[Key]>,
-    /// For a row, its place in every archive.
+    /// For a row, the key of its place, which is the same in every archive.
     pub place: Option<Key>,
     /// The tool calls that it makes or answers.
     pub calls: Box<[Key]>,

@@ -11,9 +11,9 @@ use crate::model::{DocId, Kind, Part};
 use crate::text::tokens;
 
 pub const WHOLE: usize = usize::MAX;
-/// A fold's header and the state of the work, which come with its ledger.
+/// The assumed size of a fold's header and state of the work, which are added to its ledger.
 const PACKET_TOKENS: f64 = 1000.0;
-/// A number of the usual length, for stubs.
+/// A placeholder of typical length, so that simulated stubs have a realistic size.
 const SOME_DOC_ID: DocId = DocId(100_000);
 
 pub struct Context<'a> {
@@ -70,7 +70,7 @@ impl<'a> Context<'a> {
         (self.tokens, self.cached) = (self.prompt, self.recording.cached_prompt);
     }
 
-    /// Drops the share of the messages, and loses the share of the cache, that the recording did before this step.
+    /// Shrinks the messages and the cached part by the same shares as the recorded context lost before this step.
     pub fn follow(&mut self, before: &Step, step: &Step) {
         if let Some(share) = step.shrunk_to {
             self.items.iter_mut().for_each(|item| item.tokens *= share);
@@ -120,7 +120,7 @@ impl<'a> Context<'a> {
 
         let packet = tokens::estimate(&ledger) as f64 * self.recording.token_rate + PACKET_TOKENS;
         let freed = gone.iter().map(|item| item.tokens).sum::<f64>() - packet;
-        // As in a live fold, the thinking that goes is not counted, so half the least gain is enough.
+        // As in a live fold, `freed` omits the thinking that is removed, so half of `LEAST_GAIN_TOKENS` is enough.
         if freed < (LEAST_GAIN_TOKENS / 2) as f64 {
             return None;
         }

@@ -1,8 +1,8 @@
 //! What history would have cost with summa, with the fold, and with the host's own earlier compaction.
 //!
-//! A `transcript` becomes a `recording` of requests, whose blocks `weigh` gives their tokens. `undo` takes summa out
-//! of it. `replay` then prices it under each `scenario`, and charges a read-back for each of the `quotes` that is no
-//! longer in the `context`. `stats` prices what really happened with the same parts.
+//! `recording` turns a `transcript` into requests, and `weigh` gives each block of text its tokens. `undo` removes
+//! summa's effects. `replay` then prices the requests under each `scenario`, and charges a read-back whenever a call
+//! quotes text (`quotes`) that has left the `context`. `stats` uses the same modules to price what really happened.
 
 mod context;
 pub(super) mod parallel;
@@ -37,7 +37,7 @@ use crate::hosts::store::Store;
 use crate::model::Time;
 use crate::projections::catalog::{Catalog, Conversation};
 
-/// The size at which the rival to the fold, the host's own compaction, comes.
+/// The context size at which the host compacts, in the scenario that the fold is compared with.
 pub const HOST_COMPACTION_TOKENS: u64 = 120_000;
 
 /// Which history counts. The default is all of it.

@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-/// As many conversations as are held in memory at a time.
+/// How many conversations are held in memory at a time.
 pub const BATCH: usize = 32;
 
 /// Maps the items on all cores, and keeps their order.

@@ -30,7 +30,7 @@ pub struct Holder {
 #[derive(Clone, Copy)]
 struct Need {
     quote: usize,
-    /// How many blocks held it by then.
+    /// How many blocks held the quote at that step.
     holders: usize,
 }
 
@@ -44,7 +44,8 @@ impl Quotes {
             let summary = step.compaction.map(|compaction| compaction.summary);
             step.added.clone().chain(summary).for_each(|block| quotes.note_holder(recording, block));
             last_summary = summary.unwrap_or(last_summary);
-            // What the recorded agent could not see either, it must have known without reading.
+            // Quotes found only before the host's last summary need no read-back: the recorded agent managed without
+            // them.
             wanted.retain(|(_, quote)| {
                 quotes.holders[*quote].last().is_some_and(|last| last.block >= last_summary)
             });

@@ -38,7 +38,7 @@ pub struct Step {
     pub usage: RequestUsage,
     pub time: Option<Time>,
     pub record: RecordNo,
-    /// The blocks since the request before, starting with that one's answer.
+    /// The blocks added since the previous request, starting with the answer to it.
     pub added: Range<usize>,
     /// Tokens that the host added and no row shows, such as its reminders.
     pub unseen_tokens: f64,
@@ -58,7 +58,7 @@ pub struct Step {
 pub struct Compaction {
     pub record: RecordNo,
     pub is_fold: bool,
-    /// The index of the block that stands for all that was left.
+    /// The index of the block that stands for the messages in the context after the compaction.
     pub summary: usize,
     /// The size of the context at the request before.
     pub at_tokens: f64,

@@ -20,7 +20,7 @@ use crate::text::{chars, tokens};
 const READ_CALL_TOKENS: f64 = 120.0;
 /// The output that a fold costs, because the agent has lost its earlier thinking.
 const RETHINK_TOKENS: f64 = 500.0;
-/// What a host's compaction writes, and what it leaves in the context in all.
+/// The assumed length of a host's summary. The next constant is all that its compaction leaves in the context.
 const HOST_SUMMARY_TOKENS: f64 = 3000.0;
 const HOST_RESTORED_TOKENS: f64 = 10_000.0;
 /// What a summary by the agent adds to its context, with the reminder and the call.
@@ -122,7 +122,8 @@ impl Replay<'_> {
         }
     }
 
-    /// Folds if the policy and the host's moment allow it. A context that is still too full, the host compacts.
+    /// Folds if the policy calls for it and the host can fold at this point. Otherwise the host compacts a full
+    /// context.
     fn make_room(&mut self, step: &Step) {
         self.waiting = step.compaction.or(self.waiting);
         let host_folds = self.recording.host.filter(|_| self.scenario.folds).map(|host| host.profile().folds);
@@ -133,7 +134,7 @@ impl Replay<'_> {
             }
             Some(Folds::Never) | None => (false, None),
         };
-        // A compaction that left the context nearly as full would come again at once.
+        // Limits close to the prompt's size are ignored, since the host would compact again at once.
         let has_room = |limit: &f64| *limit > self.recording.prompt + 3.0 * HOST_RESTORED_TOKENS;
         let limits = [self.scenario.host_limit, self.recording.host_limit, fold_limit];
         let size = self.context.tokens;

@@ -1,4 +1,4 @@
-//! An estimate's sums, and how they are told.
+//! An estimate's totals, and their text form.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -15,7 +15,7 @@ Prices are the API's, with the cache. The effect on task success and on subscrip
 
 #[derive(Debug, Serialize)]
 pub struct Estimate {
-    /// Those that were replayed, subagents included.
+    /// How many conversations were replayed, subagents included.
     pub conversations: u64,
     pub requests: u64,
     /// Whether costs are in dollars. With uniform prices they are in millions of input tokens.
@@ -38,7 +38,7 @@ pub struct Policies {
 #[derive(Debug, Serialize)]
 pub struct Outcome {
     pub cost: f64,
-    /// Of the whole bill without summa. It is below zero for a loss.
+    /// The saving as a share of the bill without summa. It is negative for a loss.
     pub saved_share: f64,
     /// The mean context, as a share of that without summa.
     pub context_share: f64,
@@ -61,7 +61,7 @@ pub struct SummaryCosts {
 #[derive(Debug, Default, Serialize)]
 pub struct LeftOut {
     pub without_usage: u64,
-    /// They hold previews whose whole outputs are not at hand.
+    /// Conversations with previews whose full outputs are not available.
     pub recorded_with_summa: u64,
     pub unknown_models: BTreeMap<String, u64>,
 }

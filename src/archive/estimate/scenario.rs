@@ -61,7 +61,7 @@ pub fn previews(recording: &Recording, settings: &Settings) -> HashMap<usize, us
     previews
 }
 
-/// How many summaries a text brings about: its share of a leaf, and of the merges above that.
+/// How many summaries a text of this length causes: its fraction of a leaf summary, and of the merged ones above it.
 pub fn summaries_for(chars: usize, settings: &Settings) -> f64 {
     let fan_out = settings.fan_out as f64;
     chars as f64 / settings.leaf_chars as f64 * fan_out / (fan_out - 1.0)

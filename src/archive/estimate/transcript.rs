@@ -80,7 +80,7 @@ impl Transcript {
     ) -> Result<Self> {
         let (mut memory, mut rows, mut first_stored) = (Memory::new(), Vec::new(), None::<Time>);
         for entry in snapshot.catalog.all_entries(conversation.id)? {
-            // A damaged record costs only itself: the next request's recorded size still covers it.
+            // A damaged record is skipped. Its tokens still count, through the next request's recorded size.
             let Ok(Some(record)) = snapshot.log.get(entry.doc_id) else { continue };
             let Meta::Row(row) = &record.meta else { continue };
             first_stored.get_or_insert(record.time);

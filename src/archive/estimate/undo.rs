@@ -99,7 +99,7 @@ impl Recording {
         caused
     }
 
-    /// As much of it as the host would have sent.
+    /// The full output behind a preview, cut to what the host would have sent.
     fn whole_output<'a>(&self, index: usize, transcript: &'a Transcript) -> Option<&'a str> {
         let Part::Result(result) = &self.blocks[index].part else { return None };
         let whole = transcript.outputs.get(&stored_as(&result.text)?)?;
@@ -146,7 +146,8 @@ impl Recording {
         }
     }
 
-    /// The model's window is not recorded, so the host is taken to compact as early as it may have.
+    /// Removes the folds. The model's window is not recorded, so the host is assumed to compact at the smallest size
+    /// that fits both the recording and the usual window.
     fn unfold(&mut self) {
         let largest = self.steps.iter().map(|step| step.usage.input()).max().unwrap_or(0);
         let margin = self.host.map_or(0, |host| host.profile().window_margin);

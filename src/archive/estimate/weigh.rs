@@ -8,10 +8,11 @@ use crate::text::tokens;
 const FRAMING_TOKENS: f64 = 25.0;
 const USUAL_RATE: f64 = 1.2;
 const HIGHEST_RATE: f64 = 2.0;
-/// Only a step with this many estimated tokens says something about the rate.
+/// Only steps that add more estimated tokens than this are used to measure the token rate.
 const TELLING_TOKENS: u64 = 750;
 const LEAST_PROMPT_TOKENS: f64 = 2000.0;
-/// A first request with more unexplained tokens starts in the middle of a conversation, and gets a usual prompt.
+/// If the first request implies a larger prompt than this, the transcript is assumed to start in mid-conversation,
+/// and `USUAL_PROMPT_TOKENS` is used instead.
 const MOST_PROMPT_TOKENS: f64 = 60_000.0;
 const USUAL_PROMPT_TOKENS: f64 = 42_000.0;
 
@@ -53,7 +54,7 @@ fn weigh_step(before: &mut Step, step: &mut Step, blocks: &mut [Block], prompt: 
     let added = &mut blocks[step.added.clone()];
     let answer = |added: &[Block]| total(added.iter().filter(|block| block.is_from_model()));
     let visible = answer(added);
-    // Thinking that the host does not record is what is left of the output.
+    // If the host did not record the thinking's text, its size is the output tokens minus the visible answer.
     if let Some(hidden) =
         added.iter_mut().find(|block| block.part.kind() == Kind::Thinking && block.part.text().is_empty())
     {
@@ -86,7 +87,7 @@ fn cache_seconds(usage: &RequestUsage) -> i64 {
         .map_or(if usage.cache_write > 0 || usage.uncached_input < 100 { 300 } else { 3600 }, i64::from)
 }
 
-/// The median, over the steps that added much text.
+/// The model's tokens per estimated token: the median over the steps that added much text.
 fn token_rate(recording: &Recording) -> f64 {
     let rates = recording.steps.windows(2).filter_map(|pair| {
         let grown = pair[1].usage.input().checked_sub(pair[0].usage.input()).filter(|grown| *grown > 0)?;
@@ -99,7 +100,8 @@ fn token_rate(recording: &Recording) -> f64 {
     rates.get(rates.len() / 2).map_or(USUAL_RATE, |rate| rate.min(HIGHEST_RATE))
 }
 
-/// The blocks may grow by a fifth. Anything beyond that is text which no row shows.
+/// Scales the step's blocks to add up to `tokens`, but to at most 1.2 times their estimate. The rest counts as text
+/// that no row shows.
 fn spread(step: &mut Step, blocks: &mut [Block], tokens: f64) {
     let added = &mut blocks[step.added.clone()];
     let expected = total(&*added);

@@ -63,7 +63,7 @@ fn write_rows(
 ) -> Result<()> {
     let mut entries = snapshot.catalog.all_entries(conversation.id)?;
     let numbered = entries.len() as u64;
-    // A catalog that was built after the damage has only a gap to show for it.
+    // A catalog built after the log was damaged has no entries for the lost rows, so the gaps are counted.
     exported.damaged += u64::from(conversation.records).saturating_sub(numbered);
     entries.retain(|entry| !matches!(entry.state, RowState::Erased | RowState::Skipped));
     for entry in entries {

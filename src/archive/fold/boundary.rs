@@ -19,12 +19,13 @@ pub struct Boundary {
     pub first_kept: RecordNo,
     pub replaced_tokens: u64,
     pub tail_tokens: u64,
-    /// How much of what should stay goes all the same, because the host allows no other cut.
+    /// How many of the tokens that should be kept are removed because the host fixes the cut. The packet quotes them
+    /// instead.
     pub tokens_to_quote: u64,
 }
 
 impl Boundary {
-    /// Fails unless all that would go is in the archive.
+    /// Fails unless every message that would be removed is in the archive.
     pub fn find(
         snapshot: &Snapshot,
         conversation: &Conversation,
@@ -44,7 +45,8 @@ impl Boundary {
         let is_fixed = messages.iter().filter(|message| message.may_start).count() == 1;
         let (replaced_tokens, tail_tokens): (u64, u64) =
             (size(&messages[..keep_from]), size(&messages[keep_from..]));
-        // Such a host refuses a packet that is no smaller than what it replaces.
+        // A host that fixes the cut refuses a packet that is no smaller than what it replaces, so at most half is
+        // quoted.
         let missing = keep.saturating_sub(tail_tokens).min(replaced_tokens / 2);
         Ok(Self {
             history,
@@ -56,7 +58,7 @@ impl Boundary {
         })
     }
 
-    /// The last record that goes of each conversation that was in the context, by its place in the history.
+    /// For each conversation that was in the context, its index in the history and its last removed record.
     pub fn replaced_ends(&self) -> impl DoubleEndedIterator<Item = (usize, RecordNo)> {
         let parts = &self.history.parts;
         let in_context = parts.iter().enumerate().filter(|(_, part)| !part.handed_over);

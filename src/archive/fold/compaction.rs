@@ -16,7 +16,7 @@ const CROWDED_TOKENS: u64 = 100_000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Trigger {
-    /// The fold pays.
+    /// Carrying the old text has cost as much as a fold would.
     BreakEven,
     /// The context must shrink now: the user asked, or a threshold is reached.
     Demand,
@@ -121,7 +121,7 @@ impl Hook<'_> {
             let freed = counted(boundary.replaced_tokens.saturating_sub(packet_tokens));
             let stays = counted(packet_tokens + boundary.tail_tokens);
             ensure!(stays <= limit, "the result would not fit: {stays} tokens must stay, of {limit}");
-            // The thinking that goes is not counted, so half the least gain is enough.
+            // `freed` omits the thinking that is removed, so half of `LEAST_GAIN_TOKENS` is enough.
             ensure!(
                 freed >= LEAST_GAIN_TOKENS / 2 || (trigger == Trigger::Demand && size < CROWDED_TOKENS),
                 "a fold would free only {freed} tokens"
@@ -149,7 +149,8 @@ impl Hook<'_> {
     }
 }
 
-/// A host that is compacting would pay for a summary if nothing went, so of a small conversation a quarter stays.
+/// If the host is compacting and the whole conversation fits in `wanted`, only a quarter is kept. Were nothing
+/// removed, the host would pay for a summary of its own.
 fn tokens_to_keep(wanted: u64, request: &TakeoverRequest) -> u64 {
     let all: u64 = request.messages.iter().map(|message| message.tokens).sum();
     if request.host_is_compacting && all <= wanted { all / 4 } else { wanted }

@@ -1,4 +1,4 @@
-//! What a line of a ledger says besides, where there is room. Each saves the agent a likely lookup.
+//! Extra text for a ledger's lines, added where there is room, to save the agent likely lookups.
 
 use crate::archive::packets::sections::block;
 use crate::text::{chars, preview, quote};
@@ -20,7 +20,8 @@ pub enum Detail<'a> {
 }
 
 impl Detail<'_> {
-    /// The first call after a request often fetches what it is about, such as a ticket.
+    /// Promotes a short output to a report, since the first call after a request often fetches its subject, such as a
+    /// ticket.
     pub fn right_after_request(self) -> Self {
         match self {
             Self::Output(text) if text.len() <= REPORT_CHARS => Self::Report(text),
@@ -28,7 +29,7 @@ impl Detail<'_> {
         }
     }
 
-    /// The lowest comes first.
+    /// Details with a lower rank get the spare room first.
     pub fn rank(self) -> u8 {
         match self {
             Self::Reply(_) | Self::Report(_) => 0,
@@ -58,7 +59,7 @@ fn definitions(text: &str) -> Option<String> {
     (!names.is_empty()).then(|| format!("defines {}", chars::clip(&names.join(", "), DEFINITIONS_CHARS)))
 }
 
-/// Hosts number the lines of a file that they read.
+/// Strips the line number that hosts put before each line of a file that they read.
 pub fn without_number(line: &str) -> &str {
     let number = line.trim_start();
     let rest = number.trim_start_matches(|character: char| character.is_ascii_digit());

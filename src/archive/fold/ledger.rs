@@ -16,16 +16,17 @@ use crate::text::{chars, quote, shell, tokens};
 
 /// A longer message of the user is a paste, of which the start and the end stay.
 const PASTE_CHARS: usize = 24_000;
-/// The same, once newer messages of the user have taken [`WHOLE_TOKENS`].
+/// Replaces [`PASTE_CHARS`] once the user's newer messages have taken [`WHOLE_TOKENS`].
 const OLD_PASTE_CHARS: usize = 8000;
 const CUT_PASTE_CHARS: usize = 3000;
-/// Beyond this, older rules, skills and plans are cut too, or a fold could leave more than the window holds.
+/// Once rules, skills and plans have taken this many tokens, older ones are cut, or a fold could overfill the window.
 const WHOLE_TOKENS: u64 = 30_000;
-/// The end of the budget is kept for the replies that ended turns, which say what came of each request.
+/// This much of the budget is reserved for the replies that ended turns, which say what came of each request.
 const ENDINGS_TOKENS: u64 = 2500;
 /// Details are added only while this much of the budget stays free, since every request pays for them.
 const UNSPENT_TOKENS: u64 = 2500;
-/// For the text of files that were read since the last change and request: the next change is likely to need it.
+/// The budget for the text of files read since the latest edit or user message, which the next edit is likely to
+/// need.
 const OPEN_FILES_TOKENS: u64 = 7000;
 const ENDING_CHARS: usize = 3000;
 const OLD_ENDING_CHARS: usize = 700;
@@ -43,17 +44,17 @@ const ATTACHMENTS: [(&str, &str); 6] = [
     ("[input_audio]", "audio"),
 ];
 
-/// A part of a message that goes, with the number under which it can be read back.
+/// A part of a removed message, with the `doc_id` under which it can be read back.
 #[derive(Clone, Copy)]
 pub struct OldPart<'a> {
     pub doc_id: DocId,
     pub part: &'a Part,
-    /// That of its message.
+    /// The directive of the message that the part belongs to.
     pub directive: Option<&'a Directive>,
 }
 
 pub struct Line {
-    /// Of the part that it stands for.
+    /// The index of the `OldPart` that the line stands for.
     pub index: usize,
     /// As the agent gets it.
     pub text: String,
@@ -121,7 +122,7 @@ struct Ledger<'a> {
     has_summary: bool,
     /// The files that newer calls have changed.
     changed: HashSet<&'a str>,
-    /// What the latest line could say besides.
+    /// Extra text for the line just made, to be added if room remains.
     detail: Option<Detail<'a>>,
 }
 
@@ -175,7 +176,7 @@ impl<'a> Ledger<'a> {
             text.extend((!question.is_empty()).then(|| block("you asked:", question)));
             text.extend(self.user_words(doc_id, answer));
         }
-        // A row may hold them both as a result and as the user's words.
+        // A row may hold the answers twice, as a result and as the user's words, so a repeat is dropped.
         self.shown.insert(text.clone()).then_some(text)
     }
 
@@ -210,7 +211,8 @@ impl<'a> Ledger<'a> {
             Some(Directive::ApprovedPlan(plan)) if plan.is_empty() => {
                 return self.rule(PLAN, doc_id, &call.text);
             }
-            // A row may hold the results of several calls, of which one binds the agent.
+            // The result's directive is quoted already, so its call needs no line. A directive covers a whole row,
+            // which may answer ordinary calls too, so only calls of no known kind are dropped.
             Some(_) if call.action == Action::Other => return None,
             _ => {}
         }
@@ -271,7 +273,8 @@ impl<'a> Ledger<'a> {
         self.spend(block(&heading, &chars::clip_middle(text, most)), reserve)
     }
 
-    /// A line that does not fit ends its share of the budget, so that the ledger has no gaps.
+    /// Charges the line to the budget, leaving at least `reserve`. If it does not fit, the budget drops to `reserve`,
+    /// so that no older, shorter line gets in and leaves a gap in the ledger.
     fn spend(&mut self, line: String, reserve: u64) -> Option<String> {
         let left = self.left.checked_sub(self.size(&line)).filter(|left| *left >= reserve);
         self.left = left.unwrap_or(reserve.min(self.left));
@@ -295,7 +298,7 @@ fn holds_text(result: &ToolResult) -> bool {
     !result.failed && !result.unfinished && !only_refers
 }
 
-/// The user's words under their heading, which names what could not be carried.
+/// The user's words under their heading, which mentions an attachment that the fold removes.
 pub(super) fn user_block(doc_id: DocId, text: &str, most: usize) -> Option<String> {
     let lost = match ATTACHMENTS.iter().find(|(mark, _)| text.contains(mark)) {
         Some((_, kind)) => format!(" (its {kind} was folded away; ask the user for it if you need it)"),
@@ -304,7 +307,8 @@ pub(super) fn user_block(doc_id: DocId, text: &str, most: usize) -> Option<Strin
     fitted_block(&format!("user, doc_id={doc_id}{lost}"), text, most)
 }
 
-/// What the call fetched, if the agent must go on following its result.
+/// Describes what the call fetched, if that is a rule file or a handed-over task, which the agent must keep
+/// following.
 fn binding_source(call: &ToolCall) -> Option<String> {
     let files = match &call.action {
         Action::Summa(tool) if tool == "lcm_continue" => return Some("the task that you took over".into()),

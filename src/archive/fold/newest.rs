@@ -7,7 +7,8 @@ use crate::archive::packets::sections::block;
 use crate::model::{Part, markers};
 use crate::text::tokens;
 
-/// The index from which the parts are quoted in at most `most_tokens`, and their text. A result goes with its call.
+/// Quotes the newest parts that fit in `most_tokens`, and returns the index of the first and the text. A result is
+/// never quoted without its call.
 pub fn quoted(old: &[OldPart], most_tokens: u64) -> (usize, String) {
     let (mut blocks, mut size, mut awaited) = (Vec::new(), 0, HashSet::new());
     let mut from = old.len();

@@ -18,11 +18,12 @@ use crate::text::{chars, quote};
 
 pub const STATE_CHARS: usize = 4000;
 const SUMMARIES_CHARS: usize = 6000;
-/// No ledger has room for the stubs of more rows than this. A reply takes the room of up to a dozen.
+/// How many of the newest rows are read, since no ledger has room for more. A reply counts as 1 to 12 rows, by
+/// length.
 const NEWEST_ROWS: usize = 700;
 const MOST_TURN_ENDINGS: usize = 40;
 
-/// An archived row that goes.
+/// An archived row that the fold removes from the context.
 struct OldRow {
     /// Its conversation's place in the history, and its record there.
     place: (usize, RecordNo),
@@ -86,8 +87,8 @@ pub fn header(history: &History, request: &TakeoverRequest, content: &str, way_b
     header
 }
 
-/// The newest rows that go, and of the older ones those that the ledger must keep. So the time that a fold takes
-/// does not grow with all that was folded before.
+/// Reads the newest removed rows, and only those older ones that the ledger must keep. So a fold does not read again
+/// all that earlier folds removed.
 fn old_rows(snapshot: &Snapshot, boundary: &Boundary) -> Result<Vec<OldRow>> {
     let mut wanted = BTreeSet::new();
     let (mut left, mut endings) = (NEWEST_ROWS, 0);
@@ -119,7 +120,8 @@ fn old_rows(snapshot: &Snapshot, boundary: &Boundary) -> Result<Vec<OldRow>> {
         }
     }
     let mut rows = Vec::with_capacity(wanted.len());
-    // Some hosts' results are known for a plan or an answer only by their calls.
+    // Parser state is shared across rows, since in some hosts only the call shows that a result is a plan or an
+    // answer.
     let mut memory = Memory::new();
     for (index, record) in wanted {
         let conversation = &boundary.history.parts[index].tree.conversation;
@@ -137,7 +139,7 @@ fn old_rows(snapshot: &Snapshot, boundary: &Boundary) -> Result<Vec<OldRow>> {
     Ok(rows)
 }
 
-/// The summaries that happen to be written of the records that are too old for the ledger's stubs.
+/// The existing summaries of the records that are too old for the ledger's stubs.
 fn summaries(snapshot: &Snapshot, boundary: &Boundary, listed_from: (usize, RecordNo)) -> String {
     let history = &boundary.history;
     let mut written = Vec::new();

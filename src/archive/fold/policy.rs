@@ -1,8 +1,8 @@
 //! When a fold pays, and where it cuts. It is all pure, so live hosts and `summa estimate` decide alike.
 //!
-//! A fold rewrites the prompt cache for everything that stays, and then saves the reading of what went at every
-//! later request. Nobody knows how many requests will follow. So a fold comes once carrying the old text has
-//! cost as much as one rewrite.
+//! A fold rewrites the prompt cache for everything that stays, and then saves reading the removed text at every later
+//! request. Nobody knows how many requests will follow. So a fold comes once carrying the old text has cost as much
+//! as one rewrite.
 
 use std::collections::HashMap;
 
@@ -15,9 +15,9 @@ use crate::hosts::hook::ContextMessage;
 pub const LEDGER_TOKENS: u64 = 7_000;
 /// A fold that frees less is not worth the loss of the agent's thinking.
 pub const LEAST_GAIN_TOKENS: u64 = 20_000;
-/// A first request that is larger has more in it than the system prompt and the tools.
+/// Caps the size assumed for the system prompt and tools. A larger first request must hold messages too.
 const MOST_PROMPT_TOKENS: u64 = 42_000;
-/// How far past `keep` the messages that stay may reach, before the oldest group of them goes too.
+/// How many tokens beyond `keep` may stay. Past that, the cut moves to the next later point where it is allowed.
 const MOST_OVERSHOOT_TOKENS: u64 = 5_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +48,7 @@ pub struct Meter {
     context: u64,
     /// The system prompt and the tools, which stay cached through a fold.
     prompt: u64,
-    /// What a fold would leave, once a fold has shown that.
+    /// The context size expected after a fold, as learned from the latest fold or refused fold.
     stays: Option<u64>,
     /// The requests since the latest compaction that had something to remove, and the sum of their sizes.
     requests: u64,
@@ -144,7 +144,7 @@ pub fn cut(messages: &[ContextMessage], keep: u64) -> Option<usize> {
         kept += message.tokens;
         reach = reach.min(earliest_call[index]);
         if message.may_start && message.results.is_empty() && reach >= index {
-            // One huge group at the edge would undo the compaction, so it goes with the older messages.
+            // Keeping a huge group of messages at the cut would defeat the compaction, so it is removed too.
             if kept > keep.saturating_add(MOST_OVERSHOOT_TOKENS) && short_cut.is_some() {
                 return short_cut;
             } else if kept >= keep {

@@ -10,7 +10,7 @@ const LEAST_ESTIMATED_TOKENS: u64 = 5000;
 /// Compares the growth from one request to the next with the prompts and results that came between them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct TokenRate {
-    /// Since the latest request.
+    /// The estimated tokens of the text added since the latest request.
     added: u64,
     estimated: u64,
     counted: u64,
@@ -26,7 +26,7 @@ impl TokenRate {
         let added = std::mem::take(&mut self.added);
         if let Some(growth) = growth {
             self.estimated = self.estimated.saturating_add(added);
-            // A step may also bring what no row shows, such as new tools.
+            // The growth is capped, since it may include text that no row shows, such as new tool definitions.
             self.counted = self.counted.saturating_add(growth.min(added.saturating_mul(3)));
         }
     }

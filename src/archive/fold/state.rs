@@ -13,7 +13,7 @@ use crate::text::{shell, tokens};
 
 const MOST_FILES: usize = 400;
 const MOST_OPEN_CALLS: usize = 64;
-/// How long a cache lasts whose rows do not say: one that is paid for by the write, and an automatic one.
+/// Cache lifetimes for when the rows give none: five minutes if cache writes are billed, and otherwise an hour.
 const PAID_CACHE_SECONDS: u32 = 300;
 const HOUR_SECONDS: u32 = 3600;
 
@@ -27,7 +27,7 @@ pub struct FoldState {
     cache_warmed: Option<Time>,
     /// The first record that the latest fold left in view.
     first_kept: DocId,
-    /// The compaction that the host records next is that fold.
+    /// The next compaction that the host records is summa's latest fold, not one of the host's own.
     awaits_compaction: bool,
     files: Vec<SeenFile>,
     open_calls: Vec<(Key, Reading)>,
@@ -107,7 +107,7 @@ impl FoldState {
         latest.is_some_and(|latest| now.0.saturating_sub(latest.0) > lifetime)
     }
 
-    /// Returns the files whose text has left the context with it.
+    /// Records a fold, and returns the files whose text it removed from the context.
     pub(super) fn note_fold(&mut self, freed: u64, first_kept: DocId, tail: &[ContextMessage]) -> Vec<Key> {
         self.meter.note_fold(freed);
         (self.first_kept, self.awaits_compaction) = (first_kept, true);
@@ -159,7 +159,8 @@ impl FoldState {
         self.open_calls.drain(..self.open_calls.len().saturating_sub(MOST_OPEN_CALLS));
     }
 
-    /// Reading the rest of a newer preview is not the fold's doing.
+    /// Whether the call may fetch text that the latest fold removed. Reading a record newer than the cut does not
+    /// count.
     fn looks_up_folded_text(&self, tool: &str, call: &ToolCall) -> bool {
         let doc_id = call.text.lines().find_map(|line| line.strip_prefix("doc_id: ")?.parse().ok());
         matches!(tool, "read" | "search" | "lcm_read" | "lcm_find" | "lcm_outline")

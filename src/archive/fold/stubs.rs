@@ -50,7 +50,7 @@ pub fn of_notice(doc_id: DocId, text: &str) -> Option<Stub<'_>> {
         .find("<summary>")
         .filter(|at| text.starts_with('<') && *at < IDS_CHARS)
         .map_or(text, |at| &text[at..]);
-    // Reminders come again and again, and open alike.
+    // The subject is the notice's opening, so that repeated reminders get only one line.
     let subject = chars::one_line(text, CALL_CHARS);
     let line = format!("doc_id={doc_id} notice: {}\n", quote::for_agent(&subject));
     let is_reminder = text.trim_start().starts_with("<system-reminder>");
@@ -86,7 +86,7 @@ pub fn of_call<'a>(
     // Of a subagent in the background, the result only confirms the start, and the report comes as a notice.
     let is_started = outcome.is_some_and(|outcome| outcome.result.text.starts_with("Async agent launched"));
     let is_report = is_delegation(arguments);
-    // What a change did is in its call, and what any other call found is in its result.
+    // An edit's line points to its call, which holds the change. Any other line points to the result.
     let (doc_id, ending) = match outcome {
         None => (doc_id, " → no result".to_owned()),
         Some(Outcome { result, .. }) if !changed_files.is_empty() && !result.failed => {

@@ -33,7 +33,8 @@ pub fn summary_packet(
     let room =
         limit.saturating_sub(*tail).min(MOST_PACKET_TOKENS).min(boundary.replaced_tokens + FRAME_TOKENS);
     let topics = topics(snapshot, boundary)?;
-    // The shares are in characters, which are several tokens each in some scripts.
+    // The sections are budgeted in characters, but the limit is in tokens, and the ratio depends on the script. So
+    // the budget shrinks until the packet fits.
     let mut room_chars = room as usize * 4;
     for _ in 0..8 {
         let packet = packet(snapshot, history, &topics, request, *first_kept, room_chars)?;
@@ -52,7 +53,7 @@ pub fn summary_packet(
     )
 }
 
-/// The fewest written summaries that cover what goes, with digests for the leaves that have none.
+/// The fewest written summaries that cover the removed messages, with digests for the leaves that have none.
 fn topics<'a>(snapshot: &Snapshot, boundary: &'a Boundary) -> Result<Vec<Topic<'a>>> {
     let history = &boundary.history;
     let mut topics = Vec::new();

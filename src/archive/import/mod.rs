@@ -46,7 +46,7 @@ pub struct Imported {
     pub forgotten: u64,
     /// Records erased here because a bundle says that they were forgotten.
     pub erased: u64,
-    /// Records of which a bundle says so, and which stay since nobody has agreed to erase them.
+    /// Records that a bundle says were forgotten, but that are kept because the user has not agreed to erase them.
     pub not_erased: u64,
     /// The bundles' erasures that name those records.
     #[serde(skip)]

@@ -13,7 +13,7 @@ const GAP: &str = " […]\n";
 /// A paragraph with less room is left out.
 const LEAST_PARAGRAPH_CHARS: usize = 110;
 
-/// The latest one, in at most `most` characters.
+/// The latest plan that the user approved, in at most `most` characters.
 pub(super) fn approved_plan(snapshot: &Snapshot, history: &History, most: usize) -> String {
     let quoted = history.latest(|observation| *observation == Observation::PlanApproved).and_then(|place| {
         let plan = match directive(snapshot, history, place) {
@@ -46,7 +46,8 @@ fn proposal(snapshot: &Snapshot, history: &History, (part, record): Place) -> Op
     })
 }
 
-/// The host's latest summary, if it covers a span that has none of summa's. Each takes in the one before.
+/// The place of the host's latest summary, if it covers a span that summa has no summary of. Only the latest matters,
+/// since each includes the one before.
 pub(super) fn host_summary_place(history: &History, topics: &[Topic]) -> Option<Place> {
     let place = history.latest(|observation| *observation == Observation::HostSummary)?;
     let lacks_summary = |topic: &Topic| topic.summary.is_none() && (topic.part, topic.node.from) <= place;
@@ -60,7 +61,7 @@ pub(super) fn host_summary(
     most: usize,
 ) -> Option<String> {
     let text = said(snapshot, history, place, Kind::Summary);
-    // Models think aloud before they sum up.
+    // Drops the reasoning that the model wrote before the summary itself.
     let text = text.split_once("\nSummary:\n").map_or(text.as_str(), |(_, summary)| summary);
     let at = history.place(place.0, &format!("record {}", place.1));
     let heading = format!(

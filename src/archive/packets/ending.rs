@@ -9,7 +9,7 @@ use crate::projections::Snapshot;
 use crate::projections::history::History;
 use crate::text::chars;
 
-/// The most of one tool call or result.
+/// The base allowance, in characters, for quoting one tool call or result.
 const TOOL_CHARS: usize = 420;
 const TOOL_PARTS: usize = 8;
 const LATEST_RECORDS: usize = 80;
@@ -17,7 +17,7 @@ const MOST_REPLIES: usize = 5;
 const MOST_NOTICES: usize = 3;
 /// A last reply this long sums up its turn. A shorter one may only announce the next call.
 const CLOSING_REPLY_CHARS: usize = 300;
-/// Notices that open so only tell of the host's own workings.
+/// Notices with these prefixes only report the host's own workings, and are left out.
 const ROUTINE_NOTICES: [&str; 6] =
     ["<system-reminder>", "<local-command-", "Caveat:", "No response requested", "/", markers::TAG];
 
@@ -26,7 +26,7 @@ pub(super) struct Ending {
     /// What followed the latest request, the newest first.
     parts: Vec<(RecordNo, Part)>,
     request: Option<Place>,
-    /// What a subagent was last told to do. It stands in for the request, which is then at its place.
+    /// A subagent's latest instruction, if it is newer than any request. `request` then holds its place.
     instruction: Option<String>,
     /// The record of each call since the request, by its id.
     calls: BTreeMap<String, RecordNo>,
@@ -60,7 +60,7 @@ impl Ending {
         Self { history_part, parts, request, instruction, calls, unanswered }
     }
 
-    /// It completes "the conversation…".
+    /// How the conversation ends, in words that complete the phrase "the conversation…".
     pub(super) fn manner(&self) -> String {
         let last_deed = self.parts.iter().find(|(_, part)| part.kind() != Kind::System);
         let has_notice = matches!(self.parts.first(), Some((_, Part::System(_))));
@@ -155,7 +155,8 @@ impl Ending {
     }
 }
 
-/// A subagent's instructions are filed as notices, since no person typed them. The host's own open with a bracket.
+/// A subagent's instructions are stored as notices, since no person typed them. Notices that start with `<` or `[`
+/// are the host's own, and are skipped.
 fn last_instruction(snapshot: &Snapshot, history: &History, part: usize) -> Option<(Place, String)> {
     let tree = Some(&history.parts[part].tree).filter(|tree| tree.conversation.is_subagent())?;
     let notices = tree.rows.iter().rev().filter(|row| row.is_shown() && row.kind() == Some(Kind::System));

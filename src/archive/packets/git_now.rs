@@ -20,7 +20,7 @@ pub struct GitNow {
     pub branch: Option<String>,
     pub head: Option<String>,
     pub upstream: Option<String>,
-    /// Against the upstream as it was last fetched.
+    /// Commits ahead of the upstream, as it was last fetched.
     pub ahead: Option<u32>,
     pub behind: Option<u32>,
     /// The first of the files that differ from the head, or are new.

@@ -88,7 +88,8 @@ fn packet(
     }
 }
 
-/// Where things stand comes first and is served first. The user's other words and the story so far share the rest.
+/// The task and its state come first, and get their room first. The user's other messages and the outline share the
+/// rest.
 fn lay_out(
     snapshot: &Snapshot,
     history: &History,
@@ -133,7 +134,7 @@ fn story(snapshot: &Snapshot, history: &History, requests: &Requests, most: usiz
     let summary = accounts::host_summary_place(history, &topics)
         .and_then(|place| Some((place, accounts::host_summary(snapshot, history, place, share)?)));
     let Some((place, summary)) = summary else { return outline(history, &topics, requests, most) };
-    // It says nothing of a conversation that was handed over, unless the model chose to.
+    // The host's summary need not cover a conversation that was handed over to this one, so those topics are kept.
     let is_untold = |topic: &Topic| topic.part != place.0 && history.parts[topic.part].handed_over;
     topics = topics
         .into_iter()
@@ -193,7 +194,8 @@ fn header(snapshot: &Snapshot, history: &History, state: &WorkState) -> String {
     )
 }
 
-/// The top layer, with nodes opened while there is room: those with written summaries below them, then the newest.
+/// The top layer of the tree. While there is room, a node with no summary is replaced by its children if any node
+/// below it has one, starting from the newest.
 fn topics<'a>(snapshot: &Snapshot, history: &'a History, most: usize) -> Vec<Topic<'a>> {
     let top = (history.parts.iter().enumerate())
         .flat_map(|(index, part)| cover(&part.tree, part.end).into_iter().map(move |node| (index, node)));

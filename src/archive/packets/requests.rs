@@ -12,7 +12,7 @@ use crate::text::chars;
 
 /// Of an earlier message that is mostly pasted output, this much is quoted.
 const PASTED_CHARS: usize = 380;
-/// Older logs than the newest few are of errors that have been dealt with.
+/// Only this many of the newest pasted logs are quoted. Older ones are probably about errors that are fixed.
 const MOST_PASTED: usize = 2;
 /// A long message gets this much before shorter and older ones get any.
 const FIRST_SHARE_CHARS: usize = 600;
@@ -40,7 +40,7 @@ pub(super) fn message(snapshot: &Snapshot, history: &History, (part, record): Pl
 #[derive(Clone, Copy)]
 struct Request<'a> {
     place: Place,
-    /// All of it, if it is short.
+    /// The message's full text, if it is short.
     whole: Option<&'a str>,
     importance: Importance,
     /// It came with a tool's result, as the answer to a question or the reason for a refusal.
@@ -53,7 +53,7 @@ pub struct Requests<'a> {
     history: &'a History,
     all: Vec<Request<'a>>,
     quoted: BTreeMap<Place, String>,
-    /// Those that stand in an earlier section.
+    /// The places that an earlier section of the packet has already quoted.
     taken: BTreeSet<Place>,
 }
 
@@ -108,7 +108,7 @@ impl<'a> Requests<'a> {
         self.quoted.contains_key(&place) || self.taken.contains(&place)
     }
 
-    /// The first that asks for something.
+    /// The first message that is more than chatter.
     fn first(&self) -> Option<Request<'a>> {
         self.all.iter().find(|request| request.importance > Importance::Chatter).copied()
     }

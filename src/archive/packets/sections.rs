@@ -46,7 +46,7 @@ pub(super) fn section(heading: &str, blocks: &str) -> String {
     if blocks.is_empty() { String::new() } else { format!("\n{}{blocks}", block(heading, "")) }
 }
 
-/// Shares `most` among wishes. Small ones leave their room to the others.
+/// Divides `most` evenly among the wanted sizes. What a small one does not need goes to the others.
 pub(super) fn shares(wishes: &[usize], most: usize) -> Vec<usize> {
     let mut order: Vec<usize> = (0..wishes.len()).collect();
     order.sort_by_key(|index| wishes[*index]);

@@ -37,7 +37,7 @@ impl List {
     }
 }
 
-/// In at most `most` characters. Where that is too little for every list, the last ones go.
+/// The state of the work in at most `most` characters. If not every list fits, the last lists are dropped.
 pub(super) fn section(state: &WorkState, history: &History, most: usize) -> String {
     let room = most.saturating_sub(HEADING_CHARS);
     let mut lists = Wording { state, history }.lists();
@@ -84,7 +84,7 @@ impl Wording<'_> {
         };
         let others = if uncommitted.is_empty() { "Files" } else { "Other files" };
         let since = if settled.is_some() { format!(" since {mark}") } else { String::new() };
-        // A file that was there at that mark is not new since.
+        // A file created before the last `git status` or commit is not labelled as new.
         let recent_file = |changed: &ChangedFile| match changed.change {
             FileChange::Created if Some(changed.first) <= settled => changed.path.clone(),
             _ => file(changed),

@@ -13,7 +13,7 @@ use crate::projections::summary_tree::Node;
 use crate::summarizer::summary_text;
 use crate::text::chars;
 
-/// With less room each, digests say more when they are joined.
+/// Neighbouring digests are joined while each would get fewer characters than this.
 const USEFUL_DIGEST_CHARS: usize = 700;
 
 /// One entry of an outline.
@@ -22,9 +22,9 @@ pub struct Topic<'a> {
     pub part: usize,
     pub node: &'a Node,
     pub summary: Option<String>,
-    /// Past the node's start if something else tells of the records before.
+    /// The first record covered. It is after the node's start if the host's summary covers the earlier records.
     from: RecordNo,
-    /// Past the node's end once later topics are joined to it.
+    /// The last record covered. It is after the node's end if later topics were joined to this one.
     to: RecordNo,
     leaves: usize,
 }
@@ -44,7 +44,7 @@ impl<'a> Topic<'a> {
         }
     }
 
-    /// What is left to tell once the records up to `told` are told otherwise. A written summary stays whole.
+    /// Trims the topic to the records after `told`, or returns `None` if none remain. A written summary stays whole.
     pub(super) fn after(self, told: Place) -> Option<Self> {
         match self.summary {
             None if (self.part, self.to) <= told => None,

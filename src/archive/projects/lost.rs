@@ -31,7 +31,8 @@ impl Lost {
         Key::of_all(&self.0.iter().map(String::as_bytes).collect::<Vec<_>>())
     }
 
-    /// Those that the repository still lists as worktrees, and those in which one of its commits was made.
+    /// The lost folders that belonged to this repository: those within a worktree that it still lists, and those in
+    /// which one of its commits was made.
     pub(super) fn that_were(
         &self,
         catalog: &Catalog,

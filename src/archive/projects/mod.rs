@@ -1,4 +1,5 @@
-//! Which folders are one project. Records keep the path that they were stored under, and lookups follow the links.
+//! Which folders are one project. Records keep the path that they were stored under, and lookups follow the links
+//! between folders.
 
 pub mod git;
 mod lost;
@@ -22,13 +23,14 @@ struct Identity {
 }
 
 impl Identity {
-    /// A shallow clone has another first commit, and is known by its remote.
+    /// Whether the two share a first commit or a remote. The remote identifies a shallow clone, whose first commit
+    /// differs.
     fn is_kin(self, other: Self) -> bool {
         self.root == other.root || self.remote.is_some() && self.remote == other.remote
     }
 }
 
-/// The log's links, added up.
+/// The combined result of all the project links in the log.
 #[derive(Default)]
 pub struct Projects {
     /// Every repository that a folder has held, the latest last.
@@ -109,7 +111,7 @@ fn is_there(folder: &str) -> bool {
     Path::new(folder).is_absolute() && Path::new(folder).is_dir()
 }
 
-/// The other folders whose history counts as this project's, or for which its own does.
+/// The other folders that share their history with this project.
 pub fn linked(catalog: &Catalog, project: &str) -> Result<Vec<String>> {
     let projects = Projects::load(catalog)?;
     let mut others = projects.linked(projects.moved_to(project));

@@ -16,7 +16,8 @@ use crate::model::{DocId, Fact, Key, ProjectLink, Time};
 use crate::platform;
 use crate::projections::catalog::Catalog;
 
-/// Finding the first commit walks the whole history. A command leaves a longer walk to upkeep.
+/// How long a command waits for git. Finding the first commit walks the whole history, so a slow walk is left to
+/// upkeep.
 const COMMAND_LIMIT: Duration = Duration::from_millis(1500);
 const UPKEEP_LIMIT: Duration = Duration::from_secs(60);
 
@@ -26,7 +27,8 @@ struct Known {
     /// Changes when the repository gets a remote or its first commit, or another takes its place.
     stamp: (Option<Time>, bool),
     identity: Option<Identity>,
-    /// Set once the log has the link, to the log's latest forgetting, which may erase it.
+    /// The log's `last_forget` when the link was known to be stored. A later forgetting may erase the link, so it is
+    /// then checked again.
     linked_at: Option<DocId>,
     /// A hash of the folders that were gone and unknown when the repository was last searched for their commits.
     searched_for: Key,
@@ -59,7 +61,7 @@ impl Archive {
         }
     }
 
-    /// Upkeep gives the key of the folders that are `lost` now, and can wait longer for git.
+    /// Only upkeep passes `lost`, the hash of the folders that are now gone. It also waits longer for git.
     fn write_link(&self, project: &str, lost: Option<Key>) -> Result<()> {
         let limit = if lost.is_some() { UPKEEP_LIMIT } else { COMMAND_LIMIT };
         let Some(stamp) = stamp(Path::new(project)).filter(|_| !self.settings.excludes(project)) else {
@@ -194,7 +196,8 @@ fn identify(project: &Path, limit: Duration) -> Result<Option<Identity>> {
         .unwrap_or_default();
     let remotes: Vec<_> = remotes.lines().filter_map(|line| line.split_once(' ')).collect();
     let remote = remotes.iter().find(|(name, _)| *name == "remote.origin.url").or(remotes.first());
-    // A clone of a working folder is a copy of that project, whatever remote the first has.
+    // A remote that is a local working folder is ignored, so that the clone counts as a copy of that project, not a
+    // fork.
     let remote = remote
         .map(|(_, url)| *url)
         .filter(|url| !project.join(url.trim_start_matches("file://")).join(".git").exists());

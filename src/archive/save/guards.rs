@@ -43,7 +43,7 @@ const SECRET_PATHS: [&str; 2] = [".docker/config.json", "gh/hosts.yml"];
 /// A `.env.example` holds names, not values.
 const TEMPLATE_ENDINGS: [&str; 4] = [".example", ".sample", ".template", ".dist"];
 
-/// How far the one who asks may reach.
+/// Which paths the caller may save from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// A person's command, for which `-` is stdin.
@@ -98,7 +98,7 @@ impl<'a> Guards<'a> {
     }
 }
 
-/// A refusal that is no failure when the file was only met in a folder.
+/// A refusal that counts as a skip, not a failure, if the file was found by walking a folder.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(super) struct Passed(pub &'static str);

@@ -91,7 +91,7 @@ struct Save<'a> {
     archive: &'a Archive,
     project: &'a str,
     saved: Saved,
-    /// The stored labels whose earlier documents go.
+    /// The stored labels whose earlier documents this save replaces.
     renewed: BTreeSet<String>,
     /// The stored labels of files and folders that failed this time, whose earlier documents stay.
     spared: BTreeSet<String>,
@@ -221,13 +221,13 @@ impl<'a> Save<'a> {
         Ok(())
     }
 
-    /// It failed, or lies in a folder that did, and has no new version.
+    /// Whether the label's earlier documents are kept: its file or folder failed, and no new version was saved.
     fn is_spared(&self, label: &str) -> bool {
         let covers = |spared: &String| spared == label || label.starts_with(&plan::inner_label(spared, ""));
         self.spared.iter().any(covers) && self.saved.documents.iter().all(|new| new.label != label)
     }
 
-    /// The new documents are durable before the old ones go.
+    /// Syncs the new documents, and only then drops the ones that they replace.
     fn finish(mut self) -> Result<Saved> {
         let Some(first_new) = self.saved.documents.first().map(|document| document.doc_id) else {
             return Ok(self.saved);

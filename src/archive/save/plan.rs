@@ -32,7 +32,7 @@ pub(super) fn default_label(caller: &Caller, typed: &Path) -> String {
     if label.as_os_str().is_empty() { ".".into() } else { label.to_string_lossy().into_owned() }
 }
 
-/// The label of something inside what bears `outer`.
+/// The label of an item inside the folder or group labelled `outer`.
 pub(super) fn inner_label(outer: &str, inner: &str) -> String {
     if outer == "." {
         inner.to_owned()

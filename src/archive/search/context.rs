@@ -12,7 +12,7 @@ use crate::text::chars;
 const CONTEXT_CHARS: usize = 400;
 /// A result is looked for within so many records of its call.
 const RESULT_RECORDS: RecordNo = 200;
-/// A request is looked for ever further back, since most are near.
+/// How many records back to look for a request, in widening steps, since most are near.
 const REQUEST_RECORDS: [RecordNo; 3] = [40, 400, 4000];
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -20,9 +20,9 @@ pub struct Hit {
     pub text: String,
     pub kind: Kind,
     pub label: Option<String>,
-    /// Its code.
+    /// The conversation's code.
     pub conversation: Option<String>,
-    /// Its conversation's.
+    /// The conversation's title.
     pub title: Option<String>,
     pub record: Option<RecordNo>,
     #[serde(flatten)]
@@ -30,7 +30,7 @@ pub struct Hit {
     pub host: Option<String>,
     pub project: String,
     pub time: Time,
-    /// Of a PDF, where the best match lies.
+    /// For a PDF, the page of the best match.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
     /// Set if it was saved from a file that is no longer as it was.

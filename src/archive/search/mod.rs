@@ -44,7 +44,7 @@ pub enum Mode {
 pub struct Request {
     pub query: String,
     pub mode: Mode,
-    /// Else the caller's project.
+    /// If false, only the caller's project is searched.
     pub all_projects: bool,
     /// Any name for a conversation. It is searched whatever its project, with its subagents and what it inherited.
     pub conversation: Option<String>,
@@ -56,7 +56,7 @@ pub struct Request {
     pub since: Option<Time>,
     pub until: Option<Time>,
     pub doc_id: Option<DocId>,
-    /// Else [`DEFAULT_LIMIT`].
+    /// The most hits to return. `None` means [`DEFAULT_LIMIT`].
     pub limit: Option<usize>,
 }
 
@@ -75,7 +75,8 @@ pub struct Answer {
     /// What was searched, in words.
     #[serde(skip)]
     pub scope: String,
-    /// It kept to one project, and nothing narrower.
+    /// The search was limited to a project and not to a conversation or record, so searching all projects may find
+    /// more.
     #[serde(skip)]
     pub may_widen: bool,
     /// The folders of the caller's project.

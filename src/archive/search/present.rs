@@ -9,9 +9,9 @@ use crate::model::markers::TAG;
 use crate::text::analyser::excerpt::excerpt;
 use crate::text::{chars, passages, quote};
 
-/// For the default number of hits, headings and notes included.
+/// The length of an answer with the default number of hits, including headings and notes.
 const ANSWER_CHARS: usize = 2950;
-/// An agent's answer also has the context of its first hits that have one, in so many more characters.
+/// The extra characters that an agent's answer spends on the context of its first hits, in total.
 const CONTEXT_CHARS: usize = 340;
 const MOST_CONTEXTS: usize = 2;
 const CHARS_PER_FURTHER_HIT: usize = 330;
@@ -74,7 +74,8 @@ impl Answer {
     ) -> LaidOut {
         let mut text =
             format!("{tag}{}", quote::for_agent(format!("{} {next_step}", self.summary()).trim_end()));
-        // A heading is measured with its hit's own offset; the excerpt's may be a digit longer.
+        // The excerpt's offset is not known yet, so each heading is measured with the largest offset that it could
+        // have.
         let heading = |hit: &Hit, offset| {
             format!("\n\n{tag}{}\n", quote::for_agent(&(hit.heading(offset) + &detail(hit))))
         };

@@ -17,7 +17,8 @@ use crate::projections::search::{Match, Piece, Reader, Searchable};
 use crate::text::analyser::matches::Mark;
 use crate::text::{chars, passages};
 
-/// Compiling takes a hundred bytes of memory for each, and a longer text would pass the regex crate's own limit.
+/// The longest query. Compiling takes about 100 bytes of memory per byte, and more would exceed the regex crate's
+/// limit.
 const MOST_PATTERN_BYTES: usize = 400_000;
 const TIME_LIMIT: Duration = Duration::from_secs(10);
 /// The clock is read between blocks of this size. A match may reach a quarter of one past its block.

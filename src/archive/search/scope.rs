@@ -15,9 +15,9 @@ use crate::projections::{Snapshot, View, history};
 
 pub(super) struct Scope {
     pub filter: Filter,
-    /// It completes "No hits in…".
+    /// The scope in words that complete the phrase "No hits in…".
     pub words: String,
-    /// No conversation fits, which a filter cannot say.
+    /// No conversation matches. The filter cannot express that, since an empty list there means all.
     pub is_empty: bool,
     /// The folders of the caller's project.
     pub own_projects: Vec<String>,

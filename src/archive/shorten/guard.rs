@@ -40,7 +40,8 @@ impl Hook<'_> {
         remember(&mut self.session.state.files.previewed, previewed);
     }
 
-    /// The file's text has left the agent's context. Only a read of the whole file lifts the guard.
+    /// Notes that the file's text has left the agent's context, so that the next overwrite is refused.
+    /// Reading the whole file again lifts this guard, but reading it in ranges does not.
     pub(in crate::archive) fn mark_unseen(&mut self, file: Key) {
         let previewed = &mut self.session.state.files.previewed;
         previewed.retain(|seen| seen.file != file);
@@ -57,7 +58,8 @@ impl Hook<'_> {
         }
     }
 
-    /// Whether this output shows a file that was previewed before. If so, it takes back some of that saving.
+    /// Returns whether this output shows a file that was previewed before, or whose text has left the context.
+    /// If so, its characters are counted against summa's savings, and a whole read lifts the overwrite guard.
     pub(super) fn count_reread(&mut self, output: &ToolOutput, given: &str) -> Result<bool> {
         if self.session.state.files.previewed.is_empty() || !changed_files(&output.action).is_empty() {
             return Ok(false);

@@ -30,7 +30,7 @@ pub(in crate::archive) struct Output<'a> {
     pub host_chars: Option<usize>,
     /// The most characters for the preview. `None` if the output is only to be stored.
     pub budget: Option<usize>,
-    /// What is sent after the preview's note.
+    /// This text is appended to the finished preview, and counts toward the characters shown.
     pub ending: &'static str,
 }
 
@@ -106,7 +106,8 @@ impl Archive {
             tool: tool.to_owned(),
             conversation: caller.conversation,
             call: output.call,
-            // Only a saving that was counted can be taken back by reading.
+            // Reading a `shortened` output later is subtracted from the savings, so the flag is set only if
+            // the preview counts as a saving.
             shortened: has_preview && output.host_chars.is_some(),
         };
         let doc_id = self.append_document(&caller.project, &label, origin, &redact::mask(text, secrets))?;

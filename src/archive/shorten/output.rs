@@ -16,7 +16,7 @@ use crate::text::preview::{self, Extent, FileKind, Shape};
 use crate::text::shell::Purpose;
 use crate::text::{chars, shell};
 
-/// The most for the note that accompanies an output which the host cuts and summa cannot replace.
+/// When the host cuts an output that summa does not replace, summa adds a note of at most this many characters.
 const NOTE_BUDGET: usize = 2000;
 /// A host may put a line with the exit code before the preview of a failure.
 const EXIT_CODE_LINE: usize = 16;

@@ -23,7 +23,8 @@ pub struct Ran {
     pub exit_code: i32,
 }
 
-/// Runs a command with this process's input and signals. Unless it is to `collect`, the output is this process's too.
+/// Runs a command that inherits this process's standard input and is passed its signals. With `collect`, its
+/// standard output and error are captured and returned. Otherwise it inherits those streams too.
 pub fn execute(program: &OsString, arguments: &[OsString], collect: bool) -> io::Result<Ran> {
     let mut relay = signals::Relay::new()?;
     let (reader, writer) = io::pipe()?;

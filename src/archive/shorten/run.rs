@@ -20,7 +20,8 @@ use crate::text::{chars, shell};
 const TOOL: &str = "summa run";
 
 impl Archive {
-    /// Who runs a command here, if its output may be stored.
+    /// Returns the caller of `summa run`. Fails if the output must not be stored, because the project is excluded
+    /// or the conversation is private.
     pub fn run_caller(&self) -> Result<Caller> {
         let caller = self.terminal_caller(None)?;
         ensure!(!caller.is_excluded(&self.settings), "{} is in `exclude_projects`", caller.folder.display());

@@ -27,12 +27,14 @@ use crate::projections::catalog::{Conversation, UsageBucket};
 pub struct Bill {
     pub requests: u64,
     pub tokens: Tokens,
-    /// Of all requests whose model has a price, with background summaries.
+    /// The cost of all requests whose model has a price, plus that of background summaries.
     pub dollars: f64,
-    /// Of the part of those that ran with summa, and what that part would have cost without it.
+    /// The part of `dollars` that was spent with summa running. The next field is what it would have cost without
+    /// summa.
     pub dollars_with_summa: f64,
     pub dollars_without_summa: f64,
-    /// Below zero for a loss, and `None` if nothing ran with summa. If no model has a price, the usual ratios serve.
+    /// The saving as a share of the cost without summa: negative for a loss, and `None` if nothing ran with summa. If
+    /// no model has a price, it is computed with `Prices::TYPICAL`.
     pub saved_share: Option<f64>,
     #[serde(skip)]
     unpriced_with_summa: f64,
@@ -85,7 +87,7 @@ pub struct RequestSize {
 struct Comparison {
     recording: Recording,
     prices: Vec<Prices>,
-    /// With one, the prices are the usual ratios.
+    /// A model that has no known price. If it is set, `prices` holds `Prices::TYPICAL`.
     unknown_model: Option<String>,
     /// For each step, with summa and without. Empty if summa did not run.
     replayed: Vec<(Replayed, Replayed)>,
@@ -224,7 +226,7 @@ impl Archive {
             count(step.time.unwrap_or(conversation.updated), bill);
         }
 
-        // What the agent wrote is among its requests already.
+        // Adds the cost of background summaries. Those that the agent wrote are already part of its requests.
         let summaries = snapshot.catalog.summaries(conversation.id)?;
         let model = summaries
             .iter()

@@ -22,7 +22,7 @@ const CHARS_PER_TOKEN: i64 = 4;
 pub struct Stats {
     /// `None` for every project.
     pub project: Option<String>,
-    /// The code, if these are one conversation's.
+    /// The conversation's code, if the figures are for one conversation.
     pub conversation: Option<String>,
     pub shortened_outputs: u64,
     /// What the hosts would have sent, less the previews.
@@ -35,12 +35,12 @@ pub struct Stats {
     pub summary_requests: u64,
     pub summary_tokens: u64,
     pub conversations: u64,
-    /// Only those that hold a message.
+    /// The records that hold a message.
     pub records: u64,
     /// With the hosts' bookkeeping and copies, as `import` and `list` count them.
     pub all_records: u64,
     pub documents: u64,
-    /// Of the whole archive, without summa's own program.
+    /// The disk space of the whole archive, without summa's own program.
     pub disk_bytes: u64,
     #[serde(flatten)]
     pub bills: Bills,

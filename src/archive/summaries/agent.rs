@@ -1,4 +1,5 @@
-//! The `agent` writer, which has the text in its context already. Its two tools answer whichever writer is set.
+//! The `agent` writer, which already has the text in its context. Its two tools work regardless of the configured
+//! writer.
 
 use anyhow::{Result, anyhow};
 

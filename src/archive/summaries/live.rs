@@ -15,7 +15,7 @@ use crate::text::tokens;
 
 /// Longer than any shim waits for its model.
 const CLAIM_SECONDS: i64 = 200;
-/// An agent that has passed over a batch this often hears of it again only beside a new one.
+/// After this many reminders of a batch, it is mentioned again only along with a newer batch.
 const MOST_REMINDERS: usize = 2;
 
 impl Hook<'_> {
@@ -55,7 +55,7 @@ impl Hook<'_> {
         }
     }
 
-    /// The worker sets the counters again when it is done.
+    /// Clears the signs that a summary is due. The worker sets them again from the tree when it is done.
     fn hand_to_worker(&mut self) {
         self.session.state.summaries.note_tree(0, false);
         self.wants_worker = true;

@@ -13,13 +13,15 @@ use crate::model::{DocId, DropReason, Erasure, Meta, Time, Tombstone};
 use crate::platform;
 use crate::projections::Snapshot;
 
-/// Each expiry rewrites a segment. So under a limit this large it frees a little more, to leave room for a while.
+/// Each expiry rewrites a segment. So with a size limit of at least this, expiry shrinks the documents to
+/// `ROOMY_FILL` of the limit, which puts off the next one.
 const ROOMY_LIMIT_BYTES: f64 = 100e6;
 const ROOMY_FILL: f64 = 0.97;
-/// For the same reason hooks ask for an expiry by age at most once an hour, or once in a hundredth of the age limit.
+/// To limit those rewrites, hooks wait between expiries by age: an hour, or a hundredth of the age limit if that is
+/// less.
 const LONGEST_PAUSE_MS: f64 = 3_600_000.0;
 const PAUSES_PER_AGE: f64 = 100.0;
-/// Keeps the file short that each hook with a large output reads.
+/// Past this many sizes, upkeep runs and resets `state/retention`, which every hook with a large output reads.
 const MOST_SIZES_NOTED: usize = 1000;
 
 /// What upkeep last found, so that a hook can tell without the catalog whether anything may be due.
@@ -33,7 +35,7 @@ struct Outlook {
     due_at: Option<Time>,
     /// How many more bytes fit.
     room: Option<f64>,
-    /// No document before this number has its text, in the log that has `log_end`.
+    /// Every document before this number has lost its text. This holds only while the log still contains `log_end`.
     first_with_text: DocId,
     log_end: Anchor,
 }

@@ -8,7 +8,8 @@ use crate::config::DataFolder;
 use crate::log::{failpoint, is_unwritable};
 use crate::platform;
 
-/// Either step can be repeated. The hooks' copy goes first, because the old one refuses an archive of the new format.
+/// Replaces the hooks' copy of the program, then writes the new format number. Both steps can be repeated. The copy
+/// is replaced first, because the old program refuses an archive of the new format.
 pub(in crate::archive) fn migrate(folder: &DataFolder, lock_wait: Duration) -> Result<()> {
     if !folder.is_outdated()? {
         return Ok(());

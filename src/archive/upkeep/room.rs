@@ -23,7 +23,8 @@ impl Archive {
         }
     }
 
-    /// From then on this process keeps its catalog in memory. The next lookup rebuilds the files.
+    /// Whether the disk was found full. If so, this process keeps its catalog in memory, and the next lookup rebuilds
+    /// the files.
     pub(in crate::archive) fn is_short_of_room(&self) -> bool {
         self.short_of_room.load(Ordering::Relaxed)
     }

@@ -39,7 +39,7 @@ impl Consent {
         Self::settle(!self.dry_run && confirm("Go ahead?", self.yes)?)
     }
 
-    /// The same, with the details shown in a dry run or on request.
+    /// Like [`Self::is_given`], but shows the details in a dry run or when the person asks for them.
     pub fn is_given_knowing(self, show_details: impl Fn() -> Result<()>) -> Result<bool> {
         if self.can_ask() {
             match ask("Go ahead? [y/N, or d for the full change]")?.to_lowercase().as_str() {
@@ -78,7 +78,7 @@ impl Offers {
         (is_in(&self.with) || is_in(&self.without)).then(|| !is_in(&self.without))
     }
 
-    /// The flags' answers, and the person's to offers that were never answered.
+    /// The answers to a host's offers. A flag overrides a saved answer, and the person is asked if there is neither.
     pub fn choose(&self, folder: &DataFolder, host: &dyn Host, consent: Consent) -> Result<Choices> {
         let mut choices = setup::choices(folder, host);
         for offer in host.offers() {
@@ -106,7 +106,8 @@ impl Offers {
     }
 }
 
-/// Offers what changes the bill and was never decided. `only` is the host that `connect` was given.
+/// Offers the fold and a summary writer, unless they are set already. Both change the bill. `only` is the host that
+/// `connect` was given.
 pub fn offer_spending(
     folder: &DataFolder,
     hosts: &[&dyn Host],

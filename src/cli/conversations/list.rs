@@ -11,7 +11,7 @@ use crate::archive::projects::Projects;
 use crate::cli::terminal::{Look, Output, Period, Scope, Screen, note, open_archive};
 use crate::text::{chars, quote};
 
-/// The branch gets a column only if the title keeps this much.
+/// The branch is shown only if that leaves the title its full width, or at least this many terminal columns.
 const LEAST_TITLE_COLUMNS: usize = 50;
 const MOST_DETAIL_COLUMNS: usize = 24;
 
@@ -106,7 +106,8 @@ struct Column {
     width: usize,
 }
 
-/// One row for each, which never wraps. Codes have no `#`, so that they can be pasted into a shell.
+/// One row for each conversation, cut so that it never wraps. Codes have no `#`, so that they can be pasted into a
+/// shell.
 fn table(screen: &Screen, listings: &[Listing], with_project: bool) -> Vec<String> {
     let column = |look, cell: &dyn Fn(&Listing) -> String| {
         let cells: Vec<String> = listings.iter().map(cell).collect();

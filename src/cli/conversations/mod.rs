@@ -85,7 +85,7 @@ fn resume(code: &Code, only_print: bool) -> Result<ExitCode> {
         "its folder {} is gone; `summa move OLD NEW` tells summa where the project is now",
         folder.display()
     );
-    // It is looked for before the folder changes, so that no file of the project can stand in for it.
+    // Find the host's program before changing folder, so that a file in the project cannot be run in its place.
     let program =
         platform::find_program(&words[0]).with_context(|| format!("`{}` is not on the PATH", words[0]))?;
     let mut host = std::process::Command::new(std::path::absolute(program)?);

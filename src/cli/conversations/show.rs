@@ -40,7 +40,7 @@ impl Show {
         let mut entries = read::entries(&snapshot, &conversation, from, to)?;
         entries.retain(|entry| match entry.state {
             RowState::Shown(kind) if self.kind.is_empty() || self.kind.contains(&kind) => true,
-            // One row may hold a reply and its calls.
+            // A user or assistant row may also hold parts of other kinds, such as tool calls, so check its parts.
             RowState::Shown(Kind::User | Kind::Assistant)
                 if !self.kind.iter().all(|kind| [Kind::User, Kind::Assistant].contains(kind)) =>
             {

@@ -12,7 +12,7 @@ use crate::text::{chars, quote};
 const INDENT: &str = "    ";
 const ROWS_PER_HIT: usize = 4;
 
-/// A word or a part of one, and whether it matched.
+/// One line on the screen: runs of text, each with whether it matched.
 type Row = Vec<(String, bool)>;
 
 pub fn hits(screen: &Screen, answer: &Answer) -> String {

@@ -26,7 +26,7 @@ pub fn grouped(command: Command) -> Command {
         let _ = writeln!(list, "{heading}{title}:{heading:#}");
         for command in named.chain(visible.iter().filter(is_left_over).filter(|_| index + 1 == GROUPS.len()))
         {
-            // What follows a semicolon or a bracket is for the command's own help.
+            // The list cuts a description at its first `;` or `(`. The rest shows only in the command's own help.
             let about = command.get_about().map(ToString::to_string).unwrap_or_default();
             let about = about.split([';', '(']).next().unwrap_or_default().trim_end();
             let _ = writeln!(list, "  {name}{:<11}{name:#}  {}", command.get_name(), wrapped(about));
@@ -39,7 +39,7 @@ pub fn grouped(command: Command) -> Command {
     ))
 }
 
-/// For the narrowest usual terminal.
+/// Wraps a command's description to fit a terminal of 80 columns.
 fn wrapped(about: &str) -> String {
     const INDENT: usize = 15;
     const COLUMNS: usize = 80 - INDENT;

@@ -35,7 +35,7 @@ fn variable(name: &str) -> Option<String> {
 }
 
 impl Screen {
-    /// `None` for a pipe, and for an agent's shell, which may have a terminal but nobody to leave a pager.
+    /// `None` for a pipe, and for an agent's shell, which may have a terminal but nobody to quit a pager.
     pub fn detect() -> Option<Self> {
         let is_agents = HOSTS.iter().any(|host| variable(host.session_variable()).is_some());
         if is_agents || !io::stdout().is_terminal() {
@@ -53,7 +53,7 @@ impl Screen {
         })
     }
 
-    /// Stored text may be given: it cannot steer the terminal.
+    /// Colours the text. Control characters are made visible first, so stored text is safe to pass.
     pub fn paint(&self, look: Look, text: &str) -> String {
         let text = quote::for_terminal(text);
         let code = match look {
@@ -75,7 +75,7 @@ impl Screen {
         truncate_str(&quote::for_terminal(&line), columns, "…").into_owned()
     }
 
-    /// The same, filled up with spaces.
+    /// Like [`Self::fit`], but padded with spaces to the full width.
     pub fn cell(text: &str, columns: usize) -> String {
         let line = Self::fit(text, columns);
         let filler = " ".repeat(columns.saturating_sub(measure_text_width(&line)));
@@ -94,7 +94,7 @@ impl Screen {
         }
     }
 
-    /// A text in which summa's own lines start with its tag, with those lines set off and `tag` in that one's place.
+    /// Paints each line that starts with summa's tag as a heading, and replaces that tag with `tag`.
     pub fn with_headings(&self, text: &str, tag: &str) -> String {
         let line = |line: &str| match line.strip_prefix(markers::TAG).map(str::trim_start) {
             Some(heading) if heading.starts_with("user") => {
@@ -140,7 +140,7 @@ fn start_pager() -> Option<Child> {
         .unwrap_or("less".into());
     let words = crate::text::shell::pipelines(&line).into_iter().flatten().next()?.words;
     let mut pager = Command::new(words.first()?);
-    // Colours pass, and the text stays on the screen afterwards.
+    // `-R` lets colours through. By default, `-FX` leaves the text on the screen after `less` quits.
     pager.env("LESS", format!("{} -R", variable("LESS").unwrap_or("-FX".into())));
     pager.args(&words[1..]).stdin(Stdio::piped()).spawn().ok()
 }

@@ -11,7 +11,7 @@
     try {
       use(localStorage);
     } catch {
-      // Nothing depends on it.
+      // The pages work without storage.
     }
   };
 
@@ -39,7 +39,7 @@
       () => prompt("Copy this:", text),
     );
 
-  /** Says what the next page or a part is waiting for, if it is indexing or reading the whole archive. */
+  /** Shows the server's progress in a toast while a slow request indexes or reads the whole archive. */
   const watchLoading = () => {
     clearInterval(loadingTimer);
     loadingTimer = window.setInterval(async () => {
@@ -59,7 +59,7 @@
     return new DOMParser().parseFromString(await response.text(), "text/html");
   };
 
-  /** Puts a part that is slow to make in the place of its stand-in. @param {Element} standIn */
+  /** Fetches a slow part of the page, and replaces its placeholder with it. @param {Element} standIn */
   const loadPart = async (standIn) => {
     const address = standIn.getAttribute("data-loads") ?? "";
     const part = await fetchPage(address).catch(() => null);
@@ -86,7 +86,7 @@
     announce([Object.assign(document.createElement("div"), { className: "notice bad", role: "alert", textContent })]);
   };
 
-  /** Keeps the page of long work fresh, and leaves for its outcome. */
+  /** Refreshes a job's progress page. Once the job has ended, a reload redirects to its outcome. */
   const watchWork = async () => {
     const fresh = await fetchPage(location.href);
     const work = fresh.getElementById("work");
@@ -96,9 +96,9 @@
     setTimeout(() => watchWork().catch(onLostContact), POLL_MS);
   };
 
-  /** Brings the outcome of work that was left behind to the page that is open now. */
+  /** Polls while jobs run in the background, and shows their outcomes on the page that is open now. */
   const watchNews = async () => {
-    // A tab that nobody looks at must not take the outcome from one that is in use.
+    // The server delivers each outcome once, so a hidden tab must not take it from a visible one.
     if (!document.hidden) {
       const fresh = await fetchPage("news");
       const [shown, running] = [document, fresh].map((page) => page.getElementById("running"));
@@ -108,7 +108,7 @@
     if (document.querySelector(".running")) setTimeout(() => watchNews().catch(onLostContact), 2 * POLL_MS);
   };
 
-  /** Leaving the page also breaks a request off, and then this timer never fires. */
+  /** Reports that the console ended. It waits first, since leaving the page also makes a request fail. */
   const onLostContact = () => setTimeout(announceEnd, POLL_MS);
 
   /** @param {EventTarget | null} inside */

@@ -1,4 +1,5 @@
-// Keeps what was typed and not yet saved, for as long as the tab is open, and keeps forms true to the address.
+// Keeps unsaved form input while the tab is open, and stops Back and reload from resending or showing stale
+// forms.
 {
   // A value like this may be an API key, which is never stored.
   const KEY_LIKE = /[A-Za-z0-9]{20}|\bsk[-_]/;
@@ -19,7 +20,10 @@
     return control.value !== control.defaultValue || (control instanceof HTMLInputElement && control.checked !== control.defaultChecked);
   };
 
-  /** The hidden controls are kept too: one holds the saved value that the draft is a change to. @param {Element} field */
+  /**
+   * Stores a field's draft. Hidden controls are included, since one holds the value from before the edit.
+   * @param {Element} field
+   */
   const keep = (field) => {
     const isUnsaved = field.hasAttribute("data-changed") || controls(field).some(isEdited);
     field.classList.toggle("unsaved", isUnsaved);
@@ -52,7 +56,8 @@
     fields(document).forEach(restore);
   });
 
-  // A page that the browser kept alive shows old filters, used tickets, and perhaps text that is now forgotten.
+  // Reload a page restored from the back/forward cache: it may hold old filters, used form tickets, or text
+  // that has since been forgotten.
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 
   addEventListener("input", ({ target }) => {
@@ -60,7 +65,7 @@
     if (field) keep(field);
   });
 
-  // If the form is refused, its values come back with the answer.
+  // Submitting drops the drafts. If the server refuses the form, its answer holds the typed values.
   addEventListener("submit", ({ target }) => target instanceof HTMLFormElement && drop(target));
 
   addEventListener("click", (event) => {

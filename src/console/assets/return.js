@@ -1,4 +1,5 @@
-// Runs on the page that turns a request away. Unlike a cookie, storage belongs to one port.
+// Runs on the page for a request without the cookie, and redirects to the console's random path if this
+// browser has stored it. Other ports cannot read that path: unlike a cookie, storage belongs to one port.
 {
   const root = localStorage.getItem("root");
   const page = location.pathname.split("/").pop();

@@ -34,7 +34,7 @@ pub fn rule(y: f64, label: &str) -> Markup {
     html! { line x2="100%" y1=(y) y2=(y) {} text x="-8" y=(y + 4.0) text-anchor="end" { (label) } }
 }
 
-/// `label` words a value on the axis, and `note` words a bar for the pointer that rests on it.
+/// A bar chart over days. `label` formats a value on the axis, and `note` gives a bar's tooltip.
 pub fn by_day<T: Copy + Default + AddAssign>(
     title: &str,
     days: &[(Date, T)],
@@ -95,7 +95,7 @@ pub fn by_day<T: Copy + Default + AddAssign>(
     }
 }
 
-/// One thin bar for each series, against the largest value in its table.
+/// One thin bar for each series, scaled so that `most`, the table's largest value, fills the width.
 pub fn share<T>(totals: &T, series: &[Series<T>], most: u64) -> Markup {
     html! {
         svg.share height=(series.len() * 5) aria-hidden="true" {

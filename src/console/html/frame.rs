@@ -47,7 +47,8 @@ impl Page {
 
     pub fn respond(self, request: &Request) -> Response {
         let sidebar = self.sidebar(request);
-        // Taken after the running work is listed, so that work which ends in between is not missed.
+        // Collect outcomes after the sidebar has listed the running jobs, so that a job that ends in between is not
+        // missed.
         let outcomes = request.jobs().deliver(request.number("done").ok().flatten());
         let markup = html! {
             (DOCTYPE)

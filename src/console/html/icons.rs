@@ -1,4 +1,4 @@
-//! Line icons on a grid of 20.
+//! Line icons, as SVG paths in a box of 20 by 20 units.
 
 use maud::{Markup, Render, html};
 

@@ -10,7 +10,8 @@ use crate::text::chars::grouped;
 
 const LIST_ROWS: usize = 50;
 
-/// After Back, a browser would otherwise fill in the value that was chosen to leave the page.
+/// A form of filters. Autocomplete is off, or after Back a browser would restore the newer choice, which does not
+/// match the list shown.
 pub fn filters(action: &str, class: &str, controls: Markup) -> Markup {
     html! { form class=(class) action=(action) autocomplete="off" { (controls) } }
 }
@@ -57,7 +58,8 @@ pub fn project_filter<'a>(request: &Request, projects: impl IntoIterator<Item = 
     filter(request, "project", "Project", [("", "All projects")].into_iter().chain(options))
 }
 
-/// The fields that [`Request::period`] reads. They need a button, since a half-typed year is a date too.
+/// The date fields that [`Request::period`] reads. They do not submit on a change, since a half-typed year already
+/// counts as a date.
 pub fn period_filter(request: &Request) -> Result<Markup> {
     let (since, until) = request.period()?;
     Ok(html! {
@@ -86,7 +88,7 @@ pub fn paged_by<'a, T>(
     Ok((&items[rows], pager(("Previous", to(page - 1)), &place, ("Next", to(page + 1)))))
 }
 
-/// Nothing, if there is nowhere to go.
+/// Links to the previous and the next page. It renders nothing if there is neither.
 pub fn pager(before: (&str, Option<Link>), place: &str, after: (&str, Option<Link>)) -> Markup {
     html! {
         @if before.1.is_some() || after.1.is_some() {

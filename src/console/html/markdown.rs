@@ -11,7 +11,7 @@ use super::Link;
 /// One record or a range of them, such as `r12`, `r3-5` or, later in a list, `14`.
 const CITED: &str = r"[rR]?([0-9]{1,9})(?: ?[-–] ?[rR]?[0-9]{1,9})?";
 static RECORDS: LazyLock<Regex> = LazyLock::new(|| Regex::new(CITED).expect("the pattern is fixed"));
-/// A list of them in brackets, such as `[r191, r203]` or `(r7)`.
+/// A list of cited records in brackets, such as `[r191, r203]` or `(r7)`.
 static CITATION: LazyLock<Regex> = LazyLock::new(|| {
     let list = format!(r"[rR]{CITED}(?:(?:[,;] ?| |,? and ){CITED})*");
     Regex::new(&format!(r"\[{list}\]|\({list}\)")).expect("the pattern is fixed")
@@ -21,7 +21,7 @@ static CITATION: LazyLock<Regex> = LazyLock::new(|| {
 /// With a conversation's code, citations such as `[r12]` lead to its records.
 pub fn render(text: &str, cited: Option<&str>) -> Markup {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
-    // For each link that is open, what ends it.
+    // `links` holds the closing markup of each link that is still open.
     let (mut links, mut in_code) = (Vec::new(), false);
     let events = TextMergeStream::new(Parser::new_ext(text, options)).filter_map(|event| {
         Some(match event {
@@ -41,7 +41,7 @@ pub fn render(text: &str, cited: Option<&str>) -> Markup {
                 is_web.then(|| Event::Html(tag.into()))?
             }
             Event::End(TagEnd::Link | TagEnd::Image) => Event::Html(links.pop()?.into_string().into()),
-            // The page's own headings stay its outline.
+            // Every stored heading becomes an `h4`, so that it does not disturb the page's own outline.
             Event::Start(Tag::Heading { .. }) => Event::Start(Tag::Heading {
                 level: HeadingLevel::H4,
                 id: None,
@@ -67,13 +67,14 @@ pub fn render(text: &str, cited: Option<&str>) -> Markup {
     });
     let mut rendered = String::new();
     pulldown_cmark::html::push_html(&mut rendered, events);
-    // These may scroll, so the keyboard must reach them. Stored text is escaped, and cannot hold the tags.
+    // Code blocks and tables may scroll, so they must be focusable. Stored text is escaped, so it cannot match these
+    // tags.
     let rendered =
         rendered.replace("<pre>", "<pre tabindex=\"0\">").replace("<table>", "<table tabindex=\"0\">");
     html! { .prose { (PreEscaped(rendered)) } }
 }
 
-/// Its words, without formatting and citations.
+/// The words of a Markdown text, without formatting and citations.
 pub fn plain(text: &str) -> String {
     let mut words = String::new();
     for event in Parser::new(text) {

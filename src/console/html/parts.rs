@@ -23,7 +23,7 @@ pub fn empty(title: &str, advice: &str, actions: Markup) -> Markup {
     advised(html! { h2 { (title) } }, advice, actions)
 }
 
-/// The same, as a whole page.
+/// Like [`empty`], but with a top-level heading, for use as a whole page.
 pub fn dead_end(title: &str, advice: &str, actions: Markup) -> Markup {
     advised(html! { h1 { (title) } }, advice, actions)
 }

@@ -19,7 +19,7 @@ pub fn short(number: impl Into<i128>) -> String {
 
 /// Rounded down, so that a saving is never overstated.
 pub fn tenths_of_percent(share: f64) -> i64 {
-    // The addend only undoes the error of a share such as 0.29 in binary.
+    // Adding 1e-9 keeps floating-point error from rounding an exact share down by a tenth of a percent.
     (share * 1000.0 + 1e-9).floor() as i64
 }
 

@@ -5,12 +5,13 @@ use std::sync::Mutex;
 use crate::console::locked;
 use crate::model::Forgotten;
 
-/// They name records by their hashes, and hold no text. Importing a bundle again brings them back.
+/// The erasures name records by hash, and hold no text. They are kept only in memory, since importing the bundle
+/// again brings them back.
 #[derive(Default)]
 pub struct Carried(Mutex<Vec<Vec<Forgotten>>>);
 
 impl Carried {
-    /// Returns the number by which they are asked for.
+    /// Keeps the erasures, and returns the number to pass to [`Self::get`].
     pub fn hold(&self, erasures: Vec<Forgotten>) -> usize {
         let mut held = locked(&self.0);
         held.push(erasures);

@@ -28,7 +28,7 @@ impl Loads {
         locked(&self.0).is_empty()
     }
 
-    /// How far the newest slow page is.
+    /// The progress of the newest request that has reported any.
     pub fn progress(&self) -> Option<Progress> {
         locked(&self.0).values().flatten().next_back().cloned()
     }

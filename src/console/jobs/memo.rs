@@ -34,7 +34,7 @@ impl Memo {
         Ok(memo)
     }
 
-    /// Those that earlier consoles left behind.
+    /// The memos that earlier consoles left behind, each with its outcome.
     pub fn inherited(folder: &DataFolder) -> Vec<(Self, Outcome)> {
         let take = |path: PathBuf| {
             let lock = lock(folder, &path, Duration::ZERO).ok()?;
@@ -57,7 +57,7 @@ impl Memo {
     }
 
     pub fn discard(self) {
-        // A memo that stays is only shown once more.
+        // A failure is harmless: the next console only shows the outcome once more.
         if fs::remove_file(self.path).is_ok() {
             self.lock.remove();
         }

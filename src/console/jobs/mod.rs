@@ -26,7 +26,8 @@ use crate::config::DataFolder;
 pub struct Job {
     pub id: usize,
     pub title: &'static str,
-    /// The unfinished ones, the latest last. One stage runs inside another, as when each summary updates the catalog.
+    /// The unfinished stages, with the one that reported last at the end. Stages can nest, as when writing a summary
+    /// updates the catalog.
     pub stages: Vec<Progress>,
     pub outcome: Option<Outcome>,
     /// The page that shows its outcome.
@@ -77,7 +78,7 @@ impl Jobs {
         work: impl FnOnce(&Archive) -> Result<Outcome> + Send + 'static,
     ) -> Job {
         let cut_short = format!("{title} was cut short when the console ended. Start it again to finish it.");
-        // On a full disk the work must still run, since it may be what frees the disk.
+        // The work runs even if no memo can be written, since on a full disk it may be what frees space.
         let memo = Memo::create(&self.folder, &Outcome::partial(cut_short, Vec::new())).ok();
         let job = self.add(title, back, None, memo);
         let (id, jobs, watched) = (job.id, self.clone(), self.clone());

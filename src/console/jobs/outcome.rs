@@ -1,4 +1,4 @@
-//! What a change came to.
+//! The result of a change, as it is shown to the person.
 
 use crate::console::html::Link;
 
@@ -10,7 +10,8 @@ pub enum Tone {
     Failed,
 }
 
-/// It outlives its request, so it must hold no stored text. Its headline may go to disk, so that names no path.
+/// An outcome outlives its request, so it must hold no stored text, which may be forgotten meanwhile. The headline
+/// may be written to disk, so it must name no path.
 #[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Outcome {
     pub tone: Tone,

@@ -115,7 +115,7 @@ fn page(request: &Request, change: &Change, choices: &Choices, warning: Markup) 
     Page::new(Section::Connections, &title, body)
 }
 
-/// A step starts its line, and its diff is indented.
+/// The CSS class for a line of the plan. Steps are not indented, and the lines of their diffs are.
 fn line_class(line: &str) -> &'static str {
     match line.strip_prefix("    ").map(|diff| diff.chars().next()) {
         None => "step",

@@ -16,7 +16,7 @@ use crate::text::chars::counted;
 
 pub const FILTERS: [&str; 6] = ["name", "file", "project", "host", "since", "until"];
 
-/// Those that the request's [`FILTERS`] let through.
+/// The conversations that pass the request's [`FILTERS`].
 pub fn chosen(request: &Request, snapshot: &Snapshot) -> Result<Vec<Conversation>> {
     let [project, host, name, file] =
         ["project", "host", "name", "file"].map(|name| request.text(name).map(str::to_owned));
@@ -66,7 +66,8 @@ pub fn show(request: &Request) -> Result<Response> {
 }
 
 fn actions(request: &Request) -> Markup {
-    // An export knows only these two filters, and must not hold more than the list shows.
+    // An export filters only by `project` and `since`. With any other filter set it would hold more than the list
+    // shows, so it is not offered.
     let can_export =
         FILTERS.iter().all(|name| ["project", "since"].contains(name) || request.text(name).is_none());
     html! {

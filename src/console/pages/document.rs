@@ -18,7 +18,7 @@ use crate::text::chars::{self, counted, grouped};
 use crate::text::{passages, quote};
 
 const PAGE_CHARS: usize = 60_000;
-/// A match near a page's end must still fit on it.
+/// A page of a text with matches runs on for this many characters, so that a match at its end is not cut.
 const OVERLAP_CHARS: usize = 1500;
 const PLACE_CHARS: usize = 240;
 const FIELDS: [&str; 3] = ["id", "q", "mode"];
@@ -147,7 +147,7 @@ fn preview(seen: Option<&str>) -> Markup {
     }
 }
 
-/// The page that holds the field `offset`, with the first match from there on picked out.
+/// The page of text that holds the character at the request's `offset`. It opens at the first match from there on.
 fn full_text(request: &Request, view: &View, found: &[Found]) -> Result<Markup> {
     let (whole, place) = (&view.text, request.number::<usize>("offset")?);
     let offset = place.unwrap_or_default() / PAGE_CHARS * PAGE_CHARS;

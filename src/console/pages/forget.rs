@@ -1,4 +1,4 @@
-//! Forgetting: first what would go, then the erasure.
+//! Forgetting: first a preview of what would be erased, then the erasure.
 
 use anyhow::{Result, anyhow};
 use axum::http::StatusCode;
@@ -21,7 +21,7 @@ const NOTHING: &str = "The archive holds nothing of it.";
 
 struct Choice {
     target: Target,
-    /// Names the target to the next request.
+    /// The form field that the confirming request needs: the target, or for a purge the typed word.
     field: Markup,
     question: &'static str,
     cancel: Link,
@@ -79,7 +79,7 @@ pub fn preview(request: &Request) -> Result<Response> {
     Ok(page(question(&choice, &plan, html! {})).respond(request))
 }
 
-/// The text is shown in clear, since a masked field would hide a slip.
+/// The input for a text to forget. It is not masked, since that would hide a typing mistake.
 pub fn text_field(text: &str) -> Markup {
     html! { .measure { input #text name="text" value=(text) required spellcheck="false"; button.danger { "Find" } } }
 }

@@ -20,11 +20,11 @@ use crate::text::chars::{self, counted, grouped};
 
 const FIELDS: [&str; 8] = ["q", "mode", "kind", "project", "host", "code", "since", "until"];
 const HITS: usize = 20;
-/// Each hit costs a read of the log, so beyond this many they are counted only when they are asked for.
+/// Each hit costs a read of the log, so counting stops at this many, unless the page is to show more.
 const COUNTED_HITS: usize = 100;
 const NAMED_CONVERSATIONS: usize = 3;
 const EXCERPT_CHARS: usize = 360;
-/// A hit opens at the matches that weigh most within about a line.
+/// About one line of text. A hit opens at the stretch of this many bytes whose matches score highest.
 const LINE_BYTES: usize = 120;
 
 pub fn show(request: &Request) -> Result<Response> {

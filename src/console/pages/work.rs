@@ -1,4 +1,4 @@
-//! The progress of long work, and its Stop.
+//! The page that shows a job's progress, with a button to stop it.
 
 use std::time::Duration;
 
@@ -62,7 +62,7 @@ pub fn news(request: &Request) -> Result<Response> {
     Ok(reply::page(StatusCode::OK, html! { (running) (parts::outcomes(&request.jobs().deliver(None))) }))
 }
 
-/// What a page that is slow to come is waiting for, as JSON.
+/// The progress of the newest slow request, as JSON.
 pub fn load_progress(request: &Request) -> Result<Response> {
     Ok(reply::text(StatusCode::OK, &serde_json::to_string(&request.loads().progress())?))
 }

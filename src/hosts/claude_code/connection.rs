@@ -189,7 +189,8 @@ fn is_own_plugin(folder: &Path) -> bool {
 
 /// Adds the allow rules, or takes back those that summa added.
 fn keep_rules(settings: &Settings, wanted: bool, setup: &Setup, plan: &mut Plan) -> Result<()> {
-    // Beside a plugin of which there is no record, as after the data folder was deleted, all count as added.
+    // If the plugin is there but summa has no record of its rules, as after the data folder was deleted, all of them
+    // count as added by summa.
     let is_placed = is_own_plugin(&plugin_folder()?);
     let earlier = setup.remembered.get(ADDED_RULES).map(items);
     let mut added = Vec::new();
@@ -225,7 +226,7 @@ fn users_value<'a>(settings: &'a Settings, keys: &[&str], setup: &'a Setup) -> &
     kept.filter(|kept| kept["summa"] == *now).map_or(now, |kept| &kept["user"])
 }
 
-/// Sets a value and remembers the user's, or for null gives the user's back.
+/// Sets a value and remembers the user's earlier one. If `wanted` is null, restores the user's.
 fn keep_value(
     settings: &Settings,
     keys: &[&str],

@@ -13,7 +13,7 @@ pub struct Place {
     pub model: Option<String>,
 }
 
-/// Both are set inside a subagent, whose events otherwise name its parent's session and transcript.
+/// The fields that identify a subagent. The rest of its events name its parent's session and transcript.
 #[derive(Deserialize)]
 pub struct Subagent {
     pub agent_id: Option<String>,

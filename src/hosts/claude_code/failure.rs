@@ -47,7 +47,8 @@ fn units(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-/// As a command hook gets it, which can only store it. `None` if the mod will report it.
+/// A failed call as a command hook sees it. Such a hook can store the output but not replace it. `None` if the mod
+/// will report the failure.
 pub fn seen_by_hook(input: &Value) -> Result<Option<ToolOutput>> {
     let failure: ToolFailure = event::read("the failed tool's event", input)?;
     if failure.left_to_summa_mod {
@@ -63,7 +64,7 @@ pub fn seen_by_hook(input: &Value) -> Result<Option<ToolOutput>> {
     }))
 }
 
-/// As the mod reports it, just before the result enters the conversation.
+/// A failed command as the mod reports it, just before the result enters the conversation.
 pub fn seen_by_mod(input: &Value) -> Result<ToolOutput> {
     let ToolFailure { error, .. } = event::read("the failed command's event", input)?;
     let report = Report::of(error);

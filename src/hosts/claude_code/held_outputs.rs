@@ -13,11 +13,12 @@ use std::time::{Duration, Instant};
 
 use crate::text::bounded::HeadAndTail;
 
-/// The mod lists the host's temporary folders for the session in it, as JSON.
+/// The variable in which the mod lists the host's temporary folders for the session, as JSON.
 const FOLDERS_VARIABLE: &str = "SUMMA_HOLD_OUTPUTS";
-/// The host's cut is taken from the first 30,000 characters, which are at most this long.
+/// How much of a file is read to match it. The host takes the text that it keeps from the first 30,000 characters,
+/// which fit in this many bytes.
 const START_BYTES: u64 = 128 << 10;
-/// A long command sees many others come and go, which must not use up the process's descriptors.
+/// The most files held open. Many other commands may run during a long one, and must not use up the file descriptors.
 const MOST_FILES: usize = 64;
 
 static HELD: Mutex<Vec<(PathBuf, File)>> = Mutex::new(Vec::new());
@@ -48,7 +49,8 @@ fn watch(folders: &[PathBuf], mut seen: HashSet<PathBuf>) {
             seen.insert(path.clone());
             held.push((path, file));
             if held.len() > MOST_FILES {
-                // This hook's own command is among the oldest, and its file is there for as long as it runs.
+                // Close a file that the host has deleted, or else the newest. This hook's own file is among the
+                // oldest, and exists for as long as its command runs.
                 let ended = held.iter().position(|(path, _)| !path.exists());
                 held.remove(ended.unwrap_or(MOST_FILES));
             }

@@ -36,9 +36,9 @@ impl Hooks for ClaudeCode {
                 Some(output) => Moment::ToolDone(output.into()),
                 None => return Ok(None),
             },
-            // Other events are of use without a transcript. This one is there to have it captured.
+            // `Stop` exists only to trigger a capture, so it alone requires the `transcript_path` field.
             "Stop" => event::field(&what, input, "transcript_path").map(|_| Moment::TurnEnd)?,
-            // The host's own summariser ends like this too, and leaves no transcript.
+            // The host's own summariser also sends `SubagentStop`, with an empty type, and leaves no transcript.
             "SubagentStop" if input["agent_type"] == "" => return Ok(None),
             "SubagentStop" | "StopFailure" | "PreCompact" | "PostCompact" => Moment::Sync,
             "SessionEnd" => Moment::End,

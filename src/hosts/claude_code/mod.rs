@@ -1,4 +1,5 @@
-//! Claude Code: a plugin with command hooks, an MCP server, and a mod for what hooks cannot do.
+//! Claude Code: a plugin with command hooks, an MCP server, and a mod (JavaScript that the host loads) for what hooks
+//! cannot do.
 
 mod config_file;
 mod connection;
@@ -51,7 +52,7 @@ fn config_folder() -> Option<PathBuf> {
     super::connection::host_home("CLAUDE_CONFIG_DIR", ".claude")
 }
 
-/// Reads such as `2.1.358` or `2.2.0-beta`.
+/// Parses a version such as `2.1.358` or `2.2.0-beta`.
 fn version(text: &Value) -> Option<[u32; 3]> {
     let mut numbers = text.as_str()?.split(['.', '-', '+']).map(str::parse);
     Some([numbers.next()?.ok()?, numbers.next()?.ok()?, numbers.next()?.ok()?])

@@ -150,7 +150,7 @@ pub fn changed(input: &Value, reply: &HookReply) -> Option<Value> {
             if ShellResponse::deserialize(&response).ok()?.stderr_output().is_some() {
                 *response.get_mut("stderr")? = "".into();
             }
-            // With these the host would wrap the preview in one of its own.
+            // If the `persistedOutput` fields stayed, the host would wrap summa's preview in one of its own.
             response.as_object_mut()?.retain(|name, _| !name.starts_with("persistedOutput"));
             "/stdout"
         }

@@ -93,7 +93,8 @@ fn account() -> Value {
     file.and_then(|bytes| json::parse(&bytes)).unwrap_or_default()
 }
 
-/// `claude -p` bills any key in the environment, where a session in a terminal uses only one that the user approved.
+/// Whether to hide the API key so that the subscription's login is used. `claude -p` bills any key in the
+/// environment, whereas an interactive session uses only one that the user approved.
 fn prefers_login(account: &Value, key: &str) -> bool {
     let approved = items(&account["customApiKeyResponses"]["approved"]);
     account["oauthAccount"].is_object() && !approved.iter().any(|ending| key.trim().ends_with(text(ending)))

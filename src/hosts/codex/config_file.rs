@@ -14,7 +14,7 @@ pub const DEFAULT_OUTPUT_TOKENS: i64 = 10_000;
 pub const OUTPUT_LIMIT: &str = "tool_output_token_limit";
 const SERVER: [&str; 2] = ["mcp_servers", "summa"];
 const APPROVALS: [&str; 2] = ["hooks", "state"];
-/// The tools whose answers are long on purpose, and must not fall to a lowered limit.
+/// The tools whose answers are long on purpose. They keep the default output limit when the general one is lowered.
 const LONG_ANSWERS: [&str; 7] =
     ["search", "read", "lcm_find", "lcm_outline", "lcm_read", "lcm_continue", "lcm_summary_task"];
 

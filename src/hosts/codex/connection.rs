@@ -57,7 +57,7 @@ impl Connection for Codex {
             config.restore_server(None);
         }
         for slot in hooks.add_summa(setup) {
-            // What was approved in this place is not this entry.
+            // An approval stored for this slot was given to a different entry.
             config.drop_approval(&slot);
         }
         let is_taken = |offer: &Offer| setup.accepted.iter().any(|name| name == offer.name);
@@ -190,7 +190,7 @@ impl Ceiling {
         config.number(self.key).is_some_and(|tokens| tokens <= self.tokens)
     }
 
-    /// A limit that the user has changed since is theirs.
+    /// Restores the earlier limit, unless the user has changed it since summa set it.
     fn restore(&self, config: &mut Config, earlier: Option<&Value>) {
         match earlier.filter(|_| config.number(self.key) == Some(self.tokens)).map(Value::as_i64) {
             Some(Some(tokens)) => config.set(&[self.key], tokens),

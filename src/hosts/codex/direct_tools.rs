@@ -13,7 +13,7 @@ const NAMESPACES: [&str; 3] = ["features", "code_mode", "direct_only_tool_namesp
 /// The shell, `apply_patch` and Codex's other own tools.
 const BUILT_IN: &str = "functions";
 
-/// What summa changed, and so what it takes back.
+/// What `turn_on` changed, so that `turn_off` can undo it.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Changes {
     added: Vec<String>,

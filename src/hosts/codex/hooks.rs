@@ -22,7 +22,7 @@ impl Hooks for Codex {
             }),
             "UserPromptSubmit" => Moment::Prompt,
             "PostToolUse" => Moment::ToolDone(Box::new(output::decode(input)?)),
-            // Other events are of use without a rollout. This one is there to have it captured.
+            // `Stop` exists only to trigger a capture, so it alone requires the `transcript_path` field.
             "Stop" => event::field(&what, input, "transcript_path").map(|_| Moment::TurnEnd)?,
             "SubagentStart" | "SubagentStop" | "PreCompact" | "PostCompact" | "Interrupt" => Moment::Sync,
             "SessionEnd" => Moment::End,
@@ -50,7 +50,7 @@ impl Hooks for Codex {
         let event = input["hook_event_name"].as_str()?;
         let mut answer = Map::new();
         if let Some(preview) = &reply.replacement {
-            // After a tool this ends only the handling of its result, and the turn goes on.
+            // After a tool call, `continue: false` only stops Codex from using the original result. The turn goes on.
             answer.insert("continue".into(), json!(false));
             answer.insert("stopReason".into(), json!("summa shortened this output"));
             answer.insert("reason".into(), json!(preview));

@@ -143,7 +143,8 @@ fn full_name(item: &Item) -> String {
     }
 }
 
-/// What a subagent gets from the agent above it is its prompt, which the archive never takes for the person's.
+/// A message from a parent agent is the subagent's prompt, so it becomes `Part::User`. The projections never show a
+/// subagent's prompts as the person's words.
 fn agent_message(item: &Item) -> Part {
     let texts = item.content.items().map(|block| block.get("text").as_str().filter(|text| !text.is_empty()));
     let text = texts.map(|text| text.unwrap_or(ENCRYPTED)).collect();

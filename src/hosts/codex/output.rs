@@ -16,7 +16,7 @@ use crate::text::chars;
 
 /// Codex counts four bytes as a token.
 const BYTES_PER_TOKEN: usize = 4;
-/// No preview is shorter than this, so a smaller output is worth no look at any file.
+/// No preview is shorter than this, so for a smaller output neither the rollout nor the settings are read.
 const SMALL_BYTES: usize = 400;
 
 pub fn decode(input: &Value) -> Result<ToolOutput> {
@@ -85,7 +85,8 @@ fn has_gap(output: &str) -> bool {
         .any(|notice| memchr::memmem::find(near, notice.as_bytes()).is_some())
 }
 
-/// A limit above the default is not counted on, so that no saving is overstated.
+/// How many characters of a command's output Codex would send. A limit above the default is capped at the default, so
+/// that no saving is overstated.
 pub fn shell_chars(output: &str) -> usize {
     chars_within(output, bytes(output_tokens().min(DEFAULT_OUTPUT_TOKENS)))
 }

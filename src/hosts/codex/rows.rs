@@ -54,12 +54,14 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
         _ => response_item(&item, memory),
     };
     if message.standing == Standing::NotUnderstood {
-        // Format 1 knew the rows that it did not understand by their bytes, so those get no other source key.
+        // Format 1 used a hash of the bytes as the source key of a row that it did not understand. Such rows must
+        // keep that key, so none is set here.
         message = newer_row(kind, &item).unwrap_or(message);
     } else if message.source_key.is_none() {
         message.source_key = Some(source_key(row, &item));
     }
-    // The `compacted` row that follows has the same summary, and a subagent's file opens with its parent's rows.
+    // Two kinds of row are copies: a compaction's output, which the next `compacted` row repeats, and the parent's
+    // rows that open a subagent's file.
     let inherited = row.ordinal.is_some_and(|ordinal| ordinal < number(memory, "own_from"));
     if !message.parts.is_empty() && (inherited || row.metadata.is_compaction_output) {
         message.standing = Standing::Copy;
@@ -72,7 +74,8 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     };
     let dated = json::dated(row.timestamp, "timestamp");
     message.require(row.timestamp.exists() || !row.payload.exists(), "timestamp");
-    // A revert reuses ordinals, so the latest row with one is always on the current path.
+    // The ordinal serves as the row's id. A revert reuses ordinals, but the latest row with a given one is always on
+    // the current path.
     let id = row.ordinal.map(|ordinal| ordinal.to_string()).or(message.id);
     Message { id, time: dated.time, unread: message.unread.or(dated.unread), ..message }
 }
@@ -242,8 +245,8 @@ fn event(payload: &Item, memory: &mut Memory) -> Message {
     }
 }
 
-/// This is the only record of a call inside a script. For a direct call it repeats the output, and bears the
-/// call's id so that forgetting the output takes this row too.
+/// Translates the event that ends a call. For a call inside a script it is the only record. For a direct call it
+/// repeats the output, and has the call's id so that forgetting the output erases this row too.
 fn finished_call(item: &Finished) -> Message {
     let Some((call, result)) = tools::finished_call(item) else { return Message::default() };
     let message =

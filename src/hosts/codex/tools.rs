@@ -41,7 +41,7 @@ fn action(name: &str, arguments: Json) -> Option<Action> {
     }
 }
 
-/// A command is a line, or the words of one, which usually just wrap a line for a shell.
+/// Codex gives a command as a string or as a list of words. A list such as `bash -lc LINE` gives just the line.
 fn command_line(command: Json) -> String {
     match command.items().filter_map(Json::as_str).collect::<Vec<_>>()[..] {
         _ if !command.is_list() => command.text().into(),
@@ -137,7 +137,7 @@ fn header_lines(text: &str) -> impl Iterator<Item = &str> {
     text.lines().take_while(move |line| has_header && *line != "Output:")
 }
 
-/// A preview takes the place of those lines too, and its note has the code.
+/// A preview replaces Codex's header lines too, so the exit code is read from the preview's note.
 fn previewed_exit_code(text: &str) -> Option<i32> {
     preview::notes(text).last()?.exit_code
 }

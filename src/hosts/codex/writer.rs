@@ -38,7 +38,8 @@ impl Writer for Codex {
 
     fn worker(&self, job: &Job, scratch: &Path) -> Result<Option<(Command, String)>> {
         let program = platform::find_program("codex").context("`codex` is not on PATH")?;
-        // `--ignore-user-config` would stop the servers too, but it also drops the user's provider.
+        // Each MCP server is disabled by name. `--ignore-user-config` would do that too, but it also drops the user's
+        // provider.
         let servers = Config::current().map(|config| config.server_names()).unwrap_or_default();
         let servers_off: Vec<_> =
             servers.iter().map(|name| format!("{}={{enabled=false}}", json!(name))).collect();

@@ -52,7 +52,8 @@ impl Hooks for Dsh {
     }
 }
 
-/// dsh's own pass starts at 80% of the window, or sooner to leave room beside the answer.
+/// Returns the context size, in tokens, at which dsh starts its own compaction. That is 80% of the window, or less
+/// if needed to keep `answer_tokens` and `HEADROOM_TOKENS` free. A window too small for both uses 80%.
 fn own_threshold(window: u64, answer_tokens: u64) -> u64 {
     const HEADROOM_TOKENS: u64 = 65_536;
     let room = window.saturating_sub(answer_tokens).saturating_sub(HEADROOM_TOKENS);
@@ -62,7 +63,8 @@ fn own_threshold(window: u64, answer_tokens: u64) -> u64 {
 fn takeover_request(request: &Takeover) -> Result<TakeoverRequest> {
     ensure!(request.nodes.is_list(), "the event holds no messages");
     let mut messages: Vec<_> = request.nodes.items().map(|node| context_message(&node.read())).collect();
-    // dsh has already chosen what goes, so the only possible cut is just after that.
+    // dsh has already chosen the messages that its compaction replaces, so the part of the conversation that is
+    // kept must start right after the last of them.
     if request.replaced.is_list() {
         let replaced: HashSet<_> = request.replaced.items().filter_map(Json::as_str).collect();
         let goes = |message: &ContextMessage| message.id.as_deref().is_some_and(|id| replaced.contains(id));

@@ -16,11 +16,12 @@ use crate::text::chars;
 
 const SHORTENED_TOOLS: [&str; 8] =
     ["bash", "pwsh", "read", "grep", "job_output", "terminal_read", "run_code", "web_fetch"];
-/// After the hook, dsh cuts every result but a read to about this.
+/// After the hook has run, dsh truncates the result of every tool except `read` to about this many characters.
 pub const HOST_LIMIT: usize = 50_000;
 const MOST_SHOWN_MATCHES: usize = 250;
 
-/// Beside the tool's `arguments`, `content` and `value`, whose shapes are the tool's own.
+/// These are the fixed fields of a `tool_done` event. The event also has `arguments`, `content` and `value`, which
+/// are read as untyped JSON because their shapes depend on the tool.
 #[derive(Deserialize)]
 struct ToolDoneEvent {
     tool: String,
@@ -98,7 +99,8 @@ fn split_read(text: &str) -> Option<(&str, &str, &str)> {
     Some((opening, lines, closing))
 }
 
-/// The shell keeps only the end of each stream, and the whole of it in a file.
+/// dsh's shell tool shows only the end of a long stdout or stderr, and saves the whole stream in a file. Returns
+/// `shown` with each such end replaced by the file's text, or `None` if nothing was replaced.
 fn with_spilled_streams(shown: &str, value: &Value) -> Option<String> {
     let mut whole = None;
     for stream in [&value["stderr"], &value["stdout"]] {
@@ -126,7 +128,8 @@ fn read_bounded(path: &Path) -> Option<String> {
     Some(text.finish_text())
 }
 
-/// `grep` shows only its first matches, and saves no others once a plugin has replaced its result.
+/// Lists every match of a `grep` that found more than dsh shows. dsh does not save the remaining matches once a
+/// plugin has replaced the result, so summa has to store them.
 fn all_matches(value: &Value) -> Option<String> {
     let matches = value["matches"].as_array().filter(|matches| matches.len() > MOST_SHOWN_MATCHES)?;
     let line = |found: &Value| {

@@ -6,7 +6,8 @@ use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
 use crate::model::{Directive, Message, Note, Part, QuestionAnswered, RequestUsage, Standing};
 
-/// The tools through whose results the user binds the agent.
+/// The results of these tools carry instructions that the agent must follow: the user's answers, an approved plan
+/// or a skill's text.
 const BINDING_TOOLS: [&str; 3] = ["ask_user_question", "exit_plan_mode", "skill"];
 
 /// Events that say nothing new about the conversation. One that ends in `/` stands for its whole family.
@@ -56,11 +57,12 @@ pub fn translate(event: &Event, memory: &mut Memory) -> Message {
     let time = event.time.or(event.created);
     let mut message = json::dated(time, "time");
     message.source_key = time.exists().then(|| format!("{kind} {time}"));
-    // A fork repeats these events too, and they have no message id to be recognised by.
+    // Commands, failed turns and nested tool calls have no message id by which to recognise their copies in a fork.
+    // This makes an identity for them from the event's kind, its own id and its time.
     let named = |name: Json| Some(format!("{kind} {name} {}", event.time));
     match kind {
         "session" => {}
-        // Only the first few words of the request.
+        // A fallback title is only the first few words of the user's request, so it is ignored.
         "session/title" if data.source.kind == Some("fallback") => {}
         "session/title" => {
             let title = message.required(data.title, "data.title");
@@ -117,7 +119,7 @@ fn read_chat(event: &Event, body: &Body, message: &mut Message) {
     message.require(source.kind.is_some() || kind != "user/message", "source.kind");
     let text = || body.content.text().into_owned();
     match (kind, source.kind, source.compaction) {
-        // The checkpoint wraps the summary that `compaction/summary` has just given.
+        // After a compaction, dsh writes a user message that repeats the summary from `compaction/summary`.
         ("user/message", _, Some(compaction)) => {
             message.parts.push(Part::Summary(text()));
             (message.standing, message.identity) = (Standing::Copy, owned(compaction));
@@ -205,8 +207,9 @@ fn call(id: &str, name: &str, arguments: Json) -> Part {
     Part::Call(arguments.unpacked(|arguments| tools::call_of(id, name, arguments)))
 }
 
-/// A result does not name its tool, and any command could print an answer's wording. So only the result of a
-/// remembered call counts, and since parts must not depend on memory, it gets a directive and no [`Part::User`].
+/// Notes calls to `BINDING_TOOLS` in `memory`, and sets `message.directive` when one of them succeeds. A result does
+/// not name its tool, and any command could print text that looks like the user's answer, so results are matched by
+/// call id. No [`Part::User`] is added, because a row's parts must be the same whatever `memory` holds.
 fn follow_binding_calls(message: &mut Message, memory: &mut Memory) {
     if matches!(message.parts.first(), Some(Part::Assistant(_) | Part::Thinking(_) | Part::Call(_))) {
         memory.clear();

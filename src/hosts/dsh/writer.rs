@@ -1,4 +1,5 @@
-//! Summaries on the user's login with dsh. The plugin writes most, and a process takes what is left over.
+//! Has dsh write summaries with the user's own account. summa's plugin writes most of them inside the running dsh,
+//! and a separate headless dsh process writes the rest.
 
 use std::path::Path;
 use std::process::Command;

@@ -80,7 +80,7 @@ impl ConfigFile {
         self.apply(setting, json!(word), edits)
     }
 
-    /// Ways to give a value to a key that has none, or is missing, or whose section is.
+    /// Candidate edits that set a key, for when its value, the key itself or its whole section is missing.
     fn creations(&self, setting: Setting, value: &str) -> Vec<Edit> {
         let Setting(section, key) = setting;
         let lines = self.section(setting);
@@ -106,7 +106,7 @@ impl ConfigFile {
         edits
     }
 
-    /// Ways to take a word out, first together with a key and section that it leaves empty.
+    /// Candidate edits that remove a word. Those that also remove a key and a section left empty come first.
     fn removals(&self, setting: Setting, word: &str) -> Vec<Edit> {
         let lines = self.section(setting);
         let mut ranges = Vec::new();

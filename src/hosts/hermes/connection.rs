@@ -149,7 +149,7 @@ fn select_engine(config: &mut ConfigFile, setup: &Setup, plan: &mut Plan) -> Res
     config.set(ENGINE, Some(NAME))
 }
 
-/// An engine that the user has chosen since then stays.
+/// Restores the earlier context engine, unless the user has chosen another since summa set its own.
 fn restore_engine(config: &mut ConfigFile, setup: &Setup) -> Result<()> {
     if config.get(ENGINE) != NAME {
         return Ok(());

@@ -1,8 +1,8 @@
 //! Tells copies from new messages.
 //!
-//! A compaction writes the summary and the messages that stay again, and a branch starts with its parent's
-//! messages. Neither marks them. Equal text is no proof, since people repeat themselves, so a copy must also
-//! lie in a batch of that kind and keep the order of its originals. In doubt, a message counts as new.
+//! A compaction writes a summary and rewrites the messages that it keeps, and a branch starts with its parent's
+//! messages. Neither marks the copies. Equal text is no proof, since people repeat themselves, so a copy must also
+//! lie in such a batch of rows and keep the order of its originals. In doubt, a message counts as new.
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -44,7 +44,7 @@ pub struct MessageTraits {
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub session: String,
-    /// Made of the time, which unlike the row id outlasts most rewrites.
+    /// Made of the role and the timestamp, which unlike the row id survive most rewrites.
     pub id: String,
     pub likeness: Key,
 }
@@ -250,7 +250,7 @@ impl Batch {
         self.originals.iter().flatten().any(|&original| earlier[original].summary)
     }
 
-    /// Returns how many rows it covers.
+    /// Marks the batch's rows as copies or summaries, and returns how many rows the batch has.
     fn mark(&self, rows: &mut [MessageTraits], earlier: &[MessageTraits], compaction: bool) -> usize {
         let last_copy = self.originals.iter().rposition(Option::is_some).unwrap_or_default();
         for (index, (row, original)) in rows.iter_mut().zip(&self.originals).enumerate() {

@@ -101,7 +101,7 @@ impl Database {
         self.select("SELECT * FROM messages WHERE session_id = ? ORDER BY id", [session], reduce)
     }
 
-    /// The same for the messages from one id on. The `+` keeps SQLite from walking the session's whole index.
+    /// Like [`Self::messages`], from one id on. The `+` keeps SQLite from walking the session's whole index.
     pub fn messages_from<T>(&self, session: &str, id: i64, reduce: impl FnMut(Value) -> T) -> Result<Vec<T>> {
         self.select(
             "SELECT * FROM messages WHERE id >= ? AND +session_id = ? ORDER BY id",
@@ -133,7 +133,7 @@ impl Database {
     }
 }
 
-/// JSON inside a cell is unpacked, so that redaction meets its strings as they are.
+/// JSON inside a cell is parsed, so that redaction sees its strings without a second layer of escapes.
 fn cell(column: &str, value: ValueRef) -> Option<Value> {
     Some(match value {
         ValueRef::Null => return None,

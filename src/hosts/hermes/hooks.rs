@@ -55,7 +55,8 @@ impl Hooks for Hermes {
     }
 }
 
-/// Beside the tool's `arguments`, and its `result`, which is text for all tools but those that return images.
+/// The event's fixed fields. It also has the tool's `arguments` and its `result`, which is text unless the tool
+/// returns images.
 #[derive(Deserialize)]
 struct ToolDoneEvent {
     tool: String,

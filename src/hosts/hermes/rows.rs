@@ -7,7 +7,8 @@ use super::wire::Row;
 use crate::hosts::json::{self, owned};
 use crate::model::{Directive, Key, Message, Note, Part, Rewind, Standing, markers};
 
-/// Stands in the assistant's role between a takeover's packet and a user message.
+/// The assistant message that is put between a takeover's packet and a user message, so that Hermes does not merge
+/// them.
 pub const ACKNOWLEDGEMENT: &str = "[summa] The conversation goes on from here.";
 const SUMMARY_OPENINGS: [&str; 3] = ["[CONTEXT COMPACTION", "[CONTEXT SUMMARY]", markers::TAKEOVER];
 /// Where roles would not alternate, Hermes puts the first kept message between these two, and its summary after.
@@ -94,7 +95,8 @@ fn read_chat(row: &Row, message: &mut Message) {
         }
     }
     message.parts.retain(|part| matches!(part, Part::Result(_)) || !part.text().is_empty());
-    // A row with a summary merged into it is named after the summary, since the message in it was shown before.
+    // A row with a summary merged into it takes its identity from the summary, since the message in it was shown
+    // before.
     let name = merged_summary.map_or(likeness, Key::of);
     message.standing = if origin.is_copy { Standing::Copy } else { Standing::Original };
     message.id = origin.id.string().filter(|_| !origin.is_copy && name == likeness);

@@ -18,12 +18,13 @@ const MOST_CHARS: usize = 24_000;
 /// A tool that imitates the marks must not fill the packet.
 const MOST_UNCERTAIN_CHARS: usize = 12_000;
 
-/// The words between each pair of marks.
+/// The text between each `OPENING` and its `CLOSING`.
 pub fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(OPENING).skip(1).filter_map(|marked| Some(marked.split_once("]\n")?.1.rsplit_once(CLOSING)?.0))
 }
 
-/// Blocks to follow `packet`, for what was sent within the `replaced` messages, or stood so in an earlier packet.
+/// The text to append to `packet`: each `/steer` message found in the `replaced` messages, including those that an
+/// earlier packet carried.
 pub fn carried(replaced: &[Value], packet: &str) -> String {
     let mut found: Vec<(&str, String)> = Vec::new();
     for message in replaced {
@@ -34,7 +35,7 @@ pub fn carried(replaced: &[Value], packet: &str) -> String {
             found.extend(in_packet(&text));
         }
     }
-    // The ledger has it where Hermes did store it.
+    // A message that Hermes did store is already in the packet, so it is not repeated.
     found.retain(|(_, words)| !packet.contains(&format!(":\n{words}\n")));
     let mut left = MOST_UNCERTAIN_CHARS;
     let fits = |(heading, words): &&(&str, String)| {
@@ -49,7 +50,8 @@ pub fn carried(replaced: &[Value], packet: &str) -> String {
         .collect()
 }
 
-/// No tool's output reaches behind its JSON envelope, or behind Hermes' wrapper for text from outside.
+/// The `/steer` messages at the end of a tool result. They are surely the user's only if they follow the JSON
+/// envelope or Hermes' wrapper for untrusted text, where a tool cannot write.
 fn in_result(text: &str) -> Vec<(&'static str, String)> {
     if !text.trim_end().ends_with(CLOSING) {
         return Vec::new();
@@ -62,7 +64,8 @@ fn in_result(text: &str) -> Vec<(&'static str, String)> {
     words(behind.unwrap_or(text)).map(quoted).collect()
 }
 
-/// Stored text cannot show summa's tag, so each one in a packet starts a block.
+/// The `/steer` messages that an earlier packet carried. Stored text cannot contain summa's tag, so each tag starts a
+/// block.
 fn in_packet(packet: &str) -> impl Iterator<Item = (&'static str, String)> {
     packet.split(markers::TAG).filter_map(|block| {
         let (heading, words) = block.trim().split_once('\n')?;

@@ -1,4 +1,4 @@
-//! Turns a session in `state.db` into rows that only ever grow.
+//! Turns a session in `state.db` into an append-only sequence of rows.
 //!
 //! A message is its columns as JSON, plus what [`copies`] found out under `origin`. What Hermes changes in
 //! place (a title, an undo) or leaves unsaid (a compaction) becomes a row of its own, named by `event`.
@@ -80,7 +80,7 @@ impl Store for Hermes {
                 path: path.to_owned(),
                 session: id,
                 parent_session,
-                // A chat through the gateway has no folder, and belongs to no project in which an import happens to run.
+                // A gateway chat has no folder. The home folder keeps it out of whichever project the import runs in.
                 folder: folder.or_else(platform::home_dir),
                 ..Source::default()
             });
@@ -161,7 +161,7 @@ fn settled_position(session: &Session, entries: &[MessageTraits]) -> Position {
     Position { fingerprint: !last.fingerprint, ..last }
 }
 
-/// The fingerprint covers all that can change behind the position: a rewrite, an undo, a new title.
+/// The fingerprint covers all that can change in what was already read: a rewrite, an undo, a new title or branch.
 fn full_position(session: &Session, entries: &[MessageTraits]) -> Position {
     let rows: Vec<_> = entries.iter().map(|entry| (entry.row, entry.likeness.0, entry.undone)).collect();
     let state = json!([session.0["title"], session.0["git_branch"], rows]);
@@ -230,7 +230,8 @@ impl SessionRows {
             message.as_object_mut().map(|columns| columns.shift_remove("api_content"));
         }
         message["origin"] = json!({"session": entry.origin.session, "id": entry.origin.id});
-        // In a child the origin alone marks a copy, so that it shows if the parent is not archived.
+        // A message inherited unchanged from a parent session gets no `copy` mark. Its origin identifies it as a copy
+        // if the parent is archived, and otherwise it is shown.
         let repeats = entry.origin.session == self.session || entry.origin.likeness != entry.likeness;
         for (mark, set) in [("copy", entry.copy && repeats), ("summary", entry.summary)] {
             if set {

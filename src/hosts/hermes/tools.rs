@@ -127,7 +127,7 @@ pub fn read_result(row: &Row, text: &str, message: &mut Message) {
         exit_code,
         ..ToolResult::default()
     }));
-    // No output of the tool can reach behind its envelope.
+    // A tool cannot write after its JSON envelope, so a `/steer` message there is really the user's.
     let steered: Vec<_> = steering::words(&text[length..])
         .map(|words| QuestionAnswered { question: String::new(), answer: words.into() })
         .collect();
@@ -144,7 +144,7 @@ pub fn read_result(row: &Row, text: &str, message: &mut Message) {
     }
 }
 
-/// When the wait for an answer ends, Hermes puts a notice in its place.
+/// The user's answer to a question. `None` if none came, in which case Hermes puts a notice in its place.
 fn users_answer(asked: Json) -> Option<QuestionAnswered> {
     let answer = asked.get("user_response").text();
     let notices = ["The user did not provide a response", "[user did not respond", "[clarify "];

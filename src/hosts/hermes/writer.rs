@@ -1,4 +1,4 @@
-//! Summaries on the user's login with Hermes. The plugin writes most, and a process takes what is left over.
+//! Summaries on the user's login with Hermes. The plugin writes most of them, and a worker process writes the rest.
 
 use std::path::Path;
 use std::process::Command;

@@ -56,8 +56,8 @@ pub fn owned(text: &str) -> Option<String> {
     (!text.is_empty()).then(|| text.to_owned())
 }
 
-/// A call whose text lists its arguments with strings unescaped, so that code in them reads and searches as code.
-/// A call of one of summa's own tools gets that action in place of the given one.
+/// A call whose text lists its arguments with strings unescaped, so that code in them reads and searches as code. For
+/// one of summa's own tools, `action` is replaced by `Action::Summa`.
 pub fn call(id: &str, name: &str, arguments: Json, action: Action) -> ToolCall {
     let mut text = name.to_owned();
     if arguments.is_object() {
@@ -81,7 +81,7 @@ pub fn dated(time: Json, field: &'static str) -> Message {
     Message { time: read, unread, ..Message::default() }
 }
 
-/// Notes content that is absent, or has a text block without its text.
+/// Notes in `message` that a field could not be read, if the content is absent or a text block lacks its text.
 pub fn check_content(message: &mut Message, content: Json, field: &'static str) {
     message.require(content.exists(), field);
     for block in content.items() {

@@ -22,7 +22,8 @@ pub fn translate_line(
         Some(row) => Some(translate(row.root(), true)),
         None => {
             let messages = rows_among_debris(line, envelope).map(|row| translate(row.root(), false));
-            // Format 1 could not read such a line and knew it by its bytes, so that stays its source key.
+            // Format 1 could not parse such a line and used a hash of its bytes as the source key. `None` keeps that
+            // key.
             Some(Message { source_key: None, ..messages.reduce(joined)? })
         }
     }));

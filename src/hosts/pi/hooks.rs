@@ -18,7 +18,7 @@ use crate::text::{chars, tokens};
 const SHELL_LIMIT_LINES: usize = 2_000;
 const SHELL_LIMIT_BYTES: usize = 50 << 10;
 
-/// Beside the tool's `input` and the result's `content`, which have no fixed shape.
+/// The event's fixed fields. It also has the tool's `input` and the result's `content`, whose shapes vary.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolResultEvent<'a> {
@@ -111,7 +111,8 @@ fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
     })
 }
 
-/// After a timeout or an abort, only Pi's notice before the last line names the file.
+/// The file in which Pi saved the whole output. After a timeout or an abort, only a notice near the end of the text
+/// names it.
 fn side_file(result: &ToolResultEvent, content: &Value) -> Option<PathBuf> {
     let from_notice = || {
         let text = content[0]["text"].as_str().filter(|_| was_interrupted(result))?;
@@ -167,7 +168,7 @@ fn context_message(entry: &ContextEntry) -> ContextMessage {
     ContextMessage {
         id: owned(entry.id),
         tokens: blocks().map(size).sum(),
-        // Pi does not check the entry that it is told to keep from.
+        // Pi accepts any entry as the first one kept, so summa must rule out those that cannot start a context.
         may_start: matches!(entry.role, "user" | "assistant"),
         calls: blocks()
             .filter(|block| block.kind == "toolCall")

@@ -157,7 +157,8 @@ fn results(body: &Body, message: &mut Message) {
 fn result(body: &Body) -> ToolResult {
     let (text, failed) = (body.content.text(), body.is_error);
     let status = text.lines().next_back().filter(|_| failed).unwrap_or_default();
-    // Pi itself asks nobody. An extension that blocks a call gives its own reason, and these are the usual ones.
+    // Pi never asks for permission itself. An extension that blocks a call gives its own reason, and these are the
+    // usual ones.
     let refused_by = match &*text {
         "Blocked by user" if failed => Some(Refuser::User),
         "Tool execution was blocked" | "Tool execution was blocked by an extension" if failed => {

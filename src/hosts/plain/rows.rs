@@ -73,7 +73,7 @@ fn said(role: &str, row: &Row, text: String) -> Part {
     }
 }
 
-/// `None` for a block that is something said.
+/// The block as a call, a result or thinking. `None` for any other block, such as text.
 fn tool_or_thought(block: &Block) -> Option<Part> {
     let object = |candidates: [Json<'_>; 3]| candidates.iter().position(|candidate| candidate.is_object());
     let calls = [block.gemini_call, block.gemini_call_from_python, block.bedrock_call];

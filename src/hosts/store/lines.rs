@@ -14,7 +14,7 @@ use crate::text::bounded::HeadAndTail;
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const FINGERPRINT_BYTES: u64 = 512;
-/// Of a longer run of blank lines, not all are kept.
+/// The most bytes that are kept of a run of blank lines.
 const MOST_BLANK_BYTES: usize = 4096;
 const FORM_FEED: u8 = 0x0c;
 
@@ -108,7 +108,7 @@ impl Lines {
     }
 }
 
-/// The length of the line ending at `offset`, if the row before it was taken without one.
+/// The length of the line ending at `offset`, if the row before it was read before its line ending was written.
 fn late_line_ending(file: &File, offset: u64) -> u64 {
     let byte = |at: u64| {
         let mut byte = [0];
@@ -137,7 +137,8 @@ impl Rows for Lines {
         self.resumed
     }
 
-    /// Blank lines are no rows. They go along with the row before them, or else after, so an export has them too.
+    /// Blank lines are not rows. They are stored with the row before them, or else the one after, so that an export
+    /// has them too.
     fn next_row(&mut self) -> Result<Option<RawRow>> {
         if let Some(error) = self.deferred_error.take() {
             return Err(error.into());
@@ -151,7 +152,8 @@ impl Rows for Lines {
                 Some(blank) => keep_blank(&mut before, &[&blank.bytes[..], b"\n"].concat()),
             }
         };
-        // A byte order mark is read only at the very start of a row.
+        // Blank lines are not put before a row that may start with a byte order mark, which is recognised only at the
+        // very start.
         if !before.is_empty() && row.bytes.first().is_some_and(u8::is_ascii) {
             row.bytes.splice(..0, before);
         }
@@ -235,8 +237,8 @@ impl Read for Frames {
     }
 }
 
-/// The JSON rows among a file's first `lines` lines. Blank lines count towards that number and always must, since
-/// some conversations' ids are made from these rows.
+/// The JSON rows among a file's first `lines` lines. Blank lines count as lines. That must not change, since some
+/// conversations' ids are made from these rows.
 pub fn first_rows(path: &Path, lines: usize) -> Result<Vec<Document<'static>>> {
     let mut reader = Lines::open(path, None)?;
     let mut rows = Vec::new();

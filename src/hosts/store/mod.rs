@@ -29,7 +29,7 @@ pub trait Store: Sync {
     /// Whether the file is in this host's format. `rows` are its first JSON lines, decompressed; none for a database.
     fn recognises(&self, path: &Path, rows: &[Json]) -> bool;
 
-    /// The conversations in a file, parents first. None if the host has superseded the file.
+    /// The conversations in a file, parents first. The list is empty if the host has superseded the file.
     fn sources(&self, path: &Path) -> Result<Vec<Source>>;
 
     /// The conversation's title, where the host keeps that outside its rows.

@@ -26,8 +26,8 @@ const MOST_RECORDS_REPLAYED: usize = 300_000;
 #[error("the catalog must be started afresh")]
 pub struct StartAfresh;
 
-/// Given records as the catalog replays them, each with its view if it is shown. Tombstones are left out, and so is
-/// a row whose place was taken, since the catalog does not parse it.
+/// Receives each record that the catalog replays, with its view if it is shown. Tombstones are left out, and so is a
+/// row whose record number was taken, since the catalog does not parse it.
 pub type Listener<'a> = &'a dyn Fn(&Record, Option<View>);
 
 pub struct CatalogWriter<'a> {
@@ -102,7 +102,7 @@ impl CatalogWriter<'_> {
 }
 
 impl Draft {
-    /// For a row that got its place, returns its entry and what it says.
+    /// Applies a record. For a row whose record number was free, returns its entry and its message.
     fn add(&mut self, record: &Record) -> Result<Option<(Entry, Message)>> {
         let mut placed = None;
         match &record.meta {
@@ -166,7 +166,7 @@ impl Draft {
             }
             Origin::Output { conversation: Some(id), call: Some(call), shortened, .. } => {
                 self.change(*id, |draft, _, context| {
-                    // An output that was not replaced can reach summa after its row has.
+                    // An output that was not shortened can be stored after its result's row.
                     entry.record = context.recent_result(*call).filter(|_| !shortened);
                     match entry.record {
                         Some(_) => Ok(()),

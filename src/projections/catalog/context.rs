@@ -18,7 +18,7 @@ pub struct Context {
     group_start: RecordNo,
     response: Option<Key>,
     model_spoke_last: bool,
-    /// The user or the model has said something here that is no copy. Later copies then no longer mark a fork.
+    /// The conversation has a prompt, reply or call that is not a copy. Later copies then no longer mark a fork.
     pub has_own_words: bool,
     /// At least one row had a timestamp.
     pub is_dated: bool,

@@ -1,4 +1,5 @@
-//! The catalog while records are applied to it. It notes what each owner writes, so that an erasure can take that out again.
+//! The catalog while records are applied to it. It notes which keys each [`Owner`] writes, so that an erasure can
+//! remove them.
 
 use std::collections::btree_map::Entry::{Occupied, Vacant};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -21,7 +22,7 @@ const CODE_DIGITS: usize = 5;
 pub struct Draft {
     pub table: Table,
     pub status: Status,
-    /// Only a draft that began empty has seen every identity, and so can have one.
+    /// Set only in a draft that began empty, since the filter must have seen every identity.
     identity_filter: Option<IdentityFilter>,
     // These hold values that change with nearly every row, so they are encoded only once, at the commit.
     touched: HashMap<ConversationId, Box<(Conversation, Context)>>,
@@ -166,7 +167,8 @@ impl Draft {
         Ok((owners, numbers))
     }
 
-    /// Removes all that the owner's records wrote, with the slot of its cipher key, which a scrub then destroys.
+    /// Removes all that the owner's records wrote. That frees the slot of its cipher key, and a scrub destroys the
+    /// key.
     pub fn remove(&mut self, owner: Owner) -> Result<()> {
         for key in self.table.below(&RECEIPT.number(owner.0))?.into_iter().flat_map(|receipt| receipt.keys) {
             if let Some(name) = DOCUMENT.holding(&key) {

@@ -43,7 +43,7 @@ impl<'a> CatalogFile<'a> {
         Self { folder, log, path: folder.projections().join("catalog.redb"), listener: None }
     }
 
-    /// The same file, whose replays pass their records on.
+    /// A handle on the same file that also gives each replayed record to `listener`.
     pub fn passing_on(&self, listener: Listener<'a>) -> Self {
         Self { path: self.path.clone(), listener: Some(listener), ..*self }
     }
@@ -62,7 +62,7 @@ impl<'a> CatalogFile<'a> {
         }
     }
 
-    /// The same without writing a byte: what the file lacks is replayed into memory.
+    /// Like [`Self::current`], but writes nothing: the records that the file lacks are replayed into memory.
     pub fn in_memory(&self, progress: Progress) -> Result<Catalog> {
         let reader = self.log.reader()?;
         let stored = self.as_it_is(&reader).or_else(|| {
@@ -177,7 +177,7 @@ impl<'a> CatalogFile<'a> {
         }
     }
 
-    /// Whether the catalog is what a replay of the log gives. Trouble with the disk is an error, and no answer.
+    /// Whether the catalog equals a fresh replay of the log. Damage gives `false`; a disk failure gives an error.
     pub fn matches_log(&self, lock_wait: Duration, progress: Progress) -> Result<bool> {
         let catalog = self.current(lock_wait, &mut |_, _| true)?;
         let _lock = self.folder.lock("catalog-check", lock_wait)?;
@@ -291,7 +291,7 @@ impl<'a> CatalogFile<'a> {
     }
 
     fn remove_files(&self) -> io::Result<()> {
-        // The list of blocked keys goes too, since it cannot tell by itself that the log was replaced.
+        // The blocklist is removed too, since it cannot tell by itself that the log was replaced.
         let files =
             ["stamp", "redb", "keys", "new", "blocklist"].map(|ending| self.path.with_extension(ending));
         files.iter().try_for_each(|path| match platform::remove_file(path) {
@@ -334,7 +334,8 @@ fn suits(Catalog { status, .. }: &Catalog, reader: &Reader) -> Result<bool> {
     Ok((has_obeyed || can_obey) && reader.has_anchor(status.checkpoint)?)
 }
 
-/// Whether only a rebuild can cure the error. Any other, such as a full disk, may pass and must not cost the catalog.
+/// Whether only a rebuild can cure the error. Any other, such as a full disk, may be temporary, so the catalog is
+/// kept.
 fn needs_new_file(error: &anyhow::Error) -> bool {
     error.is::<Damaged>()
         || error.is::<StartAfresh>()

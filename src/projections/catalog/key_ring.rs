@@ -19,7 +19,7 @@ const KEY_BYTES: usize = 16;
 pub struct KeyRing {
     /// Ties the file to its catalog.
     pub id: u64,
-    /// The keys that forgettings up to this one freed are destroyed.
+    /// The number of a tombstone. The keys freed by it and by earlier forgettings have been destroyed.
     pub destroyed_through: DocId,
     keys: Vec<u8>,
 }
@@ -66,12 +66,13 @@ impl KeyRing {
         getrandom::fill(&mut self.keys[slots.start as usize * KEY_BYTES..]).map_err(no_randomness)
     }
 
-    /// A commit's part of its values' nonces. It is random, since a count would repeat after a crash.
+    /// The part of the nonce that all values of one commit share. It is random, since a counter would repeat after a
+    /// crash.
     pub fn new_nonce() -> io::Result<u32> {
         getrandom::u32().map_err(no_randomness)
     }
 
-    /// Destroys every other key, also those of slots that only a crashed commit gave out.
+    /// Destroys the keys of all slots but the `live` ones, including slots that only a crashed commit gave out.
     pub fn keep_only(&mut self, live: &HashSet<u32>, slots_given_out: u32) {
         self.keys.truncate(slots_given_out as usize * KEY_BYTES);
         let keys = (0..).zip(self.keys.chunks_mut(KEY_BYTES));

@@ -92,7 +92,7 @@ impl Catalog {
         self.entries(id, 1, RecordNo::MAX)
     }
 
-    /// Of every row, in order.
+    /// What the summary tree needs of each row, in record order.
     pub fn tree_rows(&self, conversation: &Conversation) -> Result<Vec<TreeRow>> {
         let runs: Vec<tree_row::Run> = self.table.below(&TREE_ROWS.id(conversation.id))?;
         let mut tree_rows = Vec::with_capacity(runs.len() * tree_row::RUN_ROWS as usize);
@@ -142,7 +142,7 @@ impl Catalog {
         self.table.below(&DOCUMENT.all())
     }
 
-    /// The same, from this number on.
+    /// Like [`Self::documents`], from this number on.
     pub fn documents_from(&self, first: DocId) -> Result<Vec<DocumentEntry>> {
         self.table.between(&DOCUMENT.number(first.0), &DOCUMENT.all())
     }
@@ -158,7 +158,7 @@ impl Catalog {
         Ok(self.table.get(&OUTPUT.id(id).number(call.0))?.is_some())
     }
 
-    /// Whether a row with this source key was passed over, in any conversation.
+    /// Whether a row with this source key left only a stub, as with `archive` off, in any conversation.
     pub fn was_skipped(&self, source_key: Key) -> Result<bool> {
         Ok(!self.table.below(&SKIPPED.number(source_key.0))?.is_empty())
     }
@@ -198,7 +198,7 @@ impl Catalog {
         self.table.below(&QUOTING.number(key.0))
     }
 
-    /// The buckets that start at `time` or later, oldest first.
+    /// The usage buckets that start at `time` or later, oldest first.
     pub fn usage_since(&self, time: Time) -> Result<Vec<UsageBucket>> {
         let hour = |start: u64| USAGE.number(start);
         self.table.between(&hour(time.0.max(0) as u64), &hour(u64::MAX))

@@ -1,5 +1,5 @@
-//! What a row may quote, if it holds a call of summa's tools, an answer or a packet. Forgetting any of that erases
-//! the row too.
+//! The records and conversations that a row may quote, if it holds a call of summa's tools, their answer or a packet.
+//! Forgetting any of them erases the row too.
 
 use super::types::Entry;
 use crate::model::{Action, DocId, Key, Message, Part};
@@ -10,7 +10,7 @@ pub struct Quoted {
     pub doc_ids: Vec<DocId>,
     /// What may be the codes of conversations, without the `#`, or their session ids.
     pub codes: Vec<String>,
-    /// It may quote any earlier record of its own conversation without naming it.
+    /// The row may quote any earlier record of its own conversation without naming it.
     pub own_conversation: bool,
 }
 
@@ -37,7 +37,7 @@ impl Quoted {
         Key::of_all(&[b"doc_id", &doc_id.0.to_le_bytes()])
     }
 
-    /// What the catalog files the row's conversation under.
+    /// The keys under which the `QUOTING` section lists the row's conversation.
     pub(super) fn keys(&self) -> impl Iterator<Item = Key> {
         self.doc_ids.iter().copied().map(Self::key_of_record).chain(self.codes.iter().map(Key::of))
     }
@@ -54,7 +54,7 @@ impl Quoted {
             .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
             .filter(|word| !word.is_empty())
         {
-            // On a command line a doc_id stands bare.
+            // On a command line no `doc_id` label comes before the number, so every number counts.
             if previous == "doc_id" || is_command {
                 self.doc_ids.extend(word.parse().ok().map(DocId));
             }

@@ -62,7 +62,7 @@ impl Draft {
         Ok(holder.is_none_or(|holder| matches!(holder.state, RowState::Erased | RowState::Skipped)))
     }
 
-    /// `None` if another row has its place.
+    /// `None` if another row already holds its record number.
     pub(super) fn add_row(
         &mut self,
         record: &Record,

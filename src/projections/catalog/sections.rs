@@ -16,7 +16,7 @@ const TEXT: u8 = 0x80;
 /// A flag: its keys start with their owner, so an erasure finds them by prefix. Other sections' keys are listed in
 /// receipts.
 const BY_OWNER: u8 = 0x40;
-/// A flag: its content depends on when commits fell, so `verify` does not compare it.
+/// A flag: its content depends on how records were split into commits, so `verify` does not compare it.
 const INTERNAL: u8 = 0x20;
 
 /// Every version keeps this key, and starts its value with the version, so that any binary can tell an old catalog.
@@ -28,22 +28,22 @@ pub const TREE_ROWS: Section<Run> = Section::new(4 | BY_OWNER);
 pub const OBSERVATION: Section<ObservationRun> = Section::new(5 | TEXT | BY_OWNER);
 pub const SUMMARY: Section<SummaryEntry> = Section::new(6 | TEXT | BY_OWNER);
 pub const FOLD: Section<Fold> = Section::new(7 | BY_OWNER);
-/// The outputs that wait for their results' rows.
+/// The stored outputs whose result rows have not been captured yet, by call id.
 pub const OUTPUT: Section<DocId> = Section::new(8 | BY_OWNER);
 pub const CODE: Section<()> = Section::new(9);
 pub const SUBAGENT: Section<ConversationId> = Section::new(10);
 /// The first row to bear each identity.
 pub const IDENTITY: Section<(ConversationId, RecordNo)> = Section::new(11);
-/// The source keys of rows that were passed over.
+/// The source keys of rows that were skipped or withheld, and left only a stub.
 pub const SKIPPED: Section<()> = Section::new(12);
 pub const DOCUMENT: Section<DocumentEntry> = Section::new(13 | TEXT);
 pub const LABEL: Section<DocId> = Section::new(14);
 pub const USAGE: Section<UsageBucket> = Section::new(15 | TEXT);
 pub const PROJECT_LINK: Section<ProjectLink> = Section::new(16 | TEXT);
 pub const MENTION: Section<(ConversationId, RecordNo, Mention)> = Section::new(17);
-/// In both directions, the conversations of which one copies, forks or continues the other.
+/// Pairs of conversations where one copies, forks or continues the other. Each pair is listed under both ids.
 pub const RELATED: Section<ConversationId> = Section::new(18);
-/// The conversations in which summa's own traffic names a record or a conversation.
+/// For each record or conversation, the conversations whose summa calls, answers or packets name it.
 pub const QUOTING: Section<ConversationId> = Section::new(19);
 pub const RECEIPT: Section<Receipt> = Section::new(20 | BY_OWNER | INTERNAL);
 /// Finds the owner of a record. Each value is a run of numbers with one owner (first, last, owner), keyed by the
@@ -124,7 +124,7 @@ impl<T> Section<T> {
     }
 }
 
-/// A key, or the start of some. Numbers are big-endian, so keys sort as they do.
+/// A key or a key prefix. Numbers are big-endian, so keys sort in numeric order.
 pub struct Name<T>(pub Vec<u8>, PhantomData<T>);
 
 impl<T> Name<T> {

@@ -31,7 +31,7 @@ pub const CONDEMNED: &str = "damaged";
 #[error("the catalog is damaged; try again, and it is rebuilt")]
 pub struct Damaged;
 
-/// Tells damage, which a rebuild cures, from trouble with the disk, which may pass.
+/// Tells damage, which a rebuild cures, from trouble with the disk, which may be temporary.
 pub fn judge(error: impl Into<redb::Error>) -> anyhow::Error {
     match error.into() {
         redb::Error::Io(error)
@@ -67,7 +67,7 @@ enum Backing {
     },
 }
 
-/// Without a writable file, changes stay in memory for as long as it lives.
+/// Without a writable file, changes stay in memory until the table is dropped.
 #[derive(Default)]
 pub struct Table {
     committed: Option<ReadOnlyTable<Bytes, Bytes>>,
@@ -131,8 +131,8 @@ impl Table {
         Ok(values)
     }
 
-    /// A hash of the catalog's content, leaving out what depends on when commits fell. `verify` compares it with a
-    /// replay's.
+    /// A hash of the catalog's content, leaving out what depends on how records were split into commits. `verify`
+    /// compares it with a replay's.
     pub fn fingerprint(&self) -> Result<blake3::Hash> {
         let mut hasher = blake3::Hasher::new();
         self.visit(&[], &[], |key, value| {
@@ -144,7 +144,7 @@ impl Table {
         Ok(hasher.finalize())
     }
 
-    /// Passes the keys in order, with their plain values, until `each` returns false.
+    /// Calls `each` with every key in the range and its deciphered value, in order, until it returns false.
     fn visit(
         &self,
         first: &[u8],

@@ -17,10 +17,10 @@ pub struct Status {
     pub checkpoint: Anchor,
     /// The number of the latest tombstone that has been applied.
     pub last_forget: DocId,
-    /// The id of its key ring, and how many of the slots there were ever used.
+    /// The key ring's id. `key_slots` counts the ring's slots that were ever given out.
     pub key_ring: u64,
     pub key_slots: u32,
-    /// Counts the commits, and tells their receipts apart.
+    /// Counts the batches of receipts written so far, which gives each batch its own keys.
     pub batches: u32,
     pub document_bytes: u64,
 }
@@ -173,7 +173,7 @@ pub struct SummaryEntry {
 /// The usage of one tool, in one project, host and conversation, during a quarter of an hour.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct UsageBucket {
-    /// When it starts.
+    /// The start of the quarter hour.
     pub hour: Time,
     pub project: String,
     pub conversation: Option<ConversationId>,

@@ -1,6 +1,6 @@
 //! The catalog's file as redb sees it, without redb's eight syncs an update.
 //!
-//! The stamp stands in for them: it is void while the file changes, so a file that a power cut tore is checked
+//! The stamp file replaces them: it is empty while the catalog changes, so a file that a power cut tore is checked
 //! in full, and built again from the log if need be.
 
 use std::fs::File;

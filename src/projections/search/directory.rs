@@ -37,7 +37,7 @@ impl CheckedDirectory {
         Ok(Self { folder: folder.to_owned(), maps: MmapDirectory::open(folder)?, damaged: Arc::default() })
     }
 
-    /// Some read failed its check. tantivy's background merges would only log that.
+    /// Whether any read has failed its checksum. A flag is needed, since tantivy's background merges only log errors.
     pub(super) fn met_damage(&self) -> bool {
         self.damaged.load(Relaxed)
     }
@@ -84,7 +84,7 @@ impl Directory for CheckedDirectory {
     }
 
     fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
-        // A name can be taken only by what a crashed commit left.
+        // An existing file of this name can only be left from a crashed commit, so it is overwritten.
         let file = CheckedWriter::create(&self.folder.join(path), seed(path));
         Ok(BufWriter::new(Box::new(
             file.map_err(|error| OpenWriteError::wrap_io_error(error, path.to_owned()))?,

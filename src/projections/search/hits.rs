@@ -106,8 +106,8 @@ fn nearby_words(text: &str, focus: Range<usize>) -> HashSet<String> {
     near.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
 }
 
-/// Takes the best candidate each time. One that says much the same as a leading hit, as a file read twice does,
-/// steps back for something new.
+/// Takes the best candidate each time. A near copy of a leading hit, as from a file read twice, has its score lowered
+/// so that different hits come first.
 fn choose(mut candidates: Vec<Candidate>, limit: usize) -> Vec<Match> {
     let mut chosen: Vec<Match> = Vec::new();
     let mut texts = HashSet::new();

@@ -13,10 +13,10 @@ use crate::projections::replay::replay;
 
 /// How long a search waits for another process's indexing before it answers from what there is.
 const SEARCH_LOCK_WAIT: Duration = Duration::from_secs(15);
-/// If the index lacks only this many records, they are read first. They may all be facts such as usage, which need no
-/// indexing.
+/// If the index lacks at most this many records, a search reads them first. If all are facts such as usage, the index
+/// needs no update.
 const FEW_RECORDS: u64 = 32;
-/// Up to this many records are indexed in memory rather than wait for another process.
+/// If another process holds the lock, a search indexes up to this many records in memory instead of waiting.
 const QUICKLY_INDEXED: u64 = 2000;
 
 /// How many records the index lacks, and why.

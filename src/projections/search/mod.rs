@@ -62,7 +62,7 @@ pub struct Searchable<'a> {
     pub time: Time,
     /// Searched as part of the first passage.
     pub label: Option<&'a str>,
-    /// A document that holds a tool's result, and so counts as both.
+    /// Set for a document that holds a tool's result. Filters match it both as a document and as a tool result.
     pub is_tool_output: bool,
     pub parts: Vec<Piece<'a>>,
 }
@@ -168,7 +168,7 @@ impl SearchIndex {
 fn remove(folder: &Path) -> io::Result<()> {
     // Without its list of segments, what a crash may leave of the folder reads as no index at all.
     let _ = platform::remove_file(&folder.join(META_FILE));
-    // One by one, since each may have to wait for a reader that has it mapped.
+    // Files are removed one by one, since each removal may have to wait for a reader that has the file mapped.
     for file in fs::read_dir(folder).into_iter().flatten().flatten() {
         let _ = platform::remove_file(&file.path());
     }
@@ -219,7 +219,7 @@ impl Opened {
         judge(&self.directory, result)
     }
 
-    /// Unlike tantivy's own collection, this fails if a file stays.
+    /// Unlike tantivy's garbage collection, this fails if a file cannot be removed.
     fn remove_unused_files(&self) -> Result<()> {
         let used = self.judge(self.index.load_metas())?.list_segment_files();
         for file in fs::read_dir(&self.folder)? {
@@ -232,7 +232,7 @@ impl Opened {
     }
 }
 
-/// The catalog's version is part of it, because that rises whenever a parser gives other text.
+/// The index's version includes the catalog's, which is raised whenever a parser's output changes.
 fn version() -> String {
     format!("{VERSION}.{}", super::catalog::VERSION)
 }

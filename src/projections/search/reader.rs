@@ -200,7 +200,7 @@ impl Reader {
         segment.lengths.fieldnorm(slot - segment.first) as f32
     }
 
-    /// Visits each posting with its passage's length.
+    /// Calls `visit` with each posting's slot and count, and its passage's length.
     pub(super) fn with_lengths(&self, mut postings: &[(Slot, u32)], mut visit: impl FnMut(Slot, u32, f32)) {
         for segment in &self.segments {
             let end = segment.first + segment.reader.max_doc();

@@ -78,7 +78,7 @@ pub(super) struct Terms {
 }
 
 pub(super) struct TermStream<'a> {
-    /// The first is the current one. Before the first `advance` that is a placeholder.
+    /// The first token is the current one. Until `advance` is first called, it is a placeholder.
     tokens: &'a mut [Token],
 }
 

@@ -16,7 +16,7 @@ use crate::text::passages;
 const MEMORY_BYTES: usize = 48 << 20;
 /// Larger segments merge no further, which bounds the files that a merge has in memory.
 const MAX_PASSAGES_TO_MERGE: usize = 60_000;
-/// Passages go to tantivy's thread in bursts, since waking it for each one takes a system call.
+/// Passages are sent to tantivy's thread in bursts, since waking it for each one takes a system call.
 const PASSAGES_PER_BURST: usize = 128;
 
 /// Holds the index's lock. What was not committed is lost when it is dropped.

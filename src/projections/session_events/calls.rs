@@ -17,9 +17,9 @@ use crate::text::{chars, shell};
 const ASKED_CHARS: usize = 300;
 const REPLIED_CHARS: usize = 280;
 const MOST_PENDING: usize = 128;
-/// Of the commands that go on in the background, and of the results that came before their calls.
+/// The most background commands that are tracked, and the most results that may wait for their calls.
 const MOST_WAITING: usize = 4;
-/// So much of an output is kept until the rest of it, or its call, arrives.
+/// This many characters of an output are kept until the rest of it, or its call, arrives.
 const WAITING_CHARS: usize = 2000;
 /// A result comes at most this many rows before its call.
 const EARLY_ROWS: RecordNo = 4;
@@ -39,9 +39,9 @@ pub struct Calls {
 struct Pending {
     id: Key,
     record: RecordNo,
-    /// What to call it if it is refused.
+    /// How the call is described if it is refused.
     label: String,
-    /// Its result is a rule file or a handoff.
+    /// Its result is a rule file or a handoff, which must stay in the agent's context.
     binds: bool,
     work: Work,
 }
@@ -77,14 +77,14 @@ struct Ending {
 pub struct Observed {
     pub observations: Vec<Observation>,
     pub mentions: Vec<Mention>,
-    /// The indexes of the parts that are summa's own traffic.
+    /// The indexes of the parts that are summa's own calls, answers, notes and packets.
     pub own_parts: Vec<u32>,
     /// The first record that this row must not be parted from: a call that it answers, or a result that came early.
     pub answers: Option<RecordNo>,
 }
 
 impl Observed {
-    /// The branch on which this row leaves a conversation that works in `folder`.
+    /// The branch that is current after this row, if the row shows one for the repository at `folder`.
     pub fn branch(&self, folder: &str) -> Option<String> {
         self.observations.iter().rev().find_map(|observation| match observation {
             Observation::Git { event, folder: named } if is_in_folder(named.as_deref(), folder) => {
@@ -306,7 +306,8 @@ impl Calls {
                 push_within(&mut self.troubled, attempt(step), MOST_PENDING);
             }
         }
-        // When a test fails, the edits before it in the line were made. Of other failures that is not known.
+        // If a test, build or lint failed, the line's edits are assumed to have been made. After any other failure
+        // that is unknown.
         if !ending.failed || outcome::blames_check(&verdicts) {
             observed.observations.extend(edits::not_denied(line.changes, output));
             observed

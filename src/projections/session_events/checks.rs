@@ -1,4 +1,4 @@
-//! Tests, builds and lints: which commands they are, and when one run answers for another.
+//! Tests, builds and lints: which commands they are, and when a later run includes all of an earlier one.
 
 use super::commands::{Step, is_among, is_rooted};
 
@@ -38,7 +38,7 @@ const OPT_IN: &str = "-tags --tags --features -F --all-features --ignored --incl
 /// Options that choose among the tests.
 const CHOOSING: &str =
     "-run -k -t --test --filter --grep --package --lib --doc --bins --lf --collect-only --no-run";
-/// Options whose value chooses nothing.
+/// Options that take a value, but do not affect which tests run.
 const SETTING: &str =
     "--tb --color --reporter --format --output-format --message-format -o -c --config -D -W -A";
 
@@ -110,7 +110,7 @@ impl Check {
         }
     }
 
-    /// Whether it chose tests by a name that this text has.
+    /// Whether `text` contains one of the names by which this run selected tests.
     pub fn is_named_in(&self, text: &str) -> bool {
         self.names.iter().any(|name| name.len() > 3 && text.contains(name.as_str()))
     }
@@ -119,12 +119,13 @@ impl Check {
         is_among(&self.tool.0, TASK_RUNNERS)
     }
 
-    /// It is not a task for one part, such as `test:e2e`.
+    /// False for a task that covers only one part of the project, such as `test:e2e`.
     fn is_general(&self) -> bool {
         self.tool.1.split_once([':', '-', '_']).is_none_or(|(_, part)| is_among(part, "ci all check"))
     }
 
-    /// Whether one is a project's task, and the other may be the command behind it.
+    /// Whether this run may have included the earlier one: one is a project's task, such as `npm test`, and the other
+    /// may be the command behind it.
     pub fn may_cover(&self, earlier: &Self) -> bool {
         let (task, plain) = if self.is_task() { (self, earlier) } else { (earlier, self) };
         let is_same_part = match &plain.opted_in[..] {
@@ -157,7 +158,7 @@ impl Check {
         };
         let reaches = all_among(&earlier.paths, &self.paths, is_within)
             && all_among(&earlier.names, &self.names, |name, pattern| name.contains(pattern));
-        // Tests that pass were built first.
+        // A passing test run also shows that the build works.
         let does_the_same = self.family == earlier.family
             || self.family == Family::Test && earlier.family == Family::Build && !earlier.is_task();
         let is_same_kind = match (self.is_task(), earlier.is_task()) {
@@ -174,7 +175,7 @@ impl Check {
     }
 }
 
-/// Either path may be absolute where the other is not.
+/// Whether `path` is `outer` or lies inside it. Either may be absolute while the other is relative.
 fn is_within(path: &str, outer: &str) -> bool {
     let starts = |path: &str, outer: &str| {
         path.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', ':']))

@@ -11,7 +11,7 @@ const WORD_CHARS: usize = 300;
 const SHOWN_WORD_CHARS: usize = 80;
 const MOST_NESTED_SHELLS: usize = 3;
 
-/// Programs that only show something, or arrange the shell. That one of them failed is no state of the work.
+/// Programs that only show something or set up the shell. Their failures are left out of the state of the work.
 const INCIDENTAL: &str = "cd pushd popd pwd echo printf export set unset source . true false : sleep exit wait for done fi } [ [[ \
     test ls cat nl bat head tail less wc grep egrep rg ag find fd tree stat file which type awk sed sort uniq cut tr jq yq \
     diff cmp du df ps lsof pgrep pkill kill date tee xxd od realpath readlink basename dirname";
@@ -46,16 +46,16 @@ pub fn is_among(word: &str, list: &str) -> bool {
         && !word.iter().any(u8::is_ascii_whitespace)
 }
 
-/// The first program of a pipeline.
+/// One pipeline of a command line, described by its first program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub program: String,
     pub arguments: Vec<String>,
     /// Variables such as `E2E=1` that were set for it. Others, which may be paths or secrets, are not kept.
     pub switches: Vec<String>,
-    /// What it was typed as, less redirections and filters.
+    /// The command as typed, without redirections and filters.
     pub shown: String,
-    /// Where an earlier `cd`, or its own option, sent it.
+    /// The folder that it runs in, if the call, an earlier `cd` or `git -C` named one.
     pub folder: Option<String>,
     /// The files that the pipeline's output goes to.
     pub outputs: Vec<String>,
@@ -222,7 +222,8 @@ impl Step {
             || self.has("--help --version")
     }
 
-    /// Equal for two tries at the same thing. A push is tried again with other options, and a commit with other words.
+    /// A name that is equal for two tries at the same thing. It leaves out options, and for `git`, `gh` and `glab`
+    /// all after the subcommand, since a retried push or commit changes those.
     pub fn attempt(&self) -> String {
         let words = match self.program.as_str() {
             "git" => 1,
@@ -233,7 +234,7 @@ impl Step {
         std::iter::once(self.program.clone()).chain(operands).collect::<Vec<_>>().join(" ")
     }
 
-    /// Where a path that it names leads, from the folder in which the line began.
+    /// Resolves a path that the step names, relative to the folder in which the line began.
     pub fn path(&self, typed: &str) -> String {
         joined(self.folder.as_deref(), typed)
     }

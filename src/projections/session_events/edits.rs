@@ -49,7 +49,7 @@ pub fn only_looks(command: &str) -> bool {
     }) && !command.contains("xargs")
 }
 
-/// Leaves out the changes of which the output says that they were not made. A `;` hides the exit code of such a step.
+/// Drops the changes whose file an error in the output names. The exit code is not enough, since a `;` can hide it.
 pub fn not_denied(mut changes: Vec<Observation>, output: &str) -> Vec<Observation> {
     const DENIALS: [&str; 4] = ["o such file", "ermission denied", "not permitted", "did not match any"];
     if changes.is_empty() {
@@ -69,7 +69,8 @@ pub fn not_denied(mut changes: Vec<Observation>, output: &str) -> Vec<Observatio
     changes
 }
 
-/// The paths whose changes git throws away. A branch's name may be among them, but is no changed file's.
+/// The paths whose changes git discards. A branch name may be mistaken for one, which is harmless as it matches no
+/// changed file.
 fn restored(step: &Step) -> impl Iterator<Item = &str> {
     let has_source = step.has("--") && step.arguments.get(1).is_some_and(|word| !is_among(word, "-- HEAD"))
         || step.arguments.iter().any(|word| word.starts_with("--source"));

@@ -5,9 +5,10 @@ use super::commands::{self, Step};
 use super::state::{Failure, Passed, Place, WorkState};
 use crate::model::RecordNo;
 
-/// After so many records, a failure that is no test, build or lint was given up. One that is was overtaken, if files changed.
+/// After this many records, a failed test, build or lint counts as unconfirmed if files have changed since. Any other
+/// failed command is dropped.
 const STALE_RECORDS: RecordNo = 150;
-/// A script that was typed into the command is a passing experiment.
+/// A failed inline script, such as `python -c`, is a throwaway experiment, and is dropped after this many records.
 const STALE_SCRIPT_RECORDS: RecordNo = 10;
 
 /// One step of a command that failed or passed.
@@ -66,7 +67,7 @@ struct Open {
     is_in_doubt: bool,
 }
 
-/// The oldest first.
+/// The failures and passes so far. Each list has the oldest first.
 #[derive(Default)]
 pub struct Runs {
     open: Vec<Open>,
@@ -104,7 +105,7 @@ impl Runs {
             open.tried.retain(|step| !is_repeated(step));
             false
         });
-        // Two scripts that start alike need not be the same.
+        // An inline script is never listed as solved, since two scripts that start alike need not be the same.
         let solved = solved.filter(|open| !matches!(open.tried[..], [Tried::Script(_)]));
         self.solved.extend(solved.map(|Open { failure, .. }| {
             let solved_by =
@@ -129,9 +130,11 @@ impl Runs {
         }
     }
 
-    /// `state` has its files and commits, and `end` is the history's last event.
+    /// Fills in the failures and passes of `state`, which must already hold its files and commits. `end` is the
+    /// history's last event.
     pub fn conclude(self, state: &mut WorkState, end: Place) {
-        // Numbers start anew in each conversation, so the age of an earlier one's record is at least the last one's length.
+        // Record numbers restart in each conversation, so a record of an earlier one gets the last one's length as
+        // its age.
         let age = |place: Place| {
             if place.part == end.part { end.record.saturating_sub(place.record) } else { end.record }
         };

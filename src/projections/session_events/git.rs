@@ -15,7 +15,7 @@ const REPORTING: &str = "commit cherry-pick revert merge checkout switch rebase 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum GitEvent {
     OnBranch(String),
-    /// A new branch that starts where the last one stands.
+    /// A new branch was started from the current commit.
     Branched(String),
     Detached,
     /// The hash is empty if git did not print it.
@@ -24,7 +24,7 @@ pub enum GitEvent {
         subject: String,
         amends: bool,
     },
-    /// The remote has all of this branch, or else of the current one.
+    /// The remote has every commit of the named branch. `None` stands for the current branch.
     Pushed(Option<String>),
     /// A rebase or a reset may have replaced the branch's commits.
     Rewritten,
@@ -53,7 +53,8 @@ pub fn events(steps: &[Step], output: &str, succeeded: bool) -> Vec<Observation>
         }
         _ => {}
     }
-    // With `--quiet`, only the exit code tells that a step worked, or a log that shows the new commit.
+    // With `--quiet` git prints nothing, so success is inferred from the exit code, or from a later `git log` that
+    // shows the new commit.
     let is_told = |event: &GitEvent| {
         let is_move = |event: &GitEvent| matches!(event, GitEvent::Branched(_) | GitEvent::OnBranch(_));
         printed.iter().any(|told| {
@@ -195,7 +196,7 @@ fn is_hash(word: &str) -> bool {
     (7..=64).contains(&word.len()) && word.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Reads ` + 2cd03f6...a35cb87 fix -> fix (forced update)` and its kin.
+/// Reads a push's report of one branch, such as ` + 2cd03f6...a35cb87 fix -> fix (forced update)`.
 fn pushed_line(push: &Step, line: &str) -> Option<GitEvent> {
     if line == "Everything up-to-date" {
         return pushed_by(push);
@@ -222,7 +223,7 @@ fn new_branch(step: &Step, name: String) -> GitEvent {
     if starts_here { GitEvent::Branched(name) } else { GitEvent::OnBranch(name) }
 }
 
-/// What a step that worked must have done.
+/// The event that a step implies if it succeeded, for when git's output does not report it.
 fn implied(step: &Step, output: &str) -> Option<GitEvent> {
     let is_quiet = step.has("-q --quiet -qm -qam") || step.is_filtered || output.trim().is_empty();
     let target = step.operands().nth(1).filter(|name| !name.contains('$'));

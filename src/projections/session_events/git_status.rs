@@ -19,7 +19,7 @@ pub fn current(steps: &[Step]) -> Option<&Step> {
     (later.iter().all(only_looks) && !later.iter().any(edits)).then(|| &steps[at])
 }
 
-/// `None` if the output does not show them. The list is empty if the tree is clean.
+/// The uncommitted files, or `None` if the output does not show them. The list is empty if the tree is clean.
 pub fn uncommitted(steps: &[Step], output: &str, succeeded: bool) -> Option<Vec<String>> {
     let status = current(steps).filter(|status| status.operands().count() == 1 && !status.is_filtered)?;
     let is_short = status.has("-s -sb -bs --short --porcelain --porcelain=v1");

@@ -15,7 +15,7 @@ const BEFORE_KEY: &str = "ticket issue jira linear story task bug fix fixes impl
 const NO_TRACKERS: &str =
     "UTF SHA ISO RFC CVE CWE AES RSA GPT PEP TLS SSL HTTP IEEE ECMA CRC MD UTC GMT ADR ES ORA WCAG FIPS";
 
-/// The first few in a text, each cut after its number.
+/// The first few URLs of pull requests and tickets in a text, each cut after its number.
 pub fn within(text: &str) -> Vec<String> {
     let mut links = Vec::new();
     for (at, _) in text.match_indices("https://") {
@@ -40,7 +40,8 @@ fn shortened(url: &str) -> Option<String> {
     number.parse::<u64>().is_ok().then(|| url[..start + name.len()].to_owned())
 }
 
-/// The first few that a person's text names without an address: `issue 63`, `PR #7` or `fix SHOP-12`.
+/// The first few tickets and pull requests that a person's text names without a URL: `issue 63`, `PR #7` or `fix
+/// SHOP-12`.
 pub fn tickets(text: &str) -> Vec<String> {
     let words: Vec<&str> =
         text.split_whitespace().map(|word| word.trim_matches(|c| ".,;:!?()`'\"".contains(c))).collect();
@@ -60,7 +61,7 @@ pub fn tickets(text: &str) -> Vec<String> {
             "request" if before(2).any(|word| is_among(&word, "pull merge")) => {
                 Some(format!("pull request #{number}"))
             }
-            // "Issue 2" is more often the second point of a review.
+            // A single digit is ignored, since "issue 2" usually means the second point in a list.
             noun @ ("issue" | "ticket") if number.len() > 1 => Some(format!("{noun} #{number}")),
             _ => None,
         }
@@ -95,7 +96,7 @@ pub fn is_address_of(url: &str, ticket: &str) -> bool {
     url.rsplit('/').next() == ticket.rsplit('#').next()
 }
 
-/// Whether a tool of this name, such as an MCP server's, opens one.
+/// Whether a tool of this name, such as an MCP server's, opens a pull request or a ticket.
 pub fn is_opened_by(tool: &str) -> bool {
     let name = tool.to_lowercase().replace(['_', '-'], "");
     let things = ["pullrequest", "mergerequest", "issue", "ticket"];

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Key;
 
-/// Git takes no fewer digits for a commit, and prints no fewer than the second number.
+/// Git accepts a hash of at least `LEAST_DIGITS` digits, and prints at least `PRINTED_DIGITS`.
 const LEAST_DIGITS: usize = 4;
 const PRINTED_DIGITS: usize = 7;
 
@@ -34,7 +34,7 @@ pub struct Mention {
     /// Tells one conversation's mentions of a term apart.
     pub detail: Key,
     pub touch: Touch,
-    /// A hash of each part of the path, from the last, or of each further digit.
+    /// A hash of each folder in the path, innermost first, or of each commit digit after those in `term`.
     parts: Vec<u16>,
 }
 
@@ -61,7 +61,7 @@ impl Sought {
         Some(Self { term, parts: parts.map(short_hash).collect() })
     }
 
-    /// `None` for what is no start of a commit's hash.
+    /// `None` unless the text could be the start of a commit's hash.
     pub fn commit(hash: &str) -> Option<Self> {
         let digits = hash.to_ascii_lowercase().into_bytes();
         let is_hash = digits.len() >= LEAST_DIGITS && digits.iter().all(u8::is_ascii_hexdigit);

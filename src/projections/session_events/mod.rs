@@ -31,7 +31,7 @@ pub use wording::{Importance, offer_title};
 
 use crate::model::SessionEvent;
 
-/// The most of a command, a reason or a subject that is kept.
+/// The most characters that are kept of a command, a reason or a subject.
 const LINE_CHARS: usize = 200;
 
 /// The little that digests and the state of the work need of a row, so that they read no records.
@@ -45,7 +45,7 @@ pub enum Observation {
     },
     /// The first words of a reply that say something.
     Replied(String),
-    /// The kinds that the log also keeps while `archive` is off.
+    /// An event of a kind that the log keeps even while `archive` is off.
     Event(SessionEvent),
     FileRemoved(String),
     /// Git put this file, or all below this folder, back as it was.
@@ -84,7 +84,8 @@ impl Observation {
         matches!(self, Self::Asked { .. } | Self::Binding)
     }
 
-    /// What a subagent does to the files and the repository stays. Its tasks and runs are its own affair.
+    /// Whether the observation counts for the parent when a subagent made it. Changes to files and the repository do;
+    /// its tasks and command results do not.
     fn outlasts_subagent(&self) -> bool {
         use SessionEvent::{Error, Passed, Task, Tasks};
         !matches!(self, Self::Event(Task(_) | Tasks(_) | Error { .. } | Passed(_)) | Self::Inconclusive(_))

@@ -22,7 +22,8 @@ struct Run<'a> {
     failed: bool,
 }
 
-/// `was_failing` tells whether a [`Step::attempt`] failed before: only then is it news that it worked.
+/// The verdicts on a line's steps. `was_failing` tells whether a [`Step::attempt`] failed before: the success of a
+/// step that is not a test, build or lint is reported only then.
 pub fn judge(
     steps: &[Step],
     output: &str,
@@ -112,7 +113,8 @@ impl Run<'_> {
         complaint.filter(|line| !is_overruled && (is_alone || is_diagnostic(line))).map(str::to_owned)
     }
 
-    /// Builds and lints pass in silence. Tests say so.
+    /// Whether the output shows that the step passed. Empty output can show that for a build or a lint, but tests
+    /// must say so.
     fn shows_pass(&self, step: &Step, totals: &Totals, output: &str) -> bool {
         if step.first_lines.is_some_and(|most| self.output.lines().count() >= most) {
             return false;
@@ -145,7 +147,7 @@ impl Run<'_> {
             && self.steps.iter().any(is_named)
     }
 
-    /// The steps that do something, and are no checks.
+    /// The steps other than tests, builds, lints and incidental ones such as `cd` or `ls`.
     fn actions(&self) -> Vec<&Step> {
         self.steps.iter().filter(|step| family(step).is_none() && !step.is_incidental()).collect()
     }
@@ -161,7 +163,8 @@ impl Run<'_> {
                 self.steps.iter().any(is_probe) && preview::reported_failure(&self.evidence()).is_none();
             suspects().filter(|step| !step.is_incidental() && !is_unsure && !self.lacks_a_file()).collect()
         } else if suspects().any(|step| step.program == "exit") {
-            // The line chose to fail. That is news unless it only looked for something, as `grep -q a b || exit 1` does.
+            // The line failed by its own `exit`. That is reported unless it only looked for something, as `grep -q a
+            // b || exit 1` does.
             let only_speaks =
                 self.steps.iter().all(|step| step.program == "exit" || is_among(&step.program, HARMLESS));
             if only_speaks { self.steps.iter().collect() } else { actions }
@@ -171,7 +174,7 @@ impl Run<'_> {
         (!tried.is_empty()).then(|| error(&tried, reason(self.output)))
     }
 
-    /// Git's own words tell of a failure whose exit code a pipe hid.
+    /// A git failure that shows only in git's error message, because a pipe or a `;` hid its exit code.
     fn hidden_git_failure(&self) -> Option<Observation> {
         let mut lines = self.output.lines();
         let complaint = lines
@@ -195,7 +198,8 @@ impl Run<'_> {
     }
 }
 
-/// The checks that may be the one that failed. `is_convicted` says that the exit code is a check's.
+/// The checks that may be the one that failed. `is_convicted` says that the line's failing exit code surely came from
+/// a check.
 fn narrowed<'a>(checks: &[&'a Step], totals: &Totals, is_convicted: bool) -> Vec<&'a Step> {
     let mut blamed = checks.to_vec();
     let mut narrow = |applies: bool, keep: fn(&Step) -> bool| {
@@ -260,7 +264,8 @@ fn reason(output: &str) -> String {
     telling(preview::failure_line(output).or_else(last_line).unwrap_or_default(), output)
 }
 
-/// A line that only says that something failed gives way to one that says what did.
+/// Replaces a line that only says that something failed, such as `FAIL`, with one from `output` that says what
+/// failed.
 fn telling(line: String, output: &str) -> String {
     let is_bare = line.trim() == "FAIL" || line.ends_with("task failed") || line.ends_with("issues:");
     let names_it = |line: &&str| {

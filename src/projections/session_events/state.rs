@@ -20,7 +20,7 @@ pub struct WorkState {
     pub files: Vec<ChangedFile>,
     pub commits: Vec<Commit>,
     pub links: Vec<Link>,
-    /// Those of which no address is known.
+    /// The tickets and pull requests whose URL is not known.
     pub tickets: Vec<Ticket>,
     pub failing: Vec<Failure>,
     /// Failures that were not seen to pass, but that later work may have put right.
@@ -35,7 +35,7 @@ pub struct WorkState {
     pub tasks_updated: Place,
     /// What `git status` last printed, unless a commit or a stash followed.
     pub git_status: Option<GitStatus>,
-    /// Where changes were stashed that no record shows to have come back.
+    /// The records that stashed changes, where no later record shows the stash applied or dropped.
     pub stashes: Vec<Place>,
 }
 
@@ -56,13 +56,13 @@ pub struct Ticket {
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct ChangedFile {
-    /// From the conversation's folder, if it lies there.
+    /// Relative to the conversation's folder, if the file is inside it.
     pub path: String,
     pub change: FileChange,
     /// Where it was first changed.
     #[serde(skip)]
     pub first: Place,
-    /// Its record is then one of the subagent's.
+    /// A subagent made the change, so `place` names one of the subagent's records.
     pub by_subagent: bool,
     #[serde(flatten)]
     pub place: Place,
@@ -90,7 +90,7 @@ pub struct Commit {
     pub rewritten: bool,
     #[serde(flatten)]
     pub place: Place,
-    /// The branches that were started from its own later.
+    /// The branches that were later started from its branch, and so hold it too.
     #[serde(skip)]
     pub(super) also_on: Vec<String>,
 }
@@ -114,9 +114,9 @@ pub struct Failure {
     pub reason: String,
     #[serde(flatten)]
     pub place: Place,
-    /// Where it, or a command that does as much, last ran again with no sure result.
+    /// Where the command, or one that includes it, last ran again with no clear result.
     pub tried_again: Option<Place>,
-    /// The command whose pass answered for it, if that was another.
+    /// The command whose success cleared this failure, if it was a different command.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub solved_by: Option<String>,
 }
@@ -131,7 +131,7 @@ pub struct Passed {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Refusal {
     pub call: String,
-    /// Else a rule or a hook refused it.
+    /// False if a rule or a hook refused it.
     pub by_user: bool,
     #[serde(flatten)]
     pub place: Place,

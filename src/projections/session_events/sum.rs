@@ -33,7 +33,7 @@ pub fn is_in_folder(named: Option<&str>, folder: &str) -> bool {
     })
 }
 
-/// The command with its opening `cd` given from the conversation's folder.
+/// The command with its leading `cd` made relative to the conversation's folder, or dropped if it names that folder.
 fn without_own_folder<'a>(command: &'a str, folder: &str) -> Cow<'a, str> {
     let rest =
         command.strip_prefix("cd ").and_then(|rest| rest.strip_prefix(folder)).filter(|_| !folder.is_empty());

@@ -2,7 +2,7 @@
 
 use super::commands::is_among;
 
-/// Totals stand at an output's end.
+/// Only this many of an output's last lines are read, since totals come at the end.
 const LAST_LINES: usize = 400;
 const NO_TEST_RAN: [&str; 4] = ["no tests ran", "no tests collected", " deselected in ", "no tests to run"];
 const PASS_OPENINGS: [&str; 6] =
@@ -68,7 +68,7 @@ impl<'a> Totals<'a> {
         self.failed_tests.or(self.other_failures)
     }
 
-    /// The options chose no test, which says nothing of the code.
+    /// Whether the options selected no test at all. Such a run is neither a pass nor a failure.
     pub fn ran_no_test(&self) -> bool {
         self.chose_nothing && !self.passed_tests && self.failure().is_none()
     }

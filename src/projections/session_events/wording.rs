@@ -7,7 +7,7 @@ use crate::text::chars;
 
 const TITLE_CHARS: usize = 80;
 const GAP: &str = "[…]";
-/// Only so much of a message is judged.
+/// Only this many of a message's first lines, and its last 20, are classified. The rest count as pasted.
 const MOST_LINES: usize = 600;
 
 const ORDER_WORDS: &str = "never always don't dont mustn't must shouldn't avoid instead prefer remember important \
@@ -113,7 +113,7 @@ fn is_prose(line: &str) -> bool {
     plain * 3 >= all * 2 && (plain >= 3 || !text.is_ascii() && plain > 0)
 }
 
-/// The message's sentences and pasted lines, each with what it is. Together they are its first [`MOST_LINES`] and its last.
+/// Splits the whole message into sentences and pasted lines, each with its importance.
 fn pieces(text: &str) -> Vec<(&str, Importance)> {
     let lines: Vec<&str> = text.split_inclusive('\n').collect();
     let (mut pieces, mut is_fenced) = (Vec::new(), false);

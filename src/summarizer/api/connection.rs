@@ -1,4 +1,4 @@
-//! The way to an endpoint: through the proxy that the environment names, trusting the system's certificates.
+//! Builds the HTTP client. It uses the proxy that the environment names, and trusts the system's certificates.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub fn agent(url: &str) -> Result<ureq::Agent> {
     Ok(ureq::Agent::with_parts(config.build(), DefaultConnector::new(), SystemResolver::default()))
 }
 
-/// Those in `SSL_CERT_FILE` and `SSL_CERT_DIR`, else the system's, else Mozilla's on a system that has none.
+/// The root certificates in `SSL_CERT_FILE` and `SSL_CERT_DIR`, else the system's, else Mozilla's if it has none.
 fn trusted_roots() -> Result<RootCerts> {
     let found = rustls_native_certs::load_native_certs();
     if !found.certs.is_empty() {

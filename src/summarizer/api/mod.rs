@@ -15,14 +15,15 @@ use crate::hosts::writer::{Answer, Job};
 use crate::text::chars;
 
 const ANTHROPIC_VERSION: &str = "2026-10-21";
-/// As in the vendors' SDKs: two retries, from half a second on.
+/// Like the vendors' SDKs, retry twice, with a wait that starts at half a second and doubles.
 const RETRIES: u32 = 2;
 const FIRST_RETRY_WAIT: Duration = Duration::from_millis(500);
-/// A longer wait becomes a pause, and the process ends.
+/// If the provider asks for a longer wait, the request is not retried. The caller records a `Pause` instead.
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(10);
 /// Room for a model that thinks before it answers, which counts as output.
 const THINKING_TOKENS: u64 = 2048;
-/// OpenAI's newer models take only the second. Many other servers know only the first, and ignore the second.
+/// The two names for the limit on output tokens. OpenAI's newer models accept only the second. Many other servers
+/// know only the first, and ignore the second.
 const LIMIT_FIELDS: [&str; 2] = ["max_tokens", "max_completion_tokens"];
 
 pub struct Endpoint {
@@ -158,7 +159,7 @@ impl Endpoint {
         self.key.as_ref().map_or(text.to_owned(), |key| text.replace(key, "[the key]"))
     }
 
-    /// Without a password or a query, which may hold a key.
+    /// The URL for messages. Its password and query are left out, since they may hold a key.
     fn shown_url(&self) -> String {
         let (scheme, rest) = self.url.split_once("://").unwrap_or_default();
         let place = rest.split('?').next().unwrap_or_default();

@@ -9,7 +9,8 @@ use crate::text::{chars, tokens};
 
 const CUT_OFF: [&str; 5] =
     ["length", "max_tokens", "max_output_tokens", "model_length", "model_context_window_exceeded"];
-/// Servers have many words for a normal end, such as `eos` and `COMPLETE`, so only the others are listed.
+/// Parts of the stop reasons that mean a failed answer. The normal reasons, such as `eos` and `COMPLETE`, are too
+/// many to list.
 const UNFINISHED: [&str; 14] = [
     "refus",
     "filter",
@@ -26,7 +27,7 @@ const UNFINISHED: [&str; 14] = [
     "abort",
     "insufficient",
 ];
-/// No server cuts a prompt to less, so a smaller count is one that means something else.
+/// No server truncates a prompt to fewer tokens than this, so a smaller reported count is no sign of truncation.
 const SMALLEST_WINDOW_TOKENS: u64 = 1024;
 /// No tokenizer puts this many characters into the average token of prose or code.
 const MOST_CHARS_PER_TOKEN: u64 = 6;
@@ -74,7 +75,7 @@ pub fn read(kind: ApiKind, body: &Value, job: &Job) -> Answer {
     }
 }
 
-/// Without blocks of thinking.
+/// The answer's text, without its thinking blocks.
 fn visible_text(content: &Value) -> String {
     match content {
         Value::String(text) => text.clone(),
@@ -92,7 +93,7 @@ fn visible_text(content: &Value) -> String {
 /// Whether the server dropped part of the prompt in silence, which only its count of tokens shows.
 fn was_cut(job: &Job, read_tokens: u64) -> bool {
     let sent = format!("{}{}", job.system, job.prompt);
-    // Indentation and rules of dashes take next to no tokens.
+    // Repeated blanks and punctuation, as in indentation or `-----`, take almost no tokens and are not counted.
     let pairs = sent.chars().zip(sent.chars().skip(1));
     let weighty = pairs.filter(|(one, next)| one != next || one.is_alphanumeric()).count() as u64;
     let fills_a_window =
@@ -102,7 +103,7 @@ fn was_cut(job: &Job, read_tokens: u64) -> bool {
             || (fills_a_window && read_tokens < tokens::estimate(&sent) * 9 / 10))
 }
 
-/// What an error says, wherever it stands, with its code where that adds something.
+/// An error's message, from any of the fields in which servers put it, followed by its code if it has one.
 pub fn reason(body: &Value) -> Option<String> {
     match body {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),

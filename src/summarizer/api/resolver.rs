@@ -39,7 +39,7 @@ impl Resolver for SystemResolver {
         let Some((addresses, port)) = found else { return self.0.resolve(uri, config, timeout) };
         let mut resolved = self.empty();
         for address in addresses {
-            // The list has a fixed size, which is ample.
+            // The list has a fixed capacity. Further addresses are not needed, and are dropped.
             let _ = resolved.try_push(SocketAddr::new(address, port));
         }
         if resolved.is_empty() { Err(ureq::Error::HostNotFound) } else { Ok(resolved) }

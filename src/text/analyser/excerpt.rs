@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::matches::{Mark, densest};
 use crate::text::{chars, passages};
 
-/// One or two stretches of the text, in order, with at most `room` characters between them.
+/// Returns the byte ranges of one or two stretches of the text, in order. They total at most `room` characters.
 pub fn excerpt(text: &str, marks: &[Mark], room: usize) -> Vec<Range<usize>> {
     let stretch = |marks: &[Mark], room: usize| {
         let (focus, weight) = densest(marks, room * 7 / 10).unwrap_or((0..0, 0.0));

@@ -10,7 +10,7 @@ const CLOSE_BYTES: usize = 250;
 /// Room for a small word or two between terms that still read as a phrase.
 const PHRASE_GAP_BYTES: usize = 8;
 
-// Each is the most by which it can change a score, as a share of it.
+// Each constant is the largest fraction by which its penalty or bonus can change a passage's score.
 const SCATTER_PENALTY: f32 = 0.5;
 const PHRASE_BONUS: f32 = 0.35;
 const NAME_BONUS: f32 = 0.2;
@@ -27,7 +27,7 @@ pub struct Sought {
 #[derive(Clone, Debug)]
 pub struct Mark {
     pub bytes: Range<usize>,
-    /// Its place among what is sought.
+    /// This is the index of the matched entry in the list of [`Sought`] that was passed to [`marks`].
     pub sought: usize,
     pub weight: f32,
 }
@@ -103,7 +103,8 @@ pub fn fit(text: &str, marks: &[Mark], query: &Query, sought: &[Sought]) -> Fit 
         factor *= 1.0 + LITERAL_BONUS;
         focus = at..at + query.phrase.len();
     }
-    // `Ann: …` is by Ann, and `error: …` is about an error.
+    // A passage that starts with a query term and a colon gets a bonus, because such a label names its speaker
+    // (`Ann: …`) or its subject (`error: …`).
     if marks[0].bytes.start == 0 && text[marks[0].bytes.end..].starts_with(": ") {
         factor *= 1.0 + SPEAKER_BONUS;
     }

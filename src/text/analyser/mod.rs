@@ -108,7 +108,8 @@ impl Analyser {
         self.stems.of(folded)
     }
 
-    /// Leaves the folded word in `self.word`.
+    /// Emits the terms for one word and its parts. Leaves the word in `self.word`, in lower case and without accents
+    /// or underscores, for `pair` to use.
     fn word(&mut self, text: &str, span: Range<usize>, emit: &mut impl FnMut(Term)) {
         let word = &text[span.clone()];
         fold(word, &mut self.word);
@@ -132,7 +133,8 @@ impl Analyser {
     fn pair(&mut self, bytes: Range<usize>, emit: &mut impl FnMut(Term)) {
         let is_digit = |c: char| c.is_ascii_digit();
         let numeric = self.previous.ends_with(is_digit) && self.word.starts_with(is_digit);
-        // `v1.2` is `1.2`, which is not `12`.
+        // A version's leading `v` is dropped, so that `v1.2` matches `1.2`. A dot is kept between digits, so that
+        // `1.2` does not match `12`.
         let version = self.previous.strip_prefix('v').filter(|rest| numeric && rest.starts_with(is_digit));
         self.scratch.clear();
         self.scratch.extend([version.unwrap_or(&self.previous), if numeric { "." } else { "" }, &self.word]);

@@ -10,7 +10,8 @@ use rust_stemmers::{Algorithm, Stemmer};
 const MAX_WORD_BYTES: usize = 16;
 const SLOT_BITS: u32 = 14;
 
-/// Forms that no suffix rule reaches, each after its base. Those that are also common nouns (`left`, `bit`) are left out.
+/// Each comma-separated group is a base word followed by its irregular forms, which suffix rules cannot stem.
+/// Some forms that are also common nouns, such as `left` and `bit`, are left out.
 const IRREGULAR: &str = "become became,begin began begun,break broke broken,bring brought,build built,\
     buy bought,catch caught,child children,choose chose chosen,come came,draw drew drawn,drink drank,\
     drive drove driven,eat ate eaten,fall fell fallen,feel felt,fight fought,find found,fly flew flown,\

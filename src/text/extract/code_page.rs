@@ -39,7 +39,8 @@ fn fits_one_alphabet(text: &str) -> bool {
     WESTERN_ALPHABETS.iter().any(|alphabet| letters().all(|letter| alphabet.contains(letter)))
 }
 
-/// Other code pages, read as Windows-1252, give runs of accented letters, and signs in the middle of words.
+/// Whether at least nine in ten non-ASCII words look Western European. Text in another code page, read as
+/// Windows-1252, has runs of accented letters, and symbols inside words.
 fn has_western_words(text: &str) -> bool {
     let is_gap = |c: char| (c.is_ascii() && !c.is_ascii_alphabetic()) || "\u{a0}–—…’‘“”«»´·×".contains(c);
     let is_odd = |word: &&str| {

@@ -78,7 +78,7 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
         sound += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
         broken += usize::from(!chunk.invalid().is_empty());
     }
-    // Two-byte code pages form valid UTF-8 by chance, but break it about as often.
+    // Text in a two-byte code page has about as many invalid sequences as valid ones, so valid ones must prevail.
     sound >= broken && (broken <= 1 || sound > 2 * broken)
 }
 

@@ -45,7 +45,7 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(2048)]).to_ascii_lowercase();
     let name = head.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
     let name = name.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next()?;
-    // The answer is used only for bytes that are not Unicode, so a page that claims to be is wrong.
+    // The declared encoding is used only for bytes that are not Unicode, so a declared `utf-…` is wrong.
     Encoding::for_label(name.as_bytes()).filter(|_| !name.starts_with("utf"))
 }
 

@@ -11,7 +11,7 @@ use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 
 /// Each character set has a block of 256 code points from here on, in Unicode's last private plane.
 const FIRST_STAND_IN: u32 = 0x10_f000;
-/// In thousandths of an em. A CJK character is two bytes, and as wide as two Latin ones.
+/// The width of each byte's glyph, in thousandths of an em. A CJK character is two bytes, and one em wide.
 const BYTE_WIDTH: i64 = 500;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -76,7 +76,8 @@ pub fn name(line: &str) -> Option<&str> {
         _ if KEYWORDS.contains(&word) => {
             let name = identifier(after.strip_prefix("self.").unwrap_or(after))?;
             let next = after.split_once(name)?.1.trim_start();
-            // Prose that starts with "type" or "class" goes on in words, and `mod name;` only points to a file.
+            // What follows the name must look like code. This rules out prose that starts with "type" or "class", and
+            // `mod name;`, which only points to a file.
             let goes_on = ["extends ", "implements ", "struct", "interface", "do", "where"];
             let is_code = next.is_empty()
                 || next.starts_with(['(', '<', '{', ':', '=', '['])
@@ -99,7 +100,7 @@ pub fn receiver(line: &str) -> Option<&str> {
     identifier(line.strip_prefix("func (")?.split_once(')')?.0.rsplit([' ', '*']).next()?)
 }
 
-/// As in C, Java, a shell script or a JavaScript class.
+/// The name of a function that is defined without a keyword, as in C, Java, a shell script or a JavaScript class.
 fn function_without_keyword(line: &str, is_indented: bool) -> Option<&str> {
     if !(line.ends_with('{') || !is_indented && line.ends_with(')')) || line.contains("=>") {
         return None;

@@ -8,17 +8,17 @@ use super::{Request, noise};
 use crate::model::markers::GAP;
 use crate::text::{chars, quote};
 
-/// A run of equal lines is folded if that saves more than this.
+/// A run of equal lines is shown as one line and a count if that saves more bytes than this.
 const FOLD_FROM_BYTES: usize = 160;
-/// What gives a secret away, such as its variable's name or its closing quote, stays with it. Otherwise the
-/// preview could not be redacted in its turn, when the transcript that holds it is captured.
+/// No cut falls within this many bytes before or after a secret on its line, so the secret keeps its variable's name
+/// and closing quote. Redaction needs those when the transcript that holds the preview is captured.
 const BEFORE_SECRET: usize = 96;
 const AFTER_SECRET: usize = 8;
 
 #[derive(Clone, Copy)]
 enum Piece {
     Char(char),
-    /// The line before, so many more times.
+    /// The previous line is repeated this many more times.
     Repeats(usize),
 }
 
@@ -31,7 +31,7 @@ pub struct Edge<'a> {
     request: &'a Request<'a>,
     is_tail: bool,
     prefix: Option<&'a Shared>,
-    /// From the outside in.
+    /// Ordered from the text's edge inwards, so a tail's cells are in reverse.
     cells: Vec<Cell>,
     /// The cells hold all that there is to show.
     is_whole: bool,
@@ -41,7 +41,7 @@ pub struct Part {
     pub text: String,
     /// The byte of the original at which it ends, or for a tail starts.
     pub cut: usize,
-    /// Noise was left out of it.
+    /// Colour codes, line prefixes, progress updates or repeated lines were left out of it.
     pub tidied: bool,
 }
 
@@ -123,7 +123,8 @@ impl<'a> Edge<'a> {
         Self { is_whole: true, ..edge }
     }
 
-    /// Adds at least `wanted` characters from the line's outer end. True if that was all of it.
+    /// Adds up to `wanted` characters from the line's start, or for a tail a generous stretch from its end. Returns
+    /// true if the whole line was added.
     fn push_line(&mut self, mut line: Range<usize>, tidy: bool, wanted: usize) -> bool {
         let text = self.request.text;
         if tidy {
@@ -166,7 +167,7 @@ impl<'a> Edge<'a> {
                 count -= 1;
             }
             let part = self.part(count);
-            // Quoting may have made it longer.
+            // Quoting summa's markers may have made the part longer than `room`.
             match chars::count(&part.text).saturating_sub(room) {
                 0 => return part,
                 excess => count = count.saturating_sub(excess.div_ceil(3)),

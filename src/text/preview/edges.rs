@@ -5,7 +5,8 @@ use super::middle::{Masked, Middle, Urgency};
 use super::{GAP_LINE, Request};
 use crate::text::chars;
 
-/// The most for head and tail together. The head has three quarters, unless the text is a failed run.
+/// The most characters for head and tail together. The head gets about three quarters, unless the text is a failed
+/// run.
 pub const MOST: usize = 4000;
 
 /// Head and tail, at whatever size the middle leaves them.
@@ -43,9 +44,9 @@ impl<'a> Edges<'a> {
             return (full.0, String::new(), full.1);
         }
         let cut = |room: usize| match urgency {
-            // Of every six characters given up, five are the head's.
+            // When the edges shrink, the head gives up five characters for each one that the tail gives up.
             Urgency::Usual => self.cut(room, self.most / 4 - (self.most - room) / 6),
-            // A failed run ends with its totals, and starts with setting up.
+            // The tail gets more, since a failed run ends with its totals and starts with mere setup.
             Urgency::Failed => self.cut(room, (least * 3 / 4 + room.saturating_sub(least) / 3).min(room)),
             Urgency::FailedBeforeCleanUp => self.cut(room, room / 2),
         };
@@ -69,7 +70,8 @@ impl<'a> Edges<'a> {
             return (self.head.take_lines(room.min(self.most * 3 / 4), room), nothing);
         }
         let head = self.head.take(room - tail_room, end);
-        // Edges that met would have no gap marker between them, and could spell a marker together.
+        // Leave at least one byte between head and tail. If they met, no gap marker would part them, and together
+        // they could spell one of summa's markers.
         let tail = self.tail.take(tail_room, head.cut + 1);
         (head, tail)
     }

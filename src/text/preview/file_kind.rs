@@ -5,7 +5,7 @@ const CODE: &str = "rs py pyi js jsx mjs cjs ts tsx mts cts go java kt kts scala
     sv vhd cu sol sh bash zsh fish ps1 bat sql html htm css scss sass less vue svelte astro erb proto graphql gql tf \
     hcl nix cmake mk bzl toml yaml yml ini cfg f90 asm s elm pyx pxd gd vim d cr rkt nu psm1 cmd prisma thrift \
     tfvars bazel csproj am ac glsl wgsl hlsl jinja j2 hbs ejs twig xaml razor cshtml";
-/// These may have any ending that is not a log's, as `Dockerfile.dev` has.
+/// Names of code files, which may have an ending added, as in `Dockerfile.dev`. A known ending takes precedence.
 const CODE_NAMES: &str = "makefile gnumakefile dockerfile containerfile justfile rakefile gemfile jenkinsfile \
     vagrantfile cmakelists";
 const DOCUMENT_NAMES: &str = "readme changelog contributing";

@@ -9,11 +9,11 @@ use crate::text::chars;
 
 /// A map is drawn from this much of the text, which is already far more than it can name.
 const MOST_BYTES: usize = 2 << 20;
-/// Fewer finds than this in a text of unknown kind are chance.
+/// In a text of unknown kind, fewer landmarks than this may be accidental matches, and make no map.
 const LEAST_BY_CHANCE: usize = 4;
 
 pub struct Map {
-    /// The text is of this kind even if it also has failures.
+    /// The text's kind is certain, so the map is shown even if the text also reports failures.
     pub is_certain: bool,
     content: Content,
 }
@@ -92,7 +92,7 @@ impl Map {
             |landmark: &&Landmark| landmark.bytes.start < hidden.end && hidden.start < landmark.bytes.end;
         let mut ranked: Vec<_> = landmarks.iter().filter(is_hidden).enumerate().collect();
         let total = ranked.len();
-        // Reversing an index's bits spreads those that stay evenly over the text.
+        // Sorting by the index's reversed bits spreads the landmarks that fit evenly over the text.
         ranked.sort_by_key(|(index, landmark)| (landmark.depth, index.reverse_bits()));
         let mut left = room.checked_sub(title.len() + ": , and 100,000 more".len())?;
         ranked.retain(|(_, landmark)| {

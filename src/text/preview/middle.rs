@@ -59,7 +59,7 @@ fn kept_newlines(request: &Request<'_>, secret: &Secret) -> usize {
 pub enum Urgency {
     Usual,
     Failed,
-    /// The log's end says as little as its start.
+    /// The run failed and the log ends with clean-up, so the tail is as uninformative as the head.
     FailedBeforeCleanUp,
 }
 
@@ -70,7 +70,7 @@ pub struct Middle<'a> {
     pub prefix: Option<Shared>,
     /// The text, if it is a log whose end cannot be shown as a tail.
     tailless_log: Option<&'a str>,
-    /// The host numbers lines, so excerpts share one rather than each getting a false number.
+    /// The host numbers the preview's lines, so excerpts are joined on one line rather than given false numbers.
     on_one_line: bool,
 }
 

@@ -34,9 +34,9 @@ pub use file_kind::FileKind;
 pub use noise::without_colours;
 pub use note::{Noted, is_preview, notes};
 
-/// The most that a preview takes, note included.
+/// The most characters in a preview, note included.
 pub const BUDGET: usize = 4300;
-/// The same where the host would itself have cut the output.
+/// The budget where the host would itself have cut the output to less than [`BUDGET`].
 pub const TIGHT_BUDGET: usize = 2300;
 const LEAST_EDGES: usize = 40;
 const FOR_HINTS: usize = 50;
@@ -54,7 +54,7 @@ pub fn budget(host_chars: usize, max_chars: usize) -> usize {
 pub struct Request<'a> {
     /// The original, unmasked.
     pub text: &'a str,
-    /// No cut falls inside one, and offsets in the note count in the masked text, which is what is stored.
+    /// The secrets in `text`. No cut falls inside one. Offsets in the note count in the masked text, which is stored.
     pub secrets: &'a [Secret],
     /// The most characters for the whole preview. May be any size from a few hundred up.
     pub budget: usize,
@@ -82,7 +82,8 @@ pub enum Extent {
 /// How the preview's reader gets at the stored text.
 #[derive(Clone, Copy)]
 pub enum Lookup {
-    /// The host's names for summa's `search` and `read` tools. Its shell may need approval, or be sandboxed.
+    /// The host's names for summa's `search` and `read` tools. An agent is pointed to these rather than to commands,
+    /// since its shell may need approval or be sandboxed.
     Tools((&'static str, &'static str)),
     /// The command line, outside any host.
     Commands,
@@ -189,7 +190,7 @@ impl Preview {
 
     fn within(request: &Request<'_>, masked: &middle::Masked<'_>, middle: &Middle<'_>) -> Option<Self> {
         let (budget, room) = Self::room(request, masked)?;
-        // Only full-size edges come before the note's optional words.
+        // Reserve room for the note's optional hints. Head and tail use that room only if they then reach full size.
         let beside_note = room - (room / 32).min(FOR_HINTS);
         let edges = Edges::new(request, middle, if room >= edges::MOST { edges::MOST } else { beside_note });
         let (head, excerpts, tail) = edges.around_middle(masked, beside_note);

@@ -67,7 +67,7 @@ pub fn without_colours(line: &str) -> Cow<'_, str> {
     if copied == 0 { line.into() } else { (plain + &line[copied..]).into() }
 }
 
-/// Without the number that `cat -n` or a host has put before it.
+/// The line without the line number that `cat -n` or a host has put before it.
 pub fn unnumbered(line: &str) -> &str {
     let digits = line.trim_start_matches(' ');
     let rest = digits.trim_start_matches(|part: char| part.is_ascii_digit());
@@ -75,7 +75,7 @@ pub fn unnumbered(line: &str) -> &str {
     text.filter(|_| rest.len() < digits.len()).unwrap_or(line)
 }
 
-/// The end of a line from its last carriage return that something was written after.
+/// The text after the line's last carriage return that has visible text after it: what a terminal wrote last.
 pub fn last_written(line: &str) -> &str {
     memchr::memrchr_iter(b'\r', line.as_bytes())
         .take(8)

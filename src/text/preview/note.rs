@@ -70,7 +70,7 @@ impl Note {
         Self { tidied: tidied && omitted.is_some(), offset, ..Self::describing(request, masked, omitted) }
     }
 
-    /// The length of what no note goes without, whatever is omitted and whatever the document's number.
+    /// The most characters that the note's required part can take, whatever is omitted and whatever the `doc_id`.
     pub fn most_needed(request: &Request<'_>, masked: &Masked<'_>) -> usize {
         let most = Omitted { lines: (masked.lines, masked.lines * 10), chars: masked.chars };
         let length =
@@ -104,7 +104,7 @@ impl Note {
         }
     }
 
-    /// What is merely helpful is added while it fits in `room`.
+    /// Writes the note. The optional hints are added only if the note then fits in `room` characters.
     pub fn render(&self, doc_id: DocId, room: usize) -> String {
         let mut note =
             format!("{SHORTENED} {} {} {}", self.missing, self.stored, where_stored(doc_id, self.lookup));

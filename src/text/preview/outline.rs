@@ -12,7 +12,7 @@ const LONGEST_LINE: usize = 400;
 pub struct Landmark {
     pub bytes: Range<usize>,
     pub text: String,
-    /// When room is short, the lowest stay.
+    /// When room is short, the landmarks with the lowest depth are kept.
     pub depth: usize,
 }
 
@@ -68,8 +68,8 @@ pub fn definitions<'a>(lines: impl Iterator<Item = Line<'a>>) -> Vec<Landmark> {
     landmarks
 }
 
-/// Outside a known document, a single `#` may as well be a comment, and only an underline that is as long as
-/// its title is more than a ruler.
+/// Finds Markdown and underlined headings. Unless `is_document`, a single `#` is ignored as a likely comment, and an
+/// underline must be about as long as its title, or it is taken for a ruler.
 pub fn headings<'a>(lines: impl Iterator<Item = Line<'a>>, is_document: bool) -> Vec<Landmark> {
     let mut landmarks = Vec::new();
     let mut in_code = false;
@@ -163,7 +163,7 @@ pub fn diff_files<'a>(lines: impl Iterator<Item = Line<'a>>) -> Vec<Landmark> {
     files.into_iter().map(landmark).collect()
 }
 
-/// Outside a known search, nearly every line must be a `path:line:` match.
+/// Counts the matches in each file. Unless `is_search`, it gives up if many lines are not `path:line:` matches.
 pub fn matches_per_file<'a>(lines: impl Iterator<Item = Line<'a>>, is_search: bool) -> Vec<Landmark> {
     let mut files: HashMap<String, (Range<usize>, usize)> = HashMap::new();
     let mut others = 0;

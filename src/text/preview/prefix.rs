@@ -16,7 +16,7 @@ pub struct Parts<'a> {
     /// Where the name starts, or else the body.
     name_start: usize,
     pub body: &'a str,
-    /// The prefix is more than a plain date, which could also be a table's first column.
+    /// The prefix is surely not data. A plain date or number could also be a table's first column.
     is_certain: bool,
 }
 
@@ -149,12 +149,12 @@ pub fn is_nearly_all(count: usize, sample: &[String]) -> bool {
 pub struct Shared {
     /// The name that nearly all lines have. Any other name says who is speaking, and stays.
     name: Option<String>,
-    /// The same for a prefix of a learned form.
+    /// The text of a [`Learned`] prefix, if nearly all lines have the same one.
     learned: Option<String>,
 }
 
 impl Shared {
-    /// Unless the text `is_log` for certain, a plain date or an unknown prefix may be data.
+    /// Finds the shared prefix. A plain date or a [`Learned`] prefix may be data, so those count only if `is_log`.
     pub fn of(sample: &[String], is_log: bool, is_name: fn(&str) -> bool) -> Option<Self> {
         let parts: Vec<_> = sample.iter().map(|line| split(line)).collect();
         let prefixed = parts

@@ -55,7 +55,7 @@ impl Frame {
         Some(Self { subject, percent: percent.map(|(_, percent)| percent) })
     }
 
-    /// Progress goes forward, and ends at 100%.
+    /// Whether this frame updates `earlier`: same subject, no lower percentage, and `earlier` was below 100%.
     pub fn replaces(&self, earlier: &Self) -> bool {
         self.subject == earlier.subject && earlier.percent <= self.percent && earlier.percent < Some(100.0)
     }

@@ -122,7 +122,7 @@ fn a_prefix_that_all_lines_share_takes_no_room() {
             "{preview}"
         );
     }
-    // Only in a failed run is a prefix of an unknown form surely no data.
+    // A prefix of an unknown form may be data, so it is removed only from a failed run's output.
     for prefix in ["apps/web test: ", "Apr 22 16:09:37 build npm[44]: ", "1709316857.853 "] {
         let text = lines(900, |n| format!("{prefix}step {n} done"));
         assert!(preview(&text, FAILED).starts_with("step 1 done\nstep 2 done\n"), "{prefix}");

@@ -15,7 +15,7 @@ pub fn is_container(text: &[u8]) -> bool {
 
 /// One string of a JSON text.
 pub struct JsonString<'a> {
-    /// Where its inside stands in the JSON.
+    /// The byte range of the string's content in the JSON, without the quotes.
     pub place: Range<usize>,
     raw: &'a [u8],
     has_escapes: bool,
@@ -25,7 +25,7 @@ pub struct JsonString<'a> {
     pub between: &'a [u8],
 }
 
-/// Of broken JSON, whatever strings it has are read.
+/// The strings of a JSON text, in order. The JSON need not be valid.
 pub fn strings(json: &[u8]) -> impl Iterator<Item = JsonString<'_>> {
     let mut previous = 0..0;
     std::iter::from_fn(move || {

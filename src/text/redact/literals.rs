@@ -26,7 +26,8 @@ impl<const N: usize> Literals<N> {
         Self { literals, tables }
     }
 
-    /// Where the first find at or after `from` starts, and which literal it is: of several, the first listed.
+    /// The offset of the first match at or after `from`, and the literal's index. If several match, the first listed
+    /// wins.
     pub fn find(&self, text: &[u8], from: usize) -> Option<(usize, usize)> {
         let [first, second, third] = &self.tables;
         let mut rest = text.get(from..)?;

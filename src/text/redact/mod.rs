@@ -1,7 +1,7 @@
 //! Masks secrets before anything is stored.
 //!
-//! A pass finds the literals that every secret has in or before it, and a few byte checks judge each find.
-//! No built-in rule is a regular expression: compiling them would take longer than a whole hook may.
+//! A scan finds fixed strings (literals) that occur in or before secrets, and a few byte checks judge each match. No
+//! built-in rule is a regular expression: compiling them would take longer than a whole hook may.
 
 mod format_1;
 mod json;
@@ -21,7 +21,7 @@ use self::search::Search;
 use self::secret::mask_bytes;
 pub use self::secret::{Secret, mask};
 
-/// Free to build, unless the user has patterns. Send and Sync.
+/// Finds and masks secrets. Building one costs nothing unless the user has patterns to compile. Send and Sync.
 #[derive(Clone)]
 pub struct Redactor {
     /// `None` masks nothing.
@@ -52,7 +52,7 @@ impl Redactor {
         Ok(Self { patterns: Some(compiled?) })
     }
 
-    /// In order, without overlaps.
+    /// The secrets in the text, in order and without overlaps.
     pub fn secrets(&self, text: &str) -> Vec<Secret> {
         if self.patterns.is_none() { Vec::new() } else { self.search().in_text(text.as_bytes()).current }
     }
@@ -61,8 +61,8 @@ impl Redactor {
         mask(text, &self.secrets(text))
     }
 
-    /// A transcript row: matches decoded strings, leaves JSON valid and every other byte as it was.
-    /// Broken JSON and invalid UTF-8 are masked too.
+    /// Masks a transcript row. The rules see its decoded strings, valid JSON stays valid, and other bytes are
+    /// unchanged. Broken JSON and invalid UTF-8 are masked too.
     pub fn row<'a>(&self, row: &'a [u8]) -> Cow<'a, [u8]> {
         if self.patterns.is_none() { row.into() } else { mask_bytes(row, &self.search().in_row(row).current) }
     }

@@ -12,7 +12,7 @@ const MOST_LAYERS: usize = 4;
 const MOST_LISTED: usize = 8192;
 
 pub struct Search<'a> {
-    /// The user's patterns. With `None`, only format 1's rules run, and nothing is found for today's.
+    /// The user's patterns. With `None`, only format 1's rules run, and [`Found::current`] stays empty.
     pub patterns: Option<&'a [Regex]>,
 }
 
@@ -20,7 +20,8 @@ pub struct Search<'a> {
 #[derive(Default)]
 pub struct Found {
     pub format_1: Vec<Secret>,
-    /// Format 1's, less those that are harmless, with those of the later rules and the user's patterns.
+    /// The secrets to mask in what is stored: format 1's, except the harmless ones, plus those that the later rules
+    /// and the user's patterns find.
     pub current: Vec<Secret>,
 }
 
@@ -124,7 +125,7 @@ fn add_list_secrets(list: &[JsonString], secrets: &mut Vec<Secret>) {
                 bytes: bytes.start - part.start..bytes.end - part.start,
                 mask,
             });
-        // JSON inside the string has had its own search, which keeps it valid.
+        // A string that holds JSON is skipped. It was searched separately, in a way that keeps that JSON valid.
         let inside: Vec<_> = inside.collect();
         if !inside.is_empty() && !json::is_container(&joined[part]) {
             secrets.extend(string.placed(inside));

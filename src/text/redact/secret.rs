@@ -47,7 +47,7 @@ pub fn mask_bytes<'a>(row: &'a [u8], secrets: &[Secret]) -> Cow<'a, [u8]> {
     masked.into()
 }
 
-/// Puts secrets in order. Of those that overlap, the first lends its mask to all.
+/// Sorts secrets, and joins those that overlap into one, which keeps the first one's mask.
 pub fn merged(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.sort_by_key(|secret| (secret.bytes.start, secret.mask == BY_NAME));
     secrets.dedup_by(|next, kept| {

@@ -194,7 +194,7 @@ fn assert_linear(piece: &str) {
         (0..times).for_each(|_| drop(Redactor::builtin().row(text.as_bytes())));
         start.elapsed()
     };
-    // A busy machine may disturb a try, but not every one.
+    // A busy machine can slow any one attempt, so one success in five is enough.
     let is_linear = |_| time(&short.repeat(8), 1) < time(&short, 8) * 3 + Duration::from_millis(2);
     assert!((0..5).any(is_linear), "{piece:?}");
 }

@@ -42,7 +42,7 @@ pub fn purpose(command: &str) -> Purpose {
     }
 }
 
-/// One for each pipeline that prints something.
+/// The purpose of each pipeline that prints something.
 fn purposes(line: &str, depth: usize) -> Vec<Purpose> {
     let mut parts = Vec::new();
     for pipeline in pipelines(line) {

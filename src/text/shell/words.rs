@@ -45,7 +45,7 @@ struct Parser {
     command: Command,
     word: Option<String>,
     role: Role,
-    /// The last line of each here-document still to come, with its command's pipeline and place in that.
+    /// For each here-document not yet read: its delimiter, its pipeline's index, and its command's index in that.
     here_documents: Vec<(String, usize, usize)>,
 }
 

@@ -1,4 +1,4 @@
-//! Which conversation of the archive takes a bundle's.
+//! Chooses the local conversation into which each conversation of a bundle is merged.
 //!
 //! One whose rows agree with the bundle's wherever both have a row is extended. Otherwise the two have parted ways,
 //! and the bundle's becomes a fork, so that both keep their record numbers.
@@ -17,7 +17,7 @@ use crate::projections::identity::Identifier;
 pub struct Destinations {
     /// The archive's conversations, by the id that their session would have.
     by_session: HashMap<ConversationId, Vec<ConversationId>>,
-    /// Where the bundle's conversations have gone so far.
+    /// The local id of each of the bundle's conversations that has been merged so far.
     moved: HashMap<ConversationId, ConversationId>,
     taken: HashSet<ConversationId>,
 }
@@ -28,16 +28,17 @@ pub struct Destination {
     pub opening: Option<(Time, Opened)>,
     /// The rows that the bundle has and that were erased here, or were private.
     pub withheld: BTreeSet<RecordNo>,
-    /// The ids of the calls in the private ones, whose outputs stay out too.
+    /// The ids of the calls in withheld private rows. Those calls' outputs are not stored either.
     pub private_calls: HashSet<Key>,
     pub has_grown: bool,
     pub session: String,
     /// For the rows of a bundle of format 1, which have no keys.
     pub identifier: Identifier,
-    /// For each call id, which use of it the rows have reached.
+    /// For each call id, the `reuse` count in the latest row that had it. Hosts may use an id more than once.
     pub reuses: HashMap<Key, u32>,
     states: HashMap<RecordNo, RowState>,
-    /// Also those of the conversations that it has parted from.
+    /// The number and source key of each erased row, in this conversation and in the other candidates that were
+    /// tried.
     erased: HashSet<(RecordNo, Key)>,
     _session: Session,
 }
@@ -135,7 +136,8 @@ impl Destination {
         self.erased.contains(&(place.record, place.source_key))
     }
 
-    /// Takes the place if it is empty, or holds a row in one of the `yielding` states.
+    /// Reserves the row's record number, and returns true, if it is unused or its row is in one of the `yielding`
+    /// states.
     pub fn claim(&mut self, place: &RowPlace, yielding: &[RowState]) -> bool {
         let is_free = self.states.get(&place.record).is_none_or(|state| yielding.contains(state));
         if is_free {

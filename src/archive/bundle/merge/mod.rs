@@ -83,7 +83,7 @@ impl Archive {
         if erasures.is_empty() || request.include_forgotten {
             return Ok(());
         }
-        // Erasures that take nothing here only keep things out later, which needs nobody's consent.
+        // Erasures that match no local record only block later arrivals, so they are applied without asking the user.
         let target = Target::Carried(erasures.clone());
         let plan = self.plan_forget(&target)?;
         if plan.forgotten == 0 {
@@ -208,7 +208,7 @@ impl Merger<'_> {
             Meta::Fact(Fact::Project(
                 ProjectLink::Repository { project, .. } | ProjectLink::Moved { to: project, .. },
             )) => !self.archive.settings.excludes(&*project) && !take_one(&mut self.held, keys),
-            // A host makes up its title from the prompts.
+            // A host derives its title from the prompts, so the title may reveal a withheld row.
             Meta::Fact(Fact::Renamed { by_host: true, .. })
                 if self.destination.as_ref().is_some_and(|destination| !destination.withheld.is_empty()) =>
             {
@@ -226,7 +226,7 @@ impl Merger<'_> {
         Ok(!self.request.include_forgotten && self.gate.blocklist.contains_any(keys)?)
     }
 
-    /// A summary must not tell of a row that was withheld, or compete with one that is written here.
+    /// Whether the summary may be stored: it must not cover a withheld row, or overlap a local summary of its level.
     fn has_room_for(&self, summary: &Summary) -> Result<bool> {
         let span = summary.from..=summary.to;
         let written = self.snapshot.catalog.summaries(summary.conversation)?;
@@ -292,13 +292,15 @@ impl Merger<'_> {
         self.push(time, meta, payload)
     }
 
-    /// No forgetting can overtake a merge, so the gate need not check a record again.
+    /// Passes no keys for the gate to check again: the merge holds the maintenance lock, so nothing can be forgotten
+    /// meanwhile.
     fn push(&mut self, time: Time, meta: &Meta, payload: &[u8]) -> Result<()> {
         self.gate.push(time, meta, payload, Vec::new())
     }
 }
 
-/// Whether the archive has a record with either key. Each answers for one in the bundle, since equal ones can be real.
+/// Whether the archive has a record with either key. A match uses up one count, so each local record cancels only one
+/// record of the bundle: equal records can both be genuine.
 fn take_one(counts: &mut HashMap<Key, u32>, keys: [Option<Key>; 2]) -> bool {
     keys.iter()
         .flatten()

@@ -1,4 +1,4 @@
-//! Finds the hidden rows that quote a record which goes: titles, queued prompts, progress reports, replayed history.
+//! Finds the hidden rows that quote a doomed record: titles, queued prompts, progress reports, replayed history.
 //!
 //! Nothing ties these to their source but their text, and nobody could see them in order to choose them.
 
@@ -15,13 +15,14 @@ use crate::model::{DocId, Fact, Kind, Meta, Note, Part, Record, SessionEvent};
 use crate::projections::catalog::RowState;
 use crate::text::chars;
 
-/// A quotation may be cut short, or have its lines joined.
+/// Only this many characters of one line are searched for, since a quotation may be cut short or have its lines
+/// joined.
 const OPENING_CHARS: usize = 60;
 /// A shorter text counts only as a whole JSON string, or it would be found everywhere.
 const DISTINCT_BYTES: usize = 12;
 
 pub fn find(log: &Reader, traces: &[Trace], doomed: &HashSet<DocId>) -> Result<Vec<DocId>> {
-    // For each conversation, its records that go and the hidden ones that stay.
+    // For each conversation, its doomed records and its hidden records that are not yet doomed.
     let mut conversations: BTreeMap<_, (Vec<DocId>, Vec<DocId>)> = BTreeMap::new();
     for trace in traces {
         let Some(id) = trace.conversation else { continue };
@@ -81,7 +82,7 @@ pub fn find(log: &Reader, traces: &[Trace], doomed: &HashSet<DocId>) -> Result<V
         let openings = AhoCorasick::new(openings)?;
         for record in records(log, hidden) {
             let record = record?;
-            // A host makes up its title from the prompts.
+            // A host derives its title from the prompts, so erasing a prompt erases the title too.
             let is_title = || {
                 matches!(record.meta, Meta::Fact(Fact::Renamed { by_host: true, .. }))
                     || parsed_message(&record).notes.iter().any(|note| matches!(note, Note::Title(_)))

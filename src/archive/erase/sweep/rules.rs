@@ -1,7 +1,7 @@
-//! What must go with the records that are doomed so far.
+//! The rules that add dependent records to those already doomed (marked for erasure).
 //!
-//! Only a chosen record takes the rest of its tool calls along. Otherwise one row with parallel calls would
-//! spread a forgetting to outputs that have nothing to do with it.
+//! Only a chosen record causes the other records of its tool calls to be erased. Otherwise one row with parallel
+//! calls would spread a forgetting to unrelated outputs.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -99,7 +99,7 @@ impl Sweep {
         opening_rows.into_iter().filter(|(id, _)| forks.contains(id)).map(|(_, number)| number).collect()
     }
 
-    /// Summaries over a row that goes or above a summary that goes, and the events of such rows.
+    /// Dooms the summaries that cover a doomed row or build on a doomed summary, and the events of doomed rows.
     fn add_summaries(&mut self) {
         // Each place that loses something, with the lowest level of summary that may be built on it.
         let mut lost: BTreeSet<(ConversationId, RecordNo, u8)> = BTreeSet::new();
@@ -124,8 +124,8 @@ impl Sweep {
         }
     }
 
-    /// With `archive` off, an event stands for a row that a later import would store. So that row's stub goes with
-    /// the event, and so does the one before it, which most often is its call.
+    /// With `archive` off, an event stands for a row that a later import would store. So that row's stub is erased
+    /// with the event, and so is the stub before it, which is usually its call.
     pub(super) fn add_skipped_rows(&mut self) {
         let mut places = HashSet::new();
         for trace in self.traces.iter().filter(|trace| self.doomed.contains(&trace.number)) {

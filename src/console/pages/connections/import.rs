@@ -20,7 +20,7 @@ const FAILED_FILES_SHOWN: usize = 10;
 const FORGOTTEN: &str = "forgotten";
 const BRING_BACK: &str = "Also bring back what was forgotten";
 
-/// It shows the request's path again, so that one that was refused or failed can be corrected.
+/// The form for importing a path. It keeps the typed path, so that one that failed can be corrected.
 pub fn card(request: &Request, refusal: Option<&str>) -> Markup {
     let described = refusal.map(|_| "path-refusal".to_owned());
     let path = request.text("path").filter(|typed| !edits::is_bare_key(typed));
@@ -48,7 +48,7 @@ pub fn host_button(host: &str) -> Markup {
     parts::change_form("import", "", html! { (parts::hidden("host", host)) button { "Import history" } })
 }
 
-/// What the form asks for. An error is about its path.
+/// The import that the form asks for. Any error concerns the path field.
 pub fn asked(request: &Request) -> Result<ImportRequest> {
     let host = request.text("host").map(str::to_owned);
     let paths = if host.is_some() { Vec::new() } else { vec![existing(request.required("path")?)?] };
@@ -60,7 +60,7 @@ pub fn asked(request: &Request) -> Result<ImportRequest> {
     })
 }
 
-/// File managers put a copied path in quotes.
+/// Checks that the typed path exists. Quotes are stripped, since file managers add them to a copied path.
 fn existing(typed: &str) -> Result<PathBuf> {
     let path = project::expand_home(Path::new(typed.trim().trim_matches(['"', '\''])));
     ensure!(path.is_absolute(), "give the whole path, or one that starts with ~");
@@ -73,7 +73,8 @@ pub fn start(request: &Request, import: ImportRequest) -> Result<Response> {
     request.start("Importing", request.link_keeping("connections", &["path"]), move |archive| {
         let mut imported = archive.import(&import)?;
         let mut notes = failures(&imported);
-        // The headline would name the command's flags for these two, so the notes word them for the page.
+        // These two counts are taken out of the headline, which would name command-line flags for them. The notes
+        // report them instead.
         let (forgotten, not_erased) = (take(&mut imported.forgotten), take(&mut imported.not_erased));
         notes.extend((forgotten > 0).then(|| {
             let amount = counted(forgotten, "conversation");

@@ -54,7 +54,8 @@ pub fn import(request: &Request) -> Result<Response> {
 fn page(request: &Request, unsaved: &Unsaved, refused_path: Option<&str>) -> Result<Page> {
     let mut report = doctor::examine(request.folder());
     report.hosts.sort_by_key(|host| (!host.connected, !host.installed));
-    // The report names a settings file that cannot be read, and hosts must stay removable meanwhile.
+    // The page must load even if the settings cannot be read, so that hosts can still be disconnected. The report
+    // already shows that error.
     let file = SettingsFile::read(request.folder()).ok();
     let mending = file.as_ref().and_then(|file| match file.settings() {
         Ok(settings) => settings.disable.then_some("settings#disable"),

@@ -37,7 +37,7 @@ fn chart(code: &str, sizes: &[RequestSize]) -> Markup {
     let (largest, largest_without) = (most(|size| size.tokens), most(|size| size.tokens_without_summa));
     let top = charts::ceiling(largest.max(largest_without));
     let differs = sizes.iter().any(|size| size.tokens != size.tokens_without_summa);
-    // For each time that old context was replaced: the request after it, its class and name, and its record.
+    // For each fold or compaction: the index of the next request, a CSS class, a label, and its record number.
     let replacements: Vec<_> = (0..sizes.len())
         .filter_map(|index| {
             let fold = sizes[index].fold.map(|record| (index, "kept", "Fold", record));

@@ -13,17 +13,17 @@ use crate::text::chars::{counted, grouped, one_line};
 /// More blocks side by side would be too narrow to pick.
 const MOST_BLOCKS: usize = 96;
 const MOST_BARS: usize = 180;
-/// A bar takes a speaker's colour if one in so many of its records is theirs.
+/// A bar takes a speaker's colour if at least one in this many of its records is theirs.
 const SPEAKER_ONE_IN: usize = 8;
 const AXIS_MARKS: usize = 4;
-/// In percent. A narrower block has no room for its summary's opening, so that is not read.
+/// In percent of the chart's width. A narrower block has no room for text, so its summary is not loaded.
 const LEAST_WIDTH_FOR_WORDS: f64 = 10.0;
 const OPENING_CHARS: usize = 200;
 const BAR_HEIGHT: f64 = 28.0;
 
 struct Chart<'a> {
     focus: &'a Focus<'a>,
-    /// Those in view; never empty.
+    /// The leaves in view; never empty.
     leaves: &'a [Node],
     first: RecordNo,
     last: RecordNo,
@@ -79,7 +79,8 @@ pub fn chart(focus: &Focus) -> Markup {
     }
 }
 
-/// All of them if they fit; else those of the opened node, or of the highest one above it whose leaves fit.
+/// The leaves to draw: all of them if they fit or no node is opened. Otherwise those under the highest node on the
+/// path to the opened one whose leaves fit, or failing that under the opened node.
 fn leaves_in_view<'a>(focus: &Focus, all: &'a [Node]) -> &'a [Node] {
     let Some(opened) = focus.node.filter(|_| all.len() > MOST_BLOCKS) else { return all };
     let mut below = focus.path().into_iter().map(|node| within(all, node.from, node.to));
@@ -124,7 +125,7 @@ impl Chart<'_> {
         let state = if is_written { "written summary" } else { "digest" };
         html! {
             foreignObject x=(percent(left)) width=(percent(width)) height="100%" {
-                // The keyboard reaches every node through the list of summaries.
+                // Blocks are left out of the tab order, since the list of summaries links to every node.
                 a.block.written[is_written].opened[is_opened].aside[node.to < from || node.from > to]
                     href=(self.focus.link(Some(node))) tabindex="-1" title={ "Records " (name) ": " (state) } {
                     span {
@@ -135,7 +136,7 @@ impl Chart<'_> {
         }
     }
 
-    /// A bar for each record, or for each run of them, as tall as it is long.
+    /// A bar for each record, or for each run of records. A longer text gives a taller bar.
     fn records(&self) -> Markup {
         let (from, to) = self.focus.span();
         let groups = self.leaves.chunks(self.leaves.len().div_ceil(MOST_BARS));

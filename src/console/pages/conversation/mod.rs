@@ -23,7 +23,7 @@ use crate::console::request::Request;
 use crate::model::RecordNo;
 use crate::text::chars::{counted, grouped, one_line};
 
-/// More relatives of one kind are folded away.
+/// With more related conversations of one kind than this, their list is collapsed.
 const RELATIVES_SHOWN: usize = 3;
 
 /// What the reader has opened.
@@ -81,7 +81,7 @@ pub fn show(request: &Request) -> Result<Response> {
     let hit = finder.zip(request.number("offset")?.or(Some(0)));
     let focus = Focus { layers: &layers, node, record, hit };
     let from = request.number("from")?;
-    // Someone who has opened a block, a record or a later page wants that in view.
+    // The overview cards are left out once a block, a record or a later page is opened, so that it is in view.
     let is_overview = node.is_none() && record.is_none() && from.is_none();
     let body = html! {
         (parts::back("./", "Conversations"))

@@ -11,18 +11,18 @@ use crate::model::{DocId, Message, Part};
 use crate::text::preview::without_colours;
 use crate::text::{chars, passages, quote};
 
-/// The rest of a longer part is on the record's own page.
+/// A part is cut after this many characters. The whole text is on the record's own page.
 const PROSE_CHARS: usize = 20_000;
 const TOOL_CHARS: usize = 6_000;
 const LINE_CHARS: usize = 140;
-/// A search counts an empty line between two parts of a record.
+/// Search offsets count two line feeds between the parts of a record.
 const PART_GAP_CHARS: usize = 2;
 
 /// One part of a record, with all that its display needs.
 struct Piece<'a> {
     part: &'a Part,
     row: DocId,
-    /// Its full text, if the agent got a preview.
+    /// The stored full output, if the agent got only a preview.
     output: Option<DocId>,
     found: Vec<Found>,
     /// The match that the page opens at, as its place in `found`.
@@ -50,7 +50,7 @@ pub fn article(focus: &Focus, record: &ShownRecord) -> Markup {
 
 fn pieces<'a>(focus: &Focus, record: &ShownRecord, message: &'a Message) -> Vec<Piece<'a>> {
     let hit = focus.hit.as_ref().filter(|_| focus.record == Some(record.number));
-    // How far ahead the chosen match lies, until it has been met.
+    // The characters from the current part's start to the search hit. `None` once the match is found.
     let mut ahead = hit.map(|(_, offset)| *offset);
     let piece = |(index, part): (u32, &'a Part)| {
         let text = part.text();
@@ -95,7 +95,8 @@ impl Piece<'_> {
         matches!(self.part, Part::User(_) | Part::Assistant(_) | Part::Thinking(_) | Part::Summary(_))
     }
 
-    /// Only an agent writes Markdown. A part with matches stands as it was searched, so that none is hidden.
+    /// Only the agent's prose is rendered as Markdown. A part with search matches is shown verbatim, since rendering
+    /// could hide a match.
     fn body(&self, layers: &Layers) -> Markup {
         let (whole, most) = (self.part.text(), if self.is_prose() { PROSE_CHARS } else { TOOL_CHARS });
         let chosen = self.chosen.map(|place| self.found[place].bytes.clone());

@@ -14,7 +14,7 @@ use crate::console::request::Request;
 use crate::model::{RecordNo, TaskStatus};
 use crate::text::chars::{grouped, one_line};
 
-/// The state takes time by the conversation's length, so that of a longer one comes by a request of its own.
+/// Computing the state is slow for a long conversation, so above this many records it is fetched separately.
 const MOST_RECORDS_INLINE: RecordNo = 2000;
 const ITEMS_SHOWN: usize = 3;
 const ITEM_CHARS: usize = 200;
@@ -111,7 +111,8 @@ fn rows(Standing { state, codes }: &Standing) -> Vec<(&'static str, Vec<Markup>)
     });
     let files = state.files.iter().map(|file| {
         html! {
-            // Its record is then one of the subagent's, whose code the state does not give.
+            // A subagent's change gets no link: its record is in the subagent's conversation, whose code is not known
+            // here.
             @if file.by_subagent { span.mono { (file.path) } " " span.tag { "by a subagent" } } @else { (cited(file.place, &file.path)) }
             @match file.change {
                 FileChange::Created => { " " span.tag { "created" } }

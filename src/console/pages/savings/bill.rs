@@ -24,7 +24,7 @@ const SAVED: Series<Bill> = Series {
     value: |bill| words::tenths_of_percent(bill.saved_share.unwrap_or(0.0)),
 };
 
-/// The bill takes a replay of the period, so that of more records comes by a request of its own.
+/// Computing the bill replays the whole period, so above this many records it is fetched separately.
 const MOST_RECORDS_INLINE: u64 = 1000;
 
 pub fn section(request: &Request, archive: &Archive, snapshot: &Snapshot) -> Result<Markup> {
@@ -127,7 +127,7 @@ fn by_conversation(request: &Request, bills: &Bills) -> Result<Markup> {
     })
 }
 
-/// It replays the period under each policy, so it comes by a request of its own.
+/// The estimate replays the period under each policy, which is slow, so the page fetches it separately.
 pub fn estimate(request: &Request) -> Result<Response> {
     let archive = request.archive()?;
     let estimator =

@@ -14,7 +14,7 @@ const CUSTOM: &str = "custom";
 impl Field {
     pub fn sent(&self, request: &Request) -> Option<Sent> {
         let value = match (self.control, request.sent(self.key)?) {
-            // An empty custom value is refused, where it would otherwise bring back the default.
+            // An empty value would reset the setting, so an empty custom field is sent as `custom`, which is refused.
             (Control::Presets(_), CUSTOM) => request.text(&self.custom_name()).unwrap_or(CUSTOM),
             (_, sent) => sent,
         };

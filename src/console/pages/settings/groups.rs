@@ -1,4 +1,4 @@
-//! The settings in the order and words of the page. What each one allows is `config`'s to say.
+//! The settings page's groups, labels and help texts. `config` decides which values are valid.
 
 pub struct Group {
     pub id: &'static str,
@@ -17,13 +17,13 @@ pub struct Field {
 #[derive(Clone, Copy)]
 pub enum Control {
     Switch,
-    /// With its unit.
+    /// A number field, with the unit to show beside it.
     Number(&'static str),
-    /// These numbers of tokens, or another.
+    /// A choice among these token counts, or a custom one.
     Presets(&'static [u32]),
     /// Values and their names.
     Choice(&'static [(&'static str, &'static str)]),
-    /// With an example.
+    /// A text field, with an example as its placeholder.
     Text(&'static str),
     /// A list, an entry to a line. With an example.
     Lines(&'static str),

@@ -128,7 +128,8 @@ pub fn save(request: &Request) -> Result<Response> {
     })
 }
 
-/// An endpoint may hang for minutes. The test stores nothing, so a Stop just leaves it behind.
+/// Tests the endpoint on another thread, since it may hang for minutes. The test stores nothing, so Stop can abandon
+/// that thread.
 fn test_until_stopped(archive: &Archive) -> Result<Result<()>> {
     let own = Archive::open_at(archive.folder.clone())?;
     let test = std::thread::spawn(move || own.test_endpoint().map(drop));

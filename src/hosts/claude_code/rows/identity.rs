@@ -38,8 +38,8 @@ const CONTROLS: [&str; 12] = [
     "/resume", "/theme",
 ];
 
-/// Tools that convert or anonymise transcripts reuse ids, which must not make different words a copy.
-/// Tool text is left out, because the host may trim it in a copy.
+/// The row's id plus a hash of its words. Tools that convert or anonymise transcripts reuse ids, so the id alone
+/// would make different words a copy. Tool text is left out, because the host may trim it in a copy.
 pub fn of(row: &Row) -> String {
     let named = |texts: Key| format!("{} {texts}", row.copy_of.as_str().unwrap_or(row.uuid));
     let mut texts = Texts::default();
@@ -81,7 +81,8 @@ fn reply_text(block: Block<'_>) -> Option<Cow<'_, str>> {
     let (text, name) = if block.is_thinking() {
         (block.thinking.unwrap_or_default().into(), None)
     } else if block.is_call() {
-        // The text matters only if it is blank, which that of a call with a name never is.
+        // A call is identified by its id, and its text only decides whether it is blank. A call with a name never is,
+        // so its input is not rendered.
         let name = block.name.unwrap_or_default();
         let input = if name.trim().is_empty() { block.input } else { Json::default() };
         let call = json::call("", name, input, Action::Other);
@@ -111,7 +112,8 @@ impl Texts {
         text.filter(|text| !text.is_empty()).inspect(|text| self.push(text));
     }
 
-    /// Where any block seems typed, only such blocks count, and neighbours count as one.
+    /// Adds the texts of content in the user's role. If any block seems typed by the person, only such blocks are
+    /// added, and adjacent ones are joined. Without `typed_counts`, typed blocks are left out too.
     fn push_speech(&mut self, content: Json, injected: bool, typed_counts: bool) {
         let (joined, starts) = (self.joined.len(), self.starts.len());
         let (mut has_typed, mut follows_typed) = (false, false);
@@ -157,7 +159,8 @@ pub fn is_from_host(row: &Row) -> bool {
     row.message.model == "<synthetic>" || row.is_api_error
 }
 
-/// Whatever a local command prints is the host's, tagged or not.
+/// Whether a `local_command` row holds the command that the person typed. Any other is the command's output, tagged
+/// or not.
 pub fn is_typed_command(row: &Row) -> bool {
     row.content.as_str().is_some_and(|content| content.starts_with("<command-"))
 }
@@ -180,7 +183,7 @@ pub fn by_opening(words: &str, injected: bool) -> Part {
     }
 }
 
-/// The same without copying the words.
+/// Like [`by_opening`], without copying the words.
 fn read_opening(words: &str, injected: bool) -> (Kind, Cow<'_, str>) {
     let start = words.trim_start();
     if start.starts_with(markers::TAKEOVER) && injected || start.starts_with(SUMMARY_OPENING) {

@@ -58,7 +58,7 @@ const LAST_CUT: &str = "cut";
 
 pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     let mut message = json::dated(row.timestamp, "timestamp");
-    // This comes before the parts, so that a huge text is never held for both at once.
+    // The identity is computed before the parts, so that a huge text is never in memory for both at once.
     message.identity = (!row.uuid.is_empty()).then(|| identity::of(row));
     match row.kind {
         "user" | "assistant" if row.message.content.is_null() => {
@@ -274,7 +274,8 @@ fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
         // Nobody types a request in a subagent, so its brief names it.
         message.notes.push(Note::Title(chars::one_line(brief, TITLE_CHARS)));
     }
-    // `HEAD` stands for no branch. While a subagent works in a worktree, the host may give its branch as the parent's.
+    // `HEAD` means that there is no branch. A `worktree-agent-` branch on a parent's row is ignored too, since the
+    // host may put a subagent's branch there.
     let is_subagents = row.branch.starts_with("worktree-agent-") && row.is_sidechain != Some(true);
     let branch = Some(row.branch).filter(|branch| !matches!(*branch, "" | "HEAD") && !is_subagents);
     if let Some(branch) = branch.filter(|branch| memory.get(BRANCH).is_none_or(|known| known != branch)) {

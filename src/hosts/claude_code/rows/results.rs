@@ -85,7 +85,8 @@ fn refuser(row: &Row, text: &str) -> Option<Refuser> {
     }
 }
 
-/// Any tool could print the wording, so it counts only where the host's details show no other tool.
+/// The plan that the user approved. Any tool could print the approval's wording, so it counts only if the row's
+/// details hold a plan or are absent.
 fn approved_plan(row: &Row, text: &str) -> Option<String> {
     let approval = text.strip_prefix("User has approved")?;
     let repeated = || Some(approval.split_once("\n## Approved Plan")?.1.split_once(":\n")?.1);

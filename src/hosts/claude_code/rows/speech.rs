@@ -73,7 +73,7 @@ fn part(words: &str, speaker: Speaker) -> Part {
 
 /// The text without the host's notices before and after it. `None` if nothing else is there.
 fn typed(words: &str, speaker: Speaker) -> Option<&str> {
-    /// Each one may cost a reading of the whole text.
+    /// The most notices that are skipped, since skipping one may scan the whole text.
     const MOST_NOTICES: usize = 64;
     let mut rest = words;
     for _ in 0..MOST_NOTICES {

@@ -63,7 +63,7 @@ pub(super) fn gather(
             evidence.push(Evidence::new(terms, term.weight, postings, scope));
         }
     }
-    // Most short words are one letter from another, so they are retried only as a last resort.
+    // Most short words are one letter from another word, so they are corrected only if no term was found at all.
     let shortest = if evidence.is_empty() { 4 } else { 6 };
     let mut corrections = Vec::new();
     for (typed, weight) in
@@ -140,7 +140,8 @@ fn one_edit_away(_: &Reader, typed: &str, analyser: &mut Analyser) -> Result<Gue
     Ok(words.into_iter().rev().map(|word| (analyser.stem(&word).to_owned(), word)).collect())
 }
 
-/// Only for long words, whose first three letters are taken to be right.
+/// Finds indexed terms within two edits of the word's stem. Only long words are tried, and their first three letters
+/// are assumed right.
 fn two_edits_away(reader: &Reader, typed: &str, analyser: &mut Analyser) -> Result<Guesses> {
     let stem = analyser.stem(typed);
     if stem.len() < 8 {

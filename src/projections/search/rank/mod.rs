@@ -18,7 +18,7 @@ use lookup::Evidence;
 
 const K1: f32 = 1.2;
 const B: f32 = 0.4;
-/// A passage gains nothing by being shorter than this.
+/// BM25 counts a passage as at least this many terms long, so that very short ones get no extra boost.
 const FEWEST_TERMS: f32 = 60.0;
 /// A fixed stand-in for BM25's average length, so that what else is stored never shifts a score.
 const TYPICAL_TERMS: f32 = 160.0;
@@ -88,7 +88,8 @@ impl Reader {
                 most,
             )
         };
-        // Looking up every match's kind is the dearest step, and most are too far behind for it to matter.
+        // Looking up each match's kind is the slowest step, so first skip matches that score too low for their kind
+        // to matter.
         let floor = if clues.dated.is_some() { 0.0 } else { nth_best(&scores, most.saturating_mul(4)) / 1.5 };
         let best = best_above(floor);
         let is_certain =

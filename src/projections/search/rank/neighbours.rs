@@ -18,13 +18,13 @@ const TOPIC_REACH: u64 = 10;
 // What a term counts for when it stands in a nearby turn, nearest first.
 const SHARES_BEFORE: [f32; 2] = [0.3, 0.15];
 const SHARES_AFTER: [f32; 2] = [0.2, 0.1];
-/// For the turn just before, if it asked something.
+/// Replaces the share of the turn just before, if that turn ends in a question.
 const QUESTION_SHARE: f32 = 0.6;
 const TOPIC_SHARE: f32 = 0.04;
 
-/// A longer passage supplies its own context, so it borrows and lends less.
+/// A passage with more terms than this supplies its own context, so it borrows and lends less.
 const SHORT_TURN_TERMS: f32 = 70.0;
-/// Having more of the query's terms beats having a few of them often.
+/// Rewards a passage for holding more of the query's terms, over one that repeats a few of them.
 const COVERAGE_BONUS: f32 = 1.5;
 
 /// Scores the shortlist again, with each turn's neighbours' words counted in part. With `admit_replies`, a turn

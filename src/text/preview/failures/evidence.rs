@@ -6,7 +6,7 @@ use super::symptoms::{self, Symptom};
 use super::words::Words;
 use crate::text::preview::prefix;
 
-/// Where more lines than this mention failure, it is the text's subject rather than its news.
+/// If more lines than this mention failure, the text is taken to discuss failures rather than report one.
 const FEW_MENTIONS: usize = 3;
 
 /// What is known of a text before it is read.
@@ -22,7 +22,7 @@ pub enum Outcome {
     Quoted,
 }
 
-/// Takes the symptoms from the lines that are no failures after all. True if something certainly failed.
+/// Resets to `Plain` the lines that only seem to be failures. Returns true if something certainly failed.
 pub fn weigh(log: &mut Log, sample: &[String], outcome: Outcome) -> bool {
     let table = Table::of(sample);
     let is_report = |symptom| matches!(symptom, Symptom::Verdict | Symptom::FailedTest);
@@ -39,7 +39,8 @@ pub fn weigh(log: &mut Log, sample: &[String], outcome: Outcome) -> bool {
     let is_reported = log.lines.iter().any(|line| is_report(line.symptom));
     let least = match outcome {
         Outcome::Failed => Symptom::Heading,
-        // A quoted value may go on over several lines, so only a few lines between the rows are news.
+        // In a delimited table, lines between the rows count as failures only if they are few. Many such lines are
+        // more likely parts of quoted values that span lines.
         _ if matches!(table, Some(Table::Delimited(_))) => {
             let failures = log.lines.iter().filter(|line| line.symptom > Symptom::Logged).count();
             return keep_from(log, (failures <= FEW_MENTIONS).then_some(Symptom::Verdict));
@@ -60,7 +61,7 @@ pub fn weigh(log: &mut Log, sample: &[String], outcome: Outcome) -> bool {
         Outcome::Unknown if count(Symptom::Mention) <= FEW_MENTIONS => Symptom::Mention,
         _ => Symptom::Logged,
     };
-    // Only beside a failure is `file:line: message` more than a line of a program's log.
+    // Nothing shows that the run failed, so a `file:line: message` line is taken for ordinary logging.
     if least == Symptom::Mention {
         let remarks = log.lines.iter_mut().filter(|line| line.symptom == Symptom::Remark);
         remarks.for_each(|line| line.symptom = Symptom::Plain);
@@ -92,7 +93,8 @@ fn ends_in_success(log: &Log) -> bool {
     })
 }
 
-/// Lines of JSON that all have the same fields are data. A runner says more of a failure than of a pass.
+/// Whether all lines are JSON with the same fields. Such lines are data, since a test runner's record of a failure
+/// has more fields than that of a pass.
 fn are_equal_records(sample: &[String]) -> bool {
     let first = sample.first().map(|line| json_lines::keys(line)).unwrap_or_default();
     sample.iter().all(|line| json_lines::is_record(line) && json_lines::keys(line) == first)
@@ -112,7 +114,7 @@ impl Table {
         let is_delimited_by = |mark: char| {
             let columns = |line: &String| {
                 let body = prefix::split(line).body;
-                // The columns of a logger's line, of JSON, of a `[1,024 / 2,048]` and of a sentence are not a table's.
+                // Log lines, JSON, counters such as `[1,024 / 2,048]` and sentences hold these marks but are no rows.
                 let has_level = ["INFO", "DEBUG", "\tinfo\t"].iter().any(|level| body.contains(level));
                 let is_row = !has_level && (!body.starts_with(['{', '[', '|']) || body.ends_with('|'));
                 if is_row && !(mark == ',' && body.contains(", ")) && !body.starts_with("ok ") {

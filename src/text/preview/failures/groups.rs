@@ -10,7 +10,7 @@ pub struct Group {
     pub symptom: Symptom,
     /// Indexes of lines, in order.
     pub members: Vec<usize>,
-    /// Added to its rank: it stands far from the final error, or apart from the failed tests.
+    /// Worsens the group's rank if it stands far from the final error, or outside the reports of failed tests.
     pub penalty: usize,
     /// How many groups started earlier in the same test's or check's report.
     turn: usize,
@@ -22,7 +22,7 @@ pub fn final_error(log: &Log) -> Option<usize> {
     annotated.or_else(|| log.lines.iter().rposition(|line| line.symptom == Symptom::Verdict))
 }
 
-/// Best first.
+/// Groups the failure lines that are alike, with the most telling group first. `last` is the final error's index.
 pub fn groups(log: &Log, last: Option<usize>) -> Vec<Group> {
     let mut in_report = false;
     let in_reports: Vec<_> = (log.lines.iter())
@@ -68,7 +68,7 @@ pub fn groups(log: &Log, last: Option<usize>) -> Vec<Group> {
         groups[place].penalty = groups[place].penalty.min(penalty);
     }
     for group in &mut groups {
-        // The member that speaks for the group is the first of those near the final error.
+        // The first member represents the group, so start with the earliest one that is near the final error.
         let is_near = |index: &usize| distances[*index] <= group.penalty + 4;
         let first = group.members.iter().position(is_near).unwrap_or(0);
         group.members.rotate_left(first);
@@ -77,7 +77,7 @@ pub fn groups(log: &Log, last: Option<usize>) -> Vec<Group> {
         }
     }
     groups.sort_by_key(|group| match group.symptom {
-        // Reports take turns, so that a long one cannot crowd out the others.
+        // Each report's first cause sorts before its later ones, so a long report cannot crowd out the others.
         Symptom::Cause => (group.penalty + group.turn, group.members[0]),
         // The first failure often causes the others, but the last verdict has the totals.
         Symptom::Verdict => (group.penalty, usize::MAX - group.members[0]),
@@ -120,7 +120,8 @@ pub fn message(text: &str) -> &str {
 pub fn likeness(text: &str, symptom: Symptom) -> u64 {
     let mut hasher = DefaultHasher::new();
     hasher.write_u8(symptom as u8);
-    // A compiler repeats one complaint for many names, whereas an exception's quoted value is its cause.
+    // Quoted names are ignored only after a `file:line`. A compiler repeats one complaint for many names, whereas an
+    // exception's quoted value tells its cause.
     let names_vary = symptoms::after_place(text).is_some();
     let text = match symptom {
         // Failed tests are alike if they are announced alike, and give the same reason or none.

@@ -1,4 +1,4 @@
-//! A log as a list of judged lines, without colour codes, prefixes and blank lines.
+//! A log as a list of lines, each with its [`Symptom`], and without colour codes, prefixes and blank lines.
 
 use std::collections::HashMap;
 use std::hash::Hasher;
@@ -20,8 +20,8 @@ const MOST_WINDOWS: usize = 256;
 const WINDOW_BYTES: usize = 2000;
 /// Of a longer line, only a part is judged.
 const LONG_LINE_BYTES: usize = 1000;
-/// A form of line is the log's routine if, away from any failure, it occurs a few times spread over the log,
-/// or many times anywhere. A few in one place may be a list of faults.
+/// Lines that start alike are routine if, away from any failure, they occur `FEW_TIMES` spread over the log, or
+/// `MANY_TIMES` anywhere. A few in one place may be a list of faults.
 const FEW_TIMES: usize = 6;
 const MANY_TIMES: usize = 25;
 
@@ -63,7 +63,7 @@ pub struct Log {
     quoting: Quoting,
 }
 
-/// Text that the log only quotes speaks of errors without having any.
+/// The kind of quoted text that the current line is in. Diffs and commit messages mention errors but report none.
 #[derive(Clone, Copy, Default, PartialEq)]
 enum Quoting {
     #[default]
@@ -100,7 +100,7 @@ impl Log {
         log
     }
 
-    /// With its indentation.
+    /// The line's text after its prefix, with its indentation.
     pub fn body(&self, line: &Line) -> &str {
         &self.text[line.body.clone()]
     }
@@ -118,7 +118,8 @@ impl Log {
             return self.push_judged("", raw.trim_end(), Symptom::Plain, bytes, number);
         }
         let plain = noise::without_colours(noise::last_written(raw));
-        // Some hosts number a file's lines, but a backtrace numbers its frames in the same way.
+        // Some hosts number a file's lines. A leading number is removed only if it is the line's own number, since a
+        // backtrace numbers its frames in the same way.
         let digits = plain.trim_start().split(|part: char| !part.is_ascii_digit()).next();
         let is_numbered = digits.is_some_and(|digits| digits.parse() == Ok(number));
         let prefix::Parts { mut name, mut body, .. } =
@@ -155,7 +156,7 @@ impl Log {
     }
 
     fn is_quoted(&mut self, line: &str) -> bool {
-        // A hash may be all digits, which only the commit before it tells from a number.
+        // A word of digits alone counts as a commit's hash only if the line before was a commit too.
         let follows_commit = self.quoting == Quoting::Commits;
         let starts_with_hash = |text: &str| {
             let (hash, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_hexdigit).count());
@@ -186,7 +187,7 @@ impl Log {
         self.quoting != Quoting::Nothing
     }
 
-    /// Takes the symptoms of failure from the lines that turn out to be harmless.
+    /// Resets to `Plain` the failure lines for which `is_harmless` holds.
     pub fn clear(&mut self, is_harmless: impl Fn(&str) -> bool) {
         for line in self.lines.iter_mut().filter(|line| line.symptom >= Symptom::Heading) {
             if is_harmless(&self.text[line.body.clone()]) {
@@ -219,14 +220,15 @@ impl Log {
     }
 }
 
-/// Such as `12,14c15`.
+/// Whether the line is a hunk header of plain `diff`, such as `12,14c15`.
 fn is_plain_hunk(line: &str) -> bool {
     let is_range = |text: &str| text.split(',').all(|number| number.parse::<u32>().is_ok());
     line.starts_with(|first: char| first.is_ascii_digit())
         && line.split_once(['a', 'c', 'd']).is_some_and(|(old, new)| is_range(old) && is_range(new))
 }
 
-/// A level or a place in a file belongs to the message, even where every line has one.
+/// Whether a prefix only names who printed the line. A log level, a test's status or a place in a file belongs to the
+/// message, even where every line has one.
 pub fn is_only_a_name(prefix: &str) -> bool {
     let words = Words::of(prefix);
     words.error_label.is_none()
@@ -248,7 +250,8 @@ fn form(line: &str) -> u64 {
     hasher.finish()
 }
 
-/// The next sign of failure, spelled exactly as listed.
+/// The offset of the next of `PLAIN_SIGNS`, in any letter case. It skips what is likely part of a name: `fail`,
+/// `Fail`, `panic_`, and any sign after an underscore.
 fn next_sign(text: &[u8], mut from: usize) -> Option<usize> {
     loop {
         let (at, _) = PLAIN_SIGNS.find(text, from)?;
@@ -286,7 +289,7 @@ fn windows(text: &str) -> Vec<Range<usize>> {
         signs.push(at - WINDOW_BYTES / 2..at + WINDOW_BYTES);
         from = at + WINDOW_BYTES / 2;
     }
-    // Of too many, the first and the last are read.
+    // If there are too many windows, those in the middle are dropped.
     if signs.len() > MOST_WINDOWS {
         signs.drain(MOST_WINDOWS / 2..signs.len() - MOST_WINDOWS / 2);
     }

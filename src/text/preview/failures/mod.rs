@@ -44,7 +44,7 @@ pub fn failure_line(output: &str) -> Option<String> {
     Failures::find(output, &prefix::sample(output), Outcome::Failed).best_line()
 }
 
-/// The same, but only where a tool reported a failure in words that no ordinary text has.
+/// Like [`failure_line`], for a command not known to have failed. `None` unless its output surely reports a failure.
 pub fn reported_failure(output: &str) -> Option<String> {
     let failures = Failures::find(output, &prefix::sample(output), Outcome::Succeeded);
     failures.are_certain.then(|| failures.best_line())?
@@ -63,7 +63,7 @@ impl Failures {
         Self { log, order, groups, are_certain }
     }
 
-    /// A tool reported one, in words that no ordinary text has.
+    /// Whether some line surely reports a failure: a verdict, a failed test, an exception, a diagnostic or a crash.
     pub fn are_certain(&self) -> bool {
         self.are_certain
     }
@@ -119,7 +119,7 @@ impl Failures {
             }
             let opening = |index: usize, follows: bool| chars::count(&self.opening(index, follows));
             let follows = index > 0 && chosen.contains_key(&(index - 1));
-            // The line after it then needs no number of its own.
+            // If the next line is chosen already, it may no longer need its own line number, which frees room.
             let freed =
                 chosen.get(&(index + 1)).map_or(0, |_| opening(index + 1, false) - opening(index + 1, true));
             let size = opening(index, follows) + chars::count(&text) + separator.len();

@@ -64,7 +64,7 @@ pub fn rank(log: &Log, failed: bool) -> Ranking {
     }
     if let Some(last) = last {
         ranker.add_lead_up(last, 0);
-        // Steps that run whatever happened may fail too, after the one that matters.
+        // CI steps that always run, such as clean-up, may fail after the step that matters. So rank the first too.
         let ends_step =
             |line: &Line| line.symptom == Symptom::Verdict && log.body(line).starts_with(ANNOTATION);
         if let Some(first) = log.lines[..last].iter().position(ends_step) {
@@ -109,7 +109,7 @@ impl<'a> Ranker<'a> {
         lines.filter(move |(_, line)| letters(line).eq(letters(&log.lines[index])))
     }
 
-    /// A failure's own line at `rank`, and the lines around it from `around` on.
+    /// Gives a failure's own line the rank `rank`, and the lines around it ranks that start at `around`.
     fn add_report(&mut self, index: usize, rank: usize, around: usize) {
         self.offer(index, rank);
         match self.log.lines[index].symptom {
@@ -250,7 +250,7 @@ impl<'a> Ranker<'a> {
         opening.is_some_and(|text| text.starts_with(STEP))
     }
 
-    /// In a log that is nearly all routine, the other lines are its news, even in words that nothing here knows.
+    /// Ranks the unusual lines of a mostly routine log, since they may report a failure in words that no rule knows.
     fn add_rare_lines(&mut self) {
         const FIRST_RANK: usize = 30;
         let lines = &self.log.lines;
@@ -264,7 +264,7 @@ impl<'a> Ranker<'a> {
             .filter(|(_, line)| !line.is_routine && line.symptom != Symptom::Filler);
         let rare: Vec<_> = rare.map(|(index, _)| index).collect();
         for (place, &index) in rare.iter().enumerate() {
-            // Of too many, the first and the last are kept.
+            // The nearer a line is to either end of the list, the better its rank.
             let later = 2 * place.min(rare.len() - 1 - place);
             self.offer(index, FIRST_RANK + later);
         }

@@ -67,7 +67,7 @@ pub const STEP: &str = "##[group]Run ";
 /// How a CI runner marks the error that ends a step.
 pub const ANNOTATION: &str = "##[error]";
 
-/// The line is without colour codes and prefix.
+/// Classifies a line whose colour codes and prefix have been removed.
 pub fn of(line: &str) -> Symptom {
     let is_indented = line.starts_with([' ', '\t']);
     let bare = bare(line);
@@ -104,7 +104,7 @@ fn has(line: &str, parts: &[&str]) -> bool {
     parts.iter().any(|part| line.contains(part))
 }
 
-/// A check's name and how it went, whatever words the name holds.
+/// Classifies a line that gives a check's name and its status. Only the status counts, whatever the name says.
 fn by_status(line: &str) -> Option<Symptom> {
     // Searching for one byte is quick, and rules out most lines.
     let has_byte = |byte| memchr::memchr(byte, line.as_bytes()).is_some();
@@ -330,7 +330,7 @@ fn starts_with_rule(message: &str) -> bool {
     digits.len() < word.len() && (3..=5).contains(&digits.len()) && digits.parse::<u32>().is_ok()
 }
 
-/// The label is punctuated as a tool does it, and is not the first word of a sentence.
+/// Whether the line's error label is written as tools write it, as in `error:`, rather than opening a sentence.
 fn is_diagnostic(line: &str) -> bool {
     starts(line, &["error", "fatal", "panic"])
         || has(line, &["rror:", "rror[", "atal:", ": error ", "  error  "])

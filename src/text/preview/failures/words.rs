@@ -1,4 +1,4 @@
-//! The telling words of one line, gathered in a single pass. This is the only English that the search knows.
+//! Finds the English words of failure and success in one line, in a single pass.
 
 /// What a line's words say. Places count words from 0.
 #[derive(Default)]
@@ -34,7 +34,7 @@ pub struct Words {
 const MOST_WORDS: usize = 48;
 const LONGEST_KEYWORD: usize = 16;
 
-/// A table, since every byte of a log is looked up.
+/// Whether each byte can be part of a word. It is a table for speed, since every byte of a log is looked up.
 static IN_WORD: [bool; 256] = {
     let (mut table, mut byte) = ([false; 256], 0u8);
     while byte < 128 {
@@ -195,7 +195,7 @@ fn stated_count(earlier: [&str; 2], before: &str, after: &str) -> Option<u32> {
             rest.is_empty() || rest.starts_with([',', ';', ')']) || rest.starts_with("  ") || digits == "0"
         })
     });
-    // The number stands alone, unlike those of a time or of `a.c:3:5: error`.
+    // Only a number that is a whole word counts, which rules out those in a time or in `a.c:3:5: error`.
     let stands_before = |words: usize| {
         let word = before.strip_suffix(' ')?.rsplit([' ', '(', '\t']).nth(words)?;
         number(word).or(["no", "without"].iter().any(|none| word.eq_ignore_ascii_case(none)).then_some(0))

@@ -1,6 +1,7 @@
 //! Literal values of secret-named variables, keys and flags.
 //!
-//! Code assigns to such names all the time, so the less the name and the syntax say, the more the value must.
+//! Ordinary code often assigns to such names. So the weaker the evidence from the name and the syntax, the more the
+//! value itself must look like a secret.
 
 use super::bytes::{
     JUDGED_BYTES, Runs, contains, has_letter_and_digit, is_placeholder, judged, looks_random, quote_at,
@@ -95,7 +96,7 @@ fn separator(text: &[u8], mut name_end: usize, is_quoted: bool, is_flag: bool) -
         [b'=', b'=' | b'~', ..] | [b':', b':', ..] => return None,
         [b':', b'=', ..] | [b'=', b'>', ..] => (Sign::Spaced, at + 2),
         [b'=', ..] if text[name_end] != b' ' => {
-            // After `NAME=` and a space comes the next word of the command.
+            // A space after `NAME=` means an empty value and then the command's next word, unless a quote follows.
             return (text.get(at + 1) != Some(&b' ') || quote_at(text, at + 2).is_some())
                 .then(|| (Sign::Tight, skip_blanks(text, at + 1)));
         }
@@ -173,7 +174,7 @@ impl<'a> Name<'a> {
             return false;
         }
         if value.iter().any(u8::is_ascii_whitespace) {
-            // A phrase, unless it is a prompt or a description.
+            // A value with spaces counts only as a passphrase, and not if it looks like a prompt or a description.
             let is_phrase = value.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b' ')
                 || has_letter_and_digit(value) && value.len() <= 24;
             let is_password = self.word.starts_with("pass") && self.certainty == Certainty::Sure;
@@ -195,7 +196,7 @@ impl<'a> Name<'a> {
         }
     }
 
-    /// It is a setting, a type, a place where the secret is kept, or a name for it.
+    /// Whether the value is a setting, a type, a secret's location or a secret's name, rather than the secret itself.
     fn is_about_a_secret(&self, value: &[u8]) -> bool {
         const WORDS: &str = "true false none null nil undefined string bytes boolean number object required optional \
             unknown hidden omit include same-origin inherit read write test dummy fake example secret password pass \
@@ -224,7 +225,7 @@ impl<'a> Name<'a> {
             || is_words && repeats_name()
     }
 
-    /// Without quotes a value may as well be an expression or a type.
+    /// Whether an unquoted value is a secret. This is stricter, since the value may be an expression or a type.
     fn holds_unquoted(&self, value: &[u8], sign: Sign, after: &[u8]) -> bool {
         let ends_argument = matches!(value.last(), Some(b',' | b')' | b'}'));
         let value =

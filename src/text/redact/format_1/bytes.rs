@@ -40,7 +40,8 @@ pub fn judged(text: &[u8], start: usize) -> &[u8] {
     &text[..text.len().min(start + JUDGED_BYTES)]
 }
 
-/// Whether a word starts here. Escapes such as `\n` and `%20`, and colour codes, end in a letter but part words.
+/// Whether a word starts here. One may start after an escape such as `\n` or `%20`, or after a colour code, although
+/// those end in a letter or digit.
 pub fn starts_word(text: &[u8], at: usize) -> bool {
     match &text[..at] {
         [.., b'\\', b'n' | b'r' | b't'] | [.., b'%', b'2' | b'3', _] => true,
@@ -99,7 +100,7 @@ pub fn contains(text: &[u8], part: &str) -> bool {
     })
 }
 
-/// It stands for a value: a template, a variable, a mask, or filler from a manual.
+/// Whether the value is only a stand-in: a template, a variable, a mask, or filler from a manual.
 pub fn is_placeholder(value: &[u8]) -> bool {
     const PARTS: [&str; 13] =
         ["${", "$(", "{{", "#{", "{}", "%s", "...", "…", "***", "redacted", "your_", "your-", "placeholder"];
@@ -113,7 +114,7 @@ pub fn is_placeholder(value: &[u8]) -> bool {
     }
 }
 
-/// Its digits, capitals and small letters alternate more often than in any name.
+/// Whether digits, capitals and small letters alternate in the value more often than they do in names.
 pub fn looks_random(value: &[u8]) -> bool {
     let changes = value.windows(2).filter(|pair| {
         pair[0].is_ascii_digit() && pair[1].is_ascii_alphabetic()

@@ -75,7 +75,7 @@ impl Key {
         let body = &text[start..run_end(judged(text, start), start, self.alphabet)];
         let after = text.get(start + body.len()).copied();
         let fits = match self.prefix {
-            // Four letters also turn up in base64 and in capitalised words.
+            // These prefixes also occur in base64 and in capitalised words, so the length must be exact.
             "AKIA" | "ASIA" => body.len() == self.least && !after.is_some_and(alphanumeric),
             "AIza" => body.len() <= 45 && !matches!(after, Some(b'+')),
             // Names of packages and styles start like this too.
@@ -90,7 +90,7 @@ impl Key {
     }
 }
 
-/// In megabytes of an image or of encrypted reasoning, a prefix turns up by chance.
+/// Whether `at` lies deep in encoded data, such as an image or encrypted reasoning, where prefixes occur by chance.
 pub fn is_inside_blob(text: &[u8], at: usize) -> bool {
     let before = &text[at.saturating_sub(128)..at];
     before.len() == 128
@@ -153,8 +153,8 @@ pub fn private_key_header(text: &[u8], at: usize) -> Option<usize> {
         .then_some(label_end + 5)
 }
 
-/// A block's lines may carry line numbers, diff signs or quotes, and its end may be cut off.
-/// The header alone, as in a parser's source, is no secret.
+/// Finds a PEM private key. Its lines may carry line numbers, diff signs or quotes, and its end may be cut off. The
+/// header alone, as in a parser's source, is no secret.
 pub fn private_key(text: &[u8], at: usize) -> Option<Secret> {
     let body = private_key_header(text, at)?;
     let mut end = body;

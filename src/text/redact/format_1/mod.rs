@@ -15,7 +15,7 @@ pub use self::neighbours::Neighbours;
 use super::literals::Literals;
 use super::secret::Secret;
 
-/// Given where its literal stands in a text, the secret there.
+/// Takes a text and the offset at which the rule's literal was found, and returns the secret there, if any.
 type Rule = fn(&[u8], usize, &mut Runs) -> Option<Secret>;
 
 const RULES: [(&str, Rule); 13] = [

@@ -16,7 +16,7 @@ pub struct Program {
 #[derive(Clone, Copy, PartialEq)]
 enum Takes {
     Password,
-    /// The same, but a space before it would make it another argument.
+    /// A password joined to the option, as in `-psecret`. A word after a space is another argument.
     JoinedPassword,
     /// A user's name, this mark, and a password.
     UserAnd(u8),
@@ -103,7 +103,7 @@ impl Program {
                     && !text[value.clone()].iter().any(u8::is_ascii_alphabetic) => {}
                 _ => secrets.extend(password(text, value)),
             }
-            // What follows is the command that it runs, with options of its own.
+            // The rest of an `sshpass` line is the command that it runs, whose options are its own.
             if self.name == "sshpass" {
                 return;
             }

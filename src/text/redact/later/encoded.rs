@@ -10,7 +10,7 @@ use crate::text::redact::format_1::bytes::{run_end, starts_word};
 use crate::text::redact::format_1::{self, formats::base64 as in_base64};
 use crate::text::redact::secret::Secret;
 
-/// A key file has shown its secret by then.
+/// At most this many bytes of base64 are decoded. A key file's secret starts within them.
 const MOST_DECODED: usize = 2048;
 
 fn decode(encoded: &[u8]) -> Option<Vec<u8>> {
@@ -37,12 +37,12 @@ pub fn is_credential(name: &[u8], value: &[u8]) -> bool {
     })
 }
 
-/// The true end of a value that was read only as far as a rule looks.
+/// Extends a value that a rule's window cut short to the end of its run of base64.
 pub fn run_on(text: &[u8], value: Range<usize>) -> usize {
     run_end(text, value.end, in_base64)
 }
 
-/// An encoded key block or JSON file that holds a secret. Their first bytes are always the same.
+/// Adds a base64-encoded PEM block or JSON file if it holds a secret. Such encodings are found by their fixed starts.
 pub fn add(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     const SHORTEST: usize = 40;
     let is_start = starts_word(text, at) && !matches!(text[..at], [.., b'+' | b'/']);
@@ -56,7 +56,7 @@ pub fn add(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     }
 }
 
-/// The `base64` program breaks its output into lines of equal length.
+/// The end of base64 that may span lines, since encoders wrap their output at 64 or 76 columns.
 fn wrapped_end(text: &[u8], start: usize) -> usize {
     let mut line = start..run_end(text, start, in_base64);
     while matches!(line.len(), 64 | 76) && text.get(line.end) == Some(&b'\n') && text[line.end - 1] != b'=' {

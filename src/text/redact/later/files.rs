@@ -15,7 +15,7 @@ pub fn add_pgpass(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     if let [host, port, database, user, secret] = text[line.clone()].splitn(5, |byte| *byte == b':').collect::<Vec<_>>()[..]
         && (port == b"*" || port.starts_with(b"543") && port.len() == 4)
         && [host, database, user].into_iter().all(is_name)
-        // An IPv6 address has as many colons.
+        // An IPv6 address has as many colons, so a user's name of hex digits alone does not count.
         && !user.iter().all(u8::is_ascii_hexdigit)
     {
         secrets.extend(password(text, line.end - secret.len()..line.end));
@@ -66,7 +66,7 @@ fn next_entry(text: &[u8], line_end: usize) -> Option<Word> {
     ends_line(text, value.end).then_some(value)
 }
 
-/// The lines of a PuTTY key that follow their count.
+/// Adds the private part of a PuTTY key: the lines between `Private-Lines:` and `Private-MAC:`.
 pub fn add_putty_key(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     let body = run_end(window(text, at), at, |byte| byte != b'\n');
     let most = &text[body..text.len().min(body + 8 * 1024)];

@@ -22,7 +22,7 @@ pub use self::harmless::{is_harmless, spares};
 use super::literals::Literals;
 use super::secret::{BY_NAME, Secret};
 
-/// Given where its literal stands in a text, adds the secrets there.
+/// Takes a text and the offset at which the rule's literal was found, and adds the secrets there.
 type Rule = fn(&[u8], usize, &mut Vec<Secret>);
 
 const RULES: [(&str, Rule); 21] = [
@@ -61,7 +61,7 @@ static LITERALS: Literals<{ PROGRAMS.len() + RULES.len() }> = {
     Literals::new(literals)
 };
 
-/// They come in any order, and may overlap.
+/// Adds the secrets that the later rules find. They are unsorted, and may overlap.
 pub fn add_secrets(text: &[u8], secrets: &mut Vec<Secret>) {
     scan(&LITERALS, text, 0, secrets, |at, index, secrets| match PROGRAMS.get(index) {
         Some(program) => program.add(text, at, secrets),
@@ -106,9 +106,9 @@ pub fn add_member_secrets(key: &[u8], value: &[u8], secrets: &mut Vec<Secret>) {
     }
 }
 
-/// If the string at `name` is a secret's name, as in `{"name": "API_KEY", "value": "…"}`, the string with its value.
+/// If the string at `name` names a secret, as in `{"name": "API_KEY", "value": "…"}`, returns that secret's value.
 pub fn value_named_by(json: &[u8], name: Range<usize>) -> Option<Secret> {
-    // Only a member's value can be such a name, and most strings fail this sooner than the test of the name.
+    // Only a member's value can be such a name. This cheap test rules out most strings first.
     json.get(..name.start - 1)?.trim_ascii_end().strip_suffix(b":")?;
     let bytes = pairs::labelled_value(json, name)?;
     let is_whole_string = json[..bytes.start].ends_with(b"\"")

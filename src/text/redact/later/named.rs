@@ -174,7 +174,7 @@ fn next_word(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
         .then_some(word.bytes)
 }
 
-/// More than a word, a file's name or a name in a program.
+/// Whether the value mixes letters and digits, and lacks the punctuation of a file's name or of code.
 fn is_password_like(value: &[u8]) -> bool {
     value.len() >= 6 && has_letter_and_digit(value) && !value.iter().any(|byte| b" _./=([".contains(byte))
 }

@@ -14,7 +14,7 @@ const VALUE_LABELS: &str = "value val default string body parametervalue secrets
 /// How far apart the two fields may be.
 const MOST_GAP: usize = 200;
 
-/// Whether the word at `start` is what a label such as `name` stands for.
+/// Whether a label such as `name:` or `key=` comes just before the word at `start`.
 pub fn has_name_label(text: &[u8], start: usize) -> bool {
     let label =
         &text[..run_start(text, start, |byte| b" \t:=>\"'\\/".contains(&byte) || byte.is_ascii_digit())];
@@ -56,7 +56,7 @@ fn value_after(text: &[u8], name_end: usize) -> Option<Range<usize>> {
     None
 }
 
-/// Only the field just before counts, and only in the same object, tag or list item.
+/// The value in the field just before the name's field, if both are in the same object, tag or list item.
 fn value_before(text: &[u8], name_start: usize) -> Option<Range<usize>> {
     let near = before(text, name_start, MOST_GAP);
     let label = name_start - near.len() + memchr::memmem::rfind(near, b"alue")?;

@@ -9,7 +9,7 @@ use crate::text::redact::format_1::bytes::{
 use crate::text::redact::format_1::is_secret_member;
 use crate::text::redact::secret::Secret;
 
-/// How far a rule looks from its literal.
+/// How many bytes a rule looks from its literal.
 pub const WINDOW: usize = 512;
 const LONGEST_NAME: usize = 64;
 
@@ -85,17 +85,17 @@ pub fn ends_line(text: &[u8], at: usize) -> bool {
     matches!(text[skip(text, at, b" \t")..], [] | [b'\n' | b'\r' | b'#', ..] | [b'\\', b'n' | b'r', ..])
 }
 
-/// For syntax that leaves no doubt that this is the name's literal value.
+/// Whether the value is a secret, where the syntax leaves no doubt that it is the name's literal value.
 pub fn is_secret(name: &[u8], value: &[u8]) -> bool {
     is_secret_member(name, value) && !is_harmless(name, value)
 }
 
-/// The value as a password, unless it only stands for one.
+/// The value as a password to mask, or `None` if it is a placeholder or otherwise harmless.
 pub fn password(text: &[u8], bytes: Range<usize>) -> Option<Secret> {
     is_secret(b"password", &text[bytes.clone()]).then_some(Secret { bytes, mask: "[REDACTED:password]" })
 }
 
-/// For syntax that says little: the value itself must look made by a machine, and like no name in a program.
+/// Whether the value looks machine-generated, and unlike a name in a program. Used where the syntax proves little.
 pub fn is_generated(value: &[u8]) -> bool {
     let percent =
         |wanted: fn(&u8) -> bool| value.iter().filter(|byte| wanted(byte)).count() * 100 / value.len();
@@ -113,7 +113,7 @@ pub fn is_generated(value: &[u8]) -> bool {
         && !is_placeholder(value)
 }
 
-/// Long, and no word: what a session or a webhook is known by.
+/// Whether the value is long and random, like a session id or a webhook's token.
 pub fn is_token(value: &[u8]) -> bool {
     value.len() >= 16
         && (has_letter_and_digit(value) && looks_random(value) || is_generated(value))
