@@ -116,6 +116,10 @@ impl Archive {
         let told = &event.session;
         let id = crate::model::ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
         let mut session = match self.needs_lock(id, &event.moment) {
+            // Even without the lock, a hook can leave word that its rows must stay out.
+            true if self.settings.disable => {
+                self.session(id, self.lock_wait).or_else(|_| self.session_for_hook(id))?
+            }
             true => self.session(id, self.lock_wait)?,
             false => self.session_for_hook(id)?,
         };

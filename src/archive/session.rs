@@ -18,7 +18,7 @@ use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, codec};
 use crate::platform::{self, Lock};
 use crate::projections::identity::Identifier;
 
-const VERSION: u8 = 3;
+const VERSION: u8 = 4;
 const MOST_FILES: usize = 400;
 /// How long a hook waits for a lock that no hook holds. A lookup that collects a few rows is done by then.
 const BRIEF_WAIT: Duration = Duration::from_millis(15);
@@ -76,6 +76,8 @@ pub struct PrivacyState {
     pub excluded_calls: Vec<Key>,
     /// The latest hook ran under `SUMMA_DISABLE`, so new rows are withheld.
     pub is_disabled: bool,
+    /// Such a hook could not mark its rows, and no capture has reached the transcript's end since.
+    pub has_unmarked_rows: bool,
     /// The conversation that was private when this one was forked from it.
     pub private_origin: Option<ConversationId>,
 }
@@ -191,6 +193,11 @@ impl SessionState {
         ConversationId::new(&self.host, &self.source.session, self.source.subagent.as_deref())
     }
 
+    fn encode(&self) -> io::Result<Vec<u8>> {
+        let body = codec::encode(&(VERSION, self))?;
+        Ok([&crc32fast::hash(&body).to_le_bytes(), &body[..]].concat())
+    }
+
     /// Files the conversation's later turns under another project.
     pub fn reopen(&mut self, project: String) {
         (self.project, self.capture.opened_since) = (project, None);
@@ -265,6 +272,9 @@ impl Session {
     /// numbers, which the catalog ignores.
     pub fn save(&mut self) -> Result<()> {
         if !self.is_locked() {
+            if self.is_new() {
+                self.announce().with_context(|| format!("cannot write {}", self.path.display()))?;
+            }
             return deferred::leave(&self.deferred, &self.saved.clone().unwrap_or_default(), &self.state);
         }
         self.write()?;
@@ -274,12 +284,26 @@ impl Session {
         Ok(())
     }
 
+    /// Makes the first state file without the lock, since lookups and upkeep find a transcript only through it.
+    /// It appears whole, and never in place of another's.
+    fn announce(&self) -> io::Result<()> {
+        let mut state = self.state.clone();
+        state.capture.cursor = None;
+        let folder = self.path.parent().unwrap_or(&self.path);
+        platform::create_private_dir(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(&state.encode()?)?;
+        match file.persist_noclobber(&self.path) {
+            Err(refused) if refused.error.kind() != io::ErrorKind::AlreadyExists => Err(refused.error),
+            _ => Ok(()),
+        }
+    }
+
     fn write(&mut self) -> Result<()> {
         if self.saved.as_ref() == Some(&self.state) {
             return Ok(());
         }
-        let body = codec::encode(&(VERSION, &self.state))?;
-        let bytes = [&crc32fast::hash(&body).to_le_bytes(), &body[..]].concat();
+        let bytes = self.state.encode()?;
         let write = || {
             if self.is_new() {
                 platform::create_private_dir(self.path.parent().unwrap_or(&self.path))?;
@@ -337,10 +361,12 @@ impl Archive {
     }
 
     fn load_session(&self, id: ConversationId, locks: Vec<Lock>) -> Session {
-        let (mut saved, deferred) =
-            (self.session_state(id), self.folder.state().join("deferred").join(id.to_string()));
+        let deferred = self.folder.state().join("deferred").join(id.to_string());
+        // These are read first, since the lock's holder deletes them once it has saved them in the state.
+        let waiting = deferred::Waiting::read(&deferred);
+        let mut saved = self.session_state(id);
         let mut state = saved.clone().unwrap_or_default();
-        let applied = deferred::apply_all(&deferred, &mut state);
+        let applied = waiting.apply(&mut state);
         if locks.is_empty() {
             // Only what this hook changes is its to leave.
             saved = saved.map(|_| state.clone());

@@ -49,7 +49,10 @@ impl Archive {
             return Ok(());
         }
         let format = hosts::format(&session.state.host).context("the session's host is unknown")?;
-        let Ok(transcript) = session.state.source.path.metadata() else { return Ok(()) };
+        let Ok(transcript) = session.state.source.path.metadata() else {
+            session.state.privacy.has_unmarked_rows = false;
+            return Ok(());
+        };
         // The revision is taken before the rows are read, so a row that is written meanwhile counts as a change.
         let revision = format.revision(&session.state.source);
         let reader = self.log.reader()?;
@@ -64,6 +67,7 @@ impl Archive {
         if first.is_none() && rows.resumed() {
             (session.state.capture.transcript_bytes, session.state.capture.revision) =
                 (transcript.len(), revision);
+            session.state.privacy.has_unmarked_rows = false;
             return Ok(());
         }
 
@@ -106,6 +110,7 @@ impl Archive {
             (session.state.capture.transcript_bytes, session.state.capture.revision) =
                 (transcript.len(), revision);
         }
+        session.state.privacy.has_unmarked_rows &= next.is_some();
         session.state.capture.last_capture = Some(Time::now());
         session.save()?;
         let backlog_grew = end.last.0 / BACKLOG_STEP != head.last.0 / BACKLOG_STEP;

@@ -21,6 +21,8 @@ struct Changes {
     no_longer_previewed: Vec<Key>,
     excluded_calls: Vec<Key>,
     compaction: Option<CompactionState>,
+    /// The hook ran under `SUMMA_DISABLE`.
+    has_unmarked_rows: bool,
 }
 
 impl Changes {
@@ -33,6 +35,7 @@ impl Changes {
                 .collect(),
             excluded_calls: added(&before.privacy.excluded_calls, &after.privacy.excluded_calls),
             compaction: Some(after.compaction.clone()).filter(|now| *now != before.compaction),
+            has_unmarked_rows: after.privacy.is_disabled && after.privacy.has_unmarked_rows,
         }
     }
 
@@ -46,6 +49,8 @@ impl Changes {
         if let Some(compaction) = self.compaction {
             state.compaction = compaction;
         }
+        state.privacy.is_disabled |= self.has_unmarked_rows;
+        state.privacy.has_unmarked_rows |= self.has_unmarked_rows;
     }
 }
 
@@ -65,14 +70,26 @@ pub fn leave(folder: &Path, before: &SessionState, after: &SessionState) -> Resu
     Ok(file.write_all(&serde_json::to_vec(&changes)?)?)
 }
 
-/// Applies the folder's files, oldest first, and returns them. One that is still being written is left for later.
-pub fn apply_all(folder: &Path, state: &mut SessionState) -> Vec<PathBuf> {
-    let mut files: Vec<_> =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
-    files.sort_unstable();
-    files.retain(|path| {
-        let changes = fs::read(path).ok().and_then(|bytes| serde_json::from_slice::<Changes>(&bytes).ok());
-        changes.map(|changes| changes.apply(state)).is_some()
-    });
-    files
+/// The changes that hooks have left in a folder, oldest first.
+pub struct Waiting(Vec<(PathBuf, Changes)>);
+
+impl Waiting {
+    /// A file that is still being written is left for later.
+    pub fn read(folder: &Path) -> Self {
+        let mut files: Vec<_> =
+            fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
+        files.sort_unstable();
+        let read = |path: PathBuf| {
+            let changes = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
+            Some((path, changes))
+        };
+        Self(files.into_iter().filter_map(read).collect())
+    }
+
+    /// Returns the files whose changes the state now has.
+    pub fn apply(self, state: &mut SessionState) -> Vec<PathBuf> {
+        let (files, changes): (Vec<_>, Vec<_>) = self.0.into_iter().unzip();
+        changes.into_iter().for_each(|changes| changes.apply(state));
+        files
+    }
 }

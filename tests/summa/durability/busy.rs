@@ -5,8 +5,8 @@ use std::fs::File;
 use serde_json::{Value, json};
 use summa::model::ConversationId;
 
-use crate::erasure::traces::assert_sound;
-use crate::harness::{Chat, Home, doc_id, lines};
+use crate::erasure::traces::{assert_gone, assert_sound};
+use crate::harness::{Chat, Home, doc_id, finish, lines};
 
 /// Takes every lock that upkeep, an erasure or an import of the conversation `main` can hold for long.
 fn busy(home: &Home) -> Vec<File> {
@@ -44,6 +44,45 @@ fn a_hook_shortens_and_guards_while_upkeep_holds_its_conversation() {
     assert_eq!(home.run(&["read", &output, "--all"]).ok(), lines("build", 400));
     assert!(!home.data.join("errors.log").exists());
     assert_sound(&home);
+}
+
+#[test]
+fn a_conversation_that_begins_and_ends_beside_upkeep_is_stored() {
+    let home = Home::new();
+    home.feed(&["save", "-", "--label", "note"], "a note").ok();
+    let (chat, locks) = (home.chat("main"), busy(&home));
+    chat.hook("SessionStart", json!({"source": "startup"}));
+    chat.user("begin");
+    chat.stop();
+    drop(locks);
+    assert_eq!(home.shown("main").len(), 1);
+}
+
+#[test]
+fn rows_written_under_the_variable_beside_upkeep_stay_out() {
+    for starts_beside_upkeep in [false, true] {
+        let home = Home::new();
+        let chat = home.chat("main");
+        let disabled_stop = || {
+            let event = chat.event("Stop", json!({})).to_string();
+            finish(home.command(&["hook", "claude-code"]).env("SUMMA_DISABLE", "1"), event.as_bytes()).ok();
+        };
+        chat.user("begin");
+        chat.stop();
+        if !starts_beside_upkeep {
+            disabled_stop();
+        }
+        let locks = busy(&home);
+        chat.user("zqxwvk");
+        disabled_stop();
+        drop(locks);
+        chat.hook("UserPromptSubmit", json!({"prompt": "later"}));
+        chat.user("later");
+        chat.stop();
+        let texts: Vec<_> = home.shown("main").into_iter().map(|(_, text)| text).collect();
+        assert!(texts.contains(&"later".to_owned()), "{texts:?}");
+        assert_gone(&home, "zqxwvk");
+    }
 }
 
 #[test]
