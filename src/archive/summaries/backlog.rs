@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::SUMMARY_TOKENS;
 use crate::archive::Archive;
+use crate::archive::erase::Withheld;
 use crate::archive::failures::{self, FailureKind};
 use crate::config::{SettingsFile, Writer};
 use crate::hosts::{self, writer::Answer};
@@ -211,14 +212,14 @@ impl<'a> Run<'a> {
                 called.unwrap_or_else(|error| (Answer::failed(format!("{error:#}")), None));
 
             let is_wanted = SettingsFile::read(&archive.folder)?.settings()?.writer(host) == writer;
-            match archive.settle_in(
-                &mut trees,
-                &job.batch_id,
-                &answer,
-                writer,
-                job.model.as_deref(),
-                is_wanted,
-            )? {
+            let model = job.model.as_deref();
+            let settled = archive.settle_in(&mut trees, &job.batch_id, &answer, writer, model, is_wanted);
+            if settled.as_ref().is_err_and(|error| error.is::<Withheld>()) {
+                self.outcome
+                    .explain(format!("{} was forgotten or made private meanwhile", conversation.code));
+                break;
+            }
+            match settled? {
                 Ok(_) => (self.outcome.written, self.bad_answers) = (self.outcome.written + 1, 0),
                 Err(setback) => self.fail(archive, host, Setback { retry_after, ..setback }, is_wanted)?,
             }

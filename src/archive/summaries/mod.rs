@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 pub use self::backlog::{Estimate, Summarized};
 use super::Archive;
+use super::erase::Withheld;
 use super::failures::{self, FailureKind};
 use crate::config::Writer;
 use crate::hosts::writer::{Answer, Job};
@@ -113,6 +114,7 @@ impl Archive {
             .catalog
             .conversation(id)?
             .filter(|known| known.opened)
+            .ok_or(Withheld)
             .context("the conversation is gone")?;
         let tree = trees.get(&snapshot.catalog, &conversation, (&self.settings).into())?;
         let found = find_batch(tree, batch).and_then(|node| Ok((node, Material::of(&snapshot, tree, node)?)));

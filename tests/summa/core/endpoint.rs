@@ -93,6 +93,11 @@ impl Endpoint {
         self.responses.lock().unwrap().push((words, response));
     }
 
+    /// True once a request waits for whoever holds `requests`.
+    pub fn is_answering(&self) -> bool {
+        self.responses.try_lock().is_err()
+    }
+
     pub fn count(&self) -> usize {
         self.requests.lock().unwrap().len()
     }

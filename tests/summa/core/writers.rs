@@ -250,3 +250,24 @@ fn a_shim_writes_one_job_at_a_time_and_a_late_answer_changes_nothing() {
     assert_eq!(shim("summary_written", &second), Value::Null);
     assert_eq!(writers(&home, "s"), ["host", "digest", "digest", "digest"]);
 }
+
+#[test]
+fn a_run_goes_on_when_the_conversation_being_summarised_is_forgotten_or_made_private() {
+    for meanwhile in [&["forget", "--conversation", "new", "--yes"][..], &["private", "new"]] {
+        let home = imported(2);
+        // It ends later, so it is taken first.
+        work(&home.chat("new"), 0..3);
+        home.json(&["import", "../.claude"]);
+        let endpoint = Endpoint::start(&home, "openai", openai("Done.", "stop"));
+        std::thread::scope(|scope| {
+            let held = endpoint.requests.lock().unwrap();
+            let run = scope.spawn(|| home.run(&["summarize", "--yes"]));
+            eventually(|| endpoint.is_answering());
+            home.run(meanwhile).ok();
+            drop(held);
+            let outcome = run.join().unwrap();
+            assert!((outcome.stdout + &outcome.stderr).contains("forgotten or made private meanwhile"));
+        });
+        assert_eq!(writers(&home, "s")[0], "api");
+    }
+}
