@@ -114,16 +114,19 @@ fn the_catalog_keeps_its_file_and_destroys_the_key_of_what_it_lost() {
 
 #[test]
 fn what_arrives_while_the_question_waits_stays() {
-    for purges in [false, true] {
+    for kind in ["conversation", "project", "everything"] {
         let home = Home::new();
         let chat = home.chat("main");
         chat.user(SECRET);
         chat.stop();
         let archive = Archive::open_at(DataFolder::at(&home.data)).unwrap();
-        let main = Target::Conversation(ConversationId::new("claude-code", "main", None));
-        let target = if purges { Target::Everything } else { main };
+        let target = match kind {
+            "conversation" => Target::Conversation(ConversationId::new("claude-code", "main", None)),
+            "project" => Target::Project(summa::config::project::current(&home.project)),
+            _ => Target::Everything,
+        };
         let shown = archive.plan_forget(&target).unwrap();
-        let later = if purges { home.chat("later") } else { chat };
+        let later = if kind == "conversation" { chat } else { home.chat("later") };
         later.user(KEPT);
         later.stop();
         let erased = archive.forget_shown(&target, shown.through).unwrap();

@@ -45,6 +45,8 @@ pub struct Sweep {
     quoting: HashSet<DocId>,
     /// What the selection names, but came too late to be shown.
     arrived: HashSet<DocId>,
+    /// The conversations whose opening is such a record. A row does not state its project, so it counts by this.
+    opened_late: HashSet<ConversationId>,
     /// Those that a tombstone names already.
     ordered: HashSet<DocId>,
     identities: HashSet<Key>,
@@ -83,6 +85,7 @@ impl Sweep {
             followed,
             quoting,
             arrived,
+            opened_late: HashSet::new(),
             ordered,
             identities,
             calls,
@@ -174,8 +177,15 @@ impl Sweep {
                 }
             };
             let Some(trace) = tracer.trace(&record, &snapshot.catalog)? else { continue };
-            if self.selection.names(&record) {
+            let follows_late_opening = number > self.shown_through
+                && trace.conversation.is_some_and(|id| self.opened_late.contains(&id));
+            if follows_late_opening || self.selection.names(&record) {
                 if number > self.shown_through {
+                    if let (Selection::Project(_), Meta::Fact(Fact::Opened(opened))) =
+                        (&self.selection, &record.meta)
+                    {
+                        self.opened_late.insert(opened.conversation);
+                    }
                     self.arrived.extend((trace.is_content() && number < self.ordered_at).then_some(number));
                 } else if let Meta::Fact(Fact::Opened(opened)) = &record.meta {
                     self.whole.insert(opened.conversation);
