@@ -136,7 +136,10 @@ impl<'a> Reach<'a> {
         let after_option = word.strip_prefix('-').and_then(|rest| rest.get(1..));
         // A path may also be a part of the word, as in `--dir=x`, `-Ix` and `HEAD:x`.
         let parts = word.split(['=', ':', ',']).filter(|_| !word.contains(' ')).chain(after_option);
-        std::iter::once(word.as_str()).chain(parts).any(|part| self.path(part) || self.pattern(part))
+        // A backslash before a letter is kept for Windows' paths, but a Unix shell drops it.
+        let unescaped = word.contains('\\').then(|| word.replace('\\', ""));
+        let whole = std::iter::once(word.as_str()).chain(unescaped.as_deref());
+        whole.chain(parts).any(|part| self.path(part) || self.pattern(part))
     }
 
     fn expanded(&self, word: &str) -> String {

@@ -40,6 +40,7 @@ fn every_word_of_a_call_is_resolved() {
         "grep -r x client",
         "git -C client log",
         "git -Cclient log",
+        r"ls cl\ient",
         "git show HEAD:client/a.txt",
         "make --directory=client",
         "cat $HOME/private/a",
