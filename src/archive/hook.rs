@@ -61,7 +61,8 @@ pub fn leave_to_background(folder: DataFolder) -> Result<()> {
     Ok(())
 }
 
-/// Under the variable, unlike the setting, the rows are marked so that no later turn or import stores them.
+/// If `SUMMA_DISABLE` rather than the settings file turned summa off, marks the rows so that no later turn or routine
+/// import stores them.
 fn mark_disabled_rows(folder: &DataFolder, settings: Settings, host: &str, input: &[u8]) -> Result<()> {
     let is_by_variable = SettingsFile::read(folder)?.get("disable")?.source != "file";
     if !is_by_variable || std::env::var_os("SUMMA_WORKER").is_some() {
@@ -90,7 +91,7 @@ impl Archive {
             wants_worker: false,
         };
         self.note_disabled(&mut hook.session, &event.moment, self.settings.disable)?;
-        // A file of which the agent got a preview earlier is still guarded.
+        // Even in a private session, writes are handled, so that a file seen earlier as a preview stays guarded.
         let is_write = matches!(event.moment, Moment::BeforeWrite { .. });
         if self.settings.disable || (!is_write && self.is_private_session(&hook.session.state)?) {
             hook.capture();

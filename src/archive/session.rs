@@ -20,7 +20,7 @@ use crate::projections::identity::Identifier;
 
 const VERSION: u8 = 4;
 const MOST_FILES: usize = 400;
-/// How long a hook waits for a lock that no hook holds. A lookup that collects a few rows is done by then.
+/// How long a hook waits for a lock held by a process that is not a hook. A lookup's short capture is done by then.
 const BRIEF_WAIT: Duration = Duration::from_millis(15);
 
 /// The first three fields must stay first, since they are read from the files of other versions too.
@@ -105,7 +105,7 @@ pub struct UnseenRest {
     /// The stored text of the whole file.
     pub doc_id: DocId,
     pub chars: u64,
-    /// [`Previewed::ending_of`] the file.
+    /// A hash of the file's last line, from [`Previewed::ending_of`].
     pub ending: Key,
 }
 
@@ -252,7 +252,7 @@ pub(super) struct Session {
     path: PathBuf,
     /// Where hooks leave their changes while they cannot have the lock.
     deferred: PathBuf,
-    /// The files there whose changes `state` has.
+    /// The files in `deferred` whose changes are already applied to `state`.
     applied: Vec<PathBuf>,
     /// Empty for a hook that goes on without the lock.
     locks: Vec<Lock>,
@@ -329,7 +329,8 @@ impl Archive {
     pub(super) fn session(&self, id: ConversationId, lock_wait: Duration) -> Result<Session> {
         let mut locks = vec![self.conversation_lock("conversation", id, lock_wait)?];
         if self.role != Role::Hook {
-            // This one tells hooks not to wait for the first. They hold it only for an instant.
+            // Holding the `background` lock tells hooks not to wait for the `conversation` lock. Hooks take it only
+            // for an instant, to test it.
             locks.push(self.conversation_lock("background", id, super::APPEND_LOCK_WAIT)?);
         }
         Ok(self.load_session(id, locks))
@@ -368,7 +369,7 @@ impl Archive {
         let mut state = saved.clone().unwrap_or_default();
         let applied = waiting.apply(&mut state);
         if locks.is_empty() {
-            // Only what this hook changes is its to leave.
+            // Other hooks' deferred changes join the baseline, so that `save` defers only this hook's own changes.
             saved = saved.map(|_| state.clone());
         }
         Session { state, saved, path: self.session_path(id), deferred, applied, locks }

@@ -15,7 +15,7 @@ use crate::text::shell;
 /// A call may hold a whole file. Only this many of its words are looked up on disk, where a link may lead anywhere.
 const MOST_LOOKUPS: usize = 256;
 const MOST_NESTED_SHELLS: usize = 4;
-/// Past this many changes of folder, it is unknown where a command is.
+/// The most working folders tracked for one call. Beyond that, its paths count as unresolved.
 const MOST_FOLDERS: usize = 16;
 /// An argument whose name has one of these in it holds paths.
 const PATH_ARGUMENTS: [&str; 9] =
@@ -166,13 +166,13 @@ impl<'a> Reach<'a> {
             })
     }
 
-    /// The shell turns `cli*/a` into a path before any program sees it.
+    /// Whether a glob such as `cli*/a` can expand to a path in an excluded folder.
     fn pattern(&self, typed: &str) -> bool {
         let matches = |folder: &PathBuf, excluded: &PathBuf| {
             let start: PathBuf =
                 joined(folder, typed).components().take(excluded.components().count()).collect();
             let glob = globset::GlobBuilder::new(&start.to_string_lossy()).literal_separator(true).build();
-            // `**` would match a folder at any depth, which is a program's own walk.
+            // A leading `**` would match every folder, so it counts as a recursive search, not as naming this one.
             !typed.starts_with("**") && glob.is_ok_and(|glob| glob.compile_matcher().is_match(excluded))
         };
         typed.contains(['*', '?', '[', '{'])

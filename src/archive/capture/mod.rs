@@ -36,7 +36,7 @@ const RECENT_SESSIONS: usize = 32;
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
 /// A session's state is deleted after this long without a change. Its transcript is then gone or no longer written.
 const SESSION_LIFETIME_MS: i64 = 30 * Time::DAY_MS;
-/// A host has copied a fork's history long before this.
+/// A host is assumed to have finished copying a fork's history once the transcript has been unchanged this long.
 const FORK_WRITING_TIME: Duration = Duration::from_secs(60);
 /// The background child is started each time that the log grows by this many records.
 const BACKLOG_STEP: u64 = 1024;

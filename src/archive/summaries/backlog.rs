@@ -110,7 +110,7 @@ impl Archive {
         self.start_child(&["write-summaries", &id.0.to_string()]);
     }
 
-    /// The detached worker's job. Whatever it leaves, a later hook starts another for.
+    /// The detached worker's job. If it leaves summaries unwritten, a later hook starts another worker.
     pub fn work_on(&self, id: ConversationId) -> Result<()> {
         let slot =
             (0..WORKERS).find_map(|slot| self.folder.lock(&format!("worker-{slot}"), Duration::ZERO).ok());

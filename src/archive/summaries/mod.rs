@@ -107,7 +107,8 @@ impl Archive {
         is_wanted: bool,
     ) -> Result<Result<Summary, Setback>> {
         let id = trees.id;
-        // An erasure holds this lock from its plan to its tombstone, so no summary of what goes can slip in between.
+        // An erasure holds this lock from its last sweep to its tombstone, so no summary of erased rows can slip in
+        // between.
         let _lock = self.folder.lock("summaries", self.lock_wait)?;
         let snapshot = self.snapshot()?;
         let conversation = snapshot
@@ -149,7 +150,8 @@ impl Archive {
                     chars::one_line(&self.redactor.text(&format!("{reason:#}")), 400),
                 );
                 if writer != Writer::Agent {
-                    // A host's writer fails once in its session before it pauses, so the lack of a pause proves nothing.
+                    // Only for `api` does the lack of a pause show that the writer works. A `host` writer's first
+                    // failure in a session starts no pause.
                     let writer_works = writer == Writer::Api
                         && !Pause::is_failing(&self.folder, &self.settings, &conversation.host);
                     Skips::of(&self.folder, &self.settings, tree).note(batch, &mut setback, writer_works)?;

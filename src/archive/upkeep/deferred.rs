@@ -1,7 +1,7 @@
 //! How a hook goes on while upkeep, an import or a lookup holds its conversation's lock.
 //!
-//! It works on a copy of the session's state and captures nothing. What it changes there, and no row could tell a
-//! later capture, it leaves in a small file. The next holder of the lock takes that over into the state.
+//! The hook works on a copy of the session's state and captures nothing. Changes that a later capture could not
+//! derive from the rows are written to a small file, which the next holder of the lock applies to the state.
 
 use std::fs;
 use std::io::Write;

@@ -277,18 +277,24 @@ fn joined(folder: Option<&str>, path: &str) -> String {
     let Some(mut folder) = folder.filter(|folder| !is_rooted(path) && !["", "."].contains(folder)) else {
         return path.to_owned();
     };
-    let mut rest = path;
+    let (mut rest, is_absolute) = (path, folder.starts_with('/'));
     while (rest == ".." || rest.starts_with("../")) && !folder.ends_with("..") && !folder.is_empty() {
         folder = folder.trim_end_matches('/').rsplit_once('/').map_or("", |(parent, _)| parent);
         rest = rest[2..].trim_start_matches('/');
     }
     let parts = [folder.trim_end_matches('/'), rest];
-    parts.into_iter().filter(|part| !["", "."].contains(part)).collect::<Vec<_>>().join("/")
+    let joined = parts.into_iter().filter(|part| !["", "."].contains(part)).collect::<Vec<_>>().join("/");
+    if is_absolute && !joined.starts_with('/') { format!("/{joined}") } else { joined }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_below_the_root_stays_absolute() {
+        assert_eq!([joined(Some("/"), "etc/x"), joined(Some("/srv"), "../x")], ["/etc/x", "/x"]);
+    }
 
     #[test]
     fn only_the_last_chain_decides_the_exit_code() {

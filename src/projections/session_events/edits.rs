@@ -41,11 +41,11 @@ pub fn writes(step: &Step) -> bool {
 /// Whether a command line surely leaves every file as it is.
 pub fn only_looks(command: &str) -> bool {
     steps(command).iter().all(|step| {
-        step.is_incidental()
-            && !writes(step)
-            && !step.is_git("stash")
-            && !step.has("-exec -execdir -delete inplace --in-place")
-            && !(step.program == "yq" && step.has("-i"))
+        let may_change = writes(step)
+            || step.is_git("stash")
+            || step.has("-exec -execdir -delete inplace --in-place")
+            || (step.program == "yq" && step.has("-i"));
+        step.is_incidental() && !may_change
     }) && !command.contains("xargs")
 }
 

@@ -1,6 +1,7 @@
-//! Widens the chosen records to all that must go with them.
+//! Extends the chosen records to all that must be erased with them.
 //!
-//! It reads only the conversations that the catalog's links lead to, so its time follows what goes.
+//! It reads only the conversations that the catalog links to those records, so its cost depends on the size of the
+//! erasure, not of the archive.
 
 mod quotes;
 mod rules;
@@ -22,36 +23,37 @@ use crate::projections::catalog::{Catalog, Quoted, RowState};
 
 pub struct Sweep {
     selection: Selection,
-    /// The last record that the person's plan covered. A later one goes only as a copy or a quotation.
+    /// The last record covered by the plan that the user saw. A later one is erased only as a copy or a quotation.
     shown_through: DocId,
-    /// The tombstone, once there is one. A later record goes only as a copy.
+    /// The tombstone's number, once it is written. A later record is erased only as a copy.
     ordered_at: DocId,
-    /// The end of the log at the last look.
+    /// The end of the log at the latest call of `extend`.
     end: Option<DocId>,
-    /// In order.
+    /// Sorted by record number.
     traces: Vec<Trace>,
     read: HashSet<DocId>,
     tracers: HashMap<Option<ConversationId>, Tracer>,
     /// The conversations of which every record has been read.
     loaded: HashSet<ConversationId>,
-    /// The conversations that go entirely.
+    /// The conversations that are erased entirely.
     whole: HashSet<ConversationId>,
     chosen: HashSet<DocId>,
-    /// All that goes, the chosen records included.
+    /// Every record to be erased, including the chosen ones.
     doomed: HashSet<DocId>,
     /// The doomed records whose links have been followed.
     followed: HashSet<DocId>,
-    /// The hidden rows that go because they quote a doomed record.
+    /// The hidden rows that are erased because they quote a doomed record.
     quoting: HashSet<DocId>,
-    /// What the selection names, but came too late to be shown.
+    /// The records that the selection names, but that were stored after the plan was shown.
     arrived: HashSet<DocId>,
     /// The conversations whose opening is such a record. A row does not state its project, so it counts by this.
     opened_late: HashSet<ConversationId>,
-    /// Those that a tombstone names already.
+    /// The doomed records that a tombstone already names.
     ordered: HashSet<DocId>,
     identities: HashSet<Key>,
     calls: HashSet<Key>,
-    /// For each conversation, its code and session id, and its first record that goes, summa's own traffic aside.
+    /// For each conversation that loses content: its code and session id, and its first doomed record. summa's own
+    /// calls and answers do not count.
     touched: HashMap<ConversationId, ([String; 2], DocId)>,
     plan: Plan,
 }
@@ -61,7 +63,7 @@ pub struct Sweep {
 pub struct Order {
     pub numbers: Vec<DocId>,
     pub blocked: Vec<Key>,
-    /// The same in terms that other archives understand.
+    /// The same erasure as keys that bundles can carry to other archives.
     pub carried: Vec<Forgotten>,
 }
 
@@ -203,7 +205,7 @@ impl Sweep {
         Ok(())
     }
 
-    /// The conversations that may hold a copy or a quotation of a doomed record, or belong to one that goes whole.
+    /// The conversations that may copy or quote a doomed record, and the subagents of those that are erased entirely.
     fn linked_conversations(&mut self, catalog: &Catalog) -> Result<Vec<ConversationId>> {
         if matches!(self.selection, Selection::Everything) {
             return Ok(Vec::new());
@@ -228,7 +230,7 @@ impl Sweep {
         Ok(linked)
     }
 
-    /// A conversation that another archive forgot goes whole only if this one knows no more of it.
+    /// A conversation that another archive forgot is erased entirely only if none of its content would remain here.
     fn add_emptied_conversations(&mut self) {
         let Selection::Carried(keys) = &self.selection else { return };
         let staying =
@@ -244,10 +246,10 @@ impl Sweep {
         }
     }
 
-    /// All that no tombstone names yet.
+    /// Builds the order for the doomed records that no tombstone names yet, and marks them as ordered.
     pub fn take_order(&mut self, catalog: &Catalog) -> Result<Order> {
         let (mut order, mut carried) = (Order::default(), BTreeMap::<_, Vec<Key>>::new());
-        // A fork that goes whole must not block its parent's rows.
+        // Erasing a whole fork must not block the rows that it shares with its parent.
         let mut forks = HashSet::new();
         for id in self.whole.iter().filter(|_| self.selection.takes_whole_conversations()) {
             forks.extend(catalog.conversation(*id)?.and_then(|known| known.fork).map(|_| Some(*id)));
