@@ -36,7 +36,9 @@ const TOOL_MS = 120_000;
 const SUMMARY_MS = 170_000;
 /** After a hang, hooks rest for this long, so that a turn does not wait at every step. */
 const REST_MS = 60_000;
-/** OpenCode's service runs for weeks. A session that drops out is treated as resumed. */
+/** Far above any real answer. Endless output would otherwise exhaust the memory of OpenCode's service. */
+const MOST_PRINTED_CHARS = 16_000_000;
+/** OpenCode's service runs for weeks, so only this many sessions are remembered. An older one is treated as resumed. */
 const MOST_SESSIONS = 64;
 
 let restUntil = 0;
@@ -56,9 +58,15 @@ function run(args, input, timeout) {
     const printed = { stdout: "", stderr: "" };
     const timer = setTimeout(() => {
       restUntil = Date.now() + REST_MS;
-      child.kill("SIGKILL");
-      reject(new Error(`summa gave no answer within ${timeout / 1000} seconds`));
+      abandon(`summa gave no answer within ${timeout / 1000} seconds`);
     }, timeout);
+    const abandon = (/** @type {string} */ why) => {
+      child.kill("SIGKILL");
+      // A process that the binary started may hold the pipes open and go on printing.
+      child.stdout?.destroy();
+      child.stderr?.destroy();
+      end(new Error(why));
+    };
     const end = (/** @type {Error | undefined} */ error) => {
       clearTimeout(timer);
       if (error) reject(error);
@@ -67,8 +75,12 @@ function run(args, input, timeout) {
     child.on("error", end).on("close", (status) => {
       end(status === 0 ? undefined : new Error(printed.stderr.trim() || "summa failed; `summa doctor` says why"));
     });
-    child.stdout.setEncoding("utf8").on("data", (text) => (printed.stdout += text));
-    child.stderr.setEncoding("utf8").on("data", (text) => (printed.stderr += text));
+    for (const name of /** @type {const} */ (["stdout", "stderr"])) {
+      child[name].setEncoding("utf8").on("data", (text) => {
+        printed[name] += text;
+        if (printed[name].length > MOST_PRINTED_CHARS) abandon("summa printed far more than any answer holds");
+      });
+    }
     child.stdin.on("error", () => {}).end(JSON.stringify(input));
   });
 }
@@ -107,7 +119,7 @@ const isImage = (/** @type {Host} */ { type, mime }) => type === "file" && mime?
 const models = async (ctx) => (await ctx.model.list()).data;
 
 /**
- * A message as the model is charged for it, without image data, thinking and signatures.
+ * What summa needs to estimate a message's tokens: its text and the number of its images, without thinking.
  * @param {Message} message
  */
 function slim({ id, role, content }) {
@@ -137,8 +149,8 @@ async function takeOver(ctx, session, messages, fields) {
 }
 
 /**
- * The packet and the messages that stay, or nothing if a revert has taken the first of those.
- * They lose their earlier thinking, whose signatures cover what the packet replaced.
+ * The packet and the messages that stay, or nothing if a revert has deleted the first of those.
+ * Thinking from before the fold is removed: providers sign it together with the messages that the packet replaced.
  * @param {Message[]} messages
  * @param {Session} session
  * @returns {Message[] | undefined}
@@ -159,8 +171,8 @@ function folded(messages, { fold, model }) {
 }
 
 /**
- * Puts each note where the model first saw it, so that the prompt cache holds. A stored message would start
- * another model call.
+ * Puts each note where the model first saw it, so that the prompt cache holds. Notes are added to each request,
+ * because storing one as a message would start another model call.
  * @param {Message[]} messages
  * @param {Session} session
  */
@@ -198,7 +210,7 @@ async function writeSummary(ctx, job, usual) {
 }
 
 /**
- * Returns the text that explains summa's notes to the model.
+ * Registers summa's tools, and returns the text that explains summa's notes to the model.
  * @param {Host} ctx
  */
 async function registerTools(ctx) {
@@ -225,7 +237,7 @@ async function connect(ctx) {
   const instructions = await registerTools(ctx);
   /** @type {Map<string, Session>} */
   const sessions = new Map();
-  /** The scripts that are running, by their calls. */
+  /** The call ids of the `execute` scripts that are running. */
   const scripts = new Set();
   let isClosing = false;
 
@@ -239,7 +251,7 @@ async function connect(ctx) {
   }
 
   /**
-   * An error in a hook would replace a tool's result, or end the turn.
+   * Catches a handler's errors, since one that reached OpenCode would replace a tool's result, or end the turn.
    * @param {(event: Host, session: Session) => Promise<unknown>} handle
    */
   const guarded = (handle) => async (/** @type {Host} */ event) => {

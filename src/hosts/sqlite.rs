@@ -31,8 +31,9 @@ pub fn columns(connection: &Connection, table: &str) -> rusqlite::Result<Vec<Str
     query.query_map([table], |row| row.get(0))?.collect()
 }
 
-/// For [`super::store::Store::revision`]. A database in WAL mode does not grow with a write, so this goes by the
-/// times of both its files. Two writes may get the same time, which therefore proves nothing until it is some seconds old.
+/// For [`super::store::Store::revision`]. A database in WAL mode does not grow with a write, so this uses
+/// the modification times of the database and its log. Two writes close together may get the same time, so the result
+/// is `None` while either file has changed in the last seconds.
 pub fn revision(path: &Path) -> Option<u64> {
     const COARSEST_TIMES: Duration = Duration::from_secs(2);
     let database = crate::platform::canonical(path).ok()?;

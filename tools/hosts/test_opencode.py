@@ -183,6 +183,14 @@ def test_a_declined_fold_costs_no_summary_and_a_broken_binary_no_turn(opencode: 
     assert "nothing is older" in opencode.machine.summa("doctor", status=None)
     assert not opencode.model.received("compaction")
 
+    # Endless output is cut off at once. Had it run into the time limit, the hooks would now be resting.
+    program = opencode.machine.data / "bin/summa"
+    working = program.rename(program.with_name("working"))
+    opencode.machine.write(program, "#!/bin/sh\nexec yes\n").chmod(0o755)
+    checks.assert_original_stands(opencode, "printing without end")
+    working.replace(program)
+    assert SHORTENED in opencode.use(opencode.shell("cat build.log"))
+
     for breakage in checks.breakages(opencode.machine):
         checks.assert_original_stands(opencode, breakage)
     opencode.stop()

@@ -1,4 +1,4 @@
-//! Connecting OpenCode 2 takes one file in its `plugins` folder. Version 1 gets the MCP server in its place.
+//! Connecting OpenCode 2 takes one file in its `plugins` folder. Version 1 gets the MCP server instead.
 
 use std::path::{Path, PathBuf};
 

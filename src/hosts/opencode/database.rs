@@ -48,7 +48,7 @@ pub struct Entry {
 }
 
 impl Database {
-    /// The one that a released OpenCode uses here, if it has run.
+    /// The database of this user's OpenCode, on the usual release channel. `None` if it does not exist yet.
     pub fn of_user() -> Option<Result<Self>> {
         super::database_path("latest").filter(|path| path.exists()).map(|path| Self::open(&path))
     }
@@ -93,7 +93,7 @@ impl Database {
         Ok(self.select_sessions("WHERE id = ?", [id])?.into_iter().next())
     }
 
-    /// Those of version 2 come first.
+    /// A session that both versions hold is listed twice, with version 2's first.
     fn select_sessions(&self, clause: &str, values: impl Params + Copy) -> Result<Vec<Session>> {
         let mut sessions = Vec::new();
         for (table, is_present) in [("session_v2", self.has_version_2), ("session", self.has_version_1)] {

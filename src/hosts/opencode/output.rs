@@ -17,7 +17,7 @@ use crate::text::chars;
 const LIMIT_LINES: usize = 2_000;
 const LIMIT_BYTES: usize = 50 << 10;
 
-/// Beside the tool's `input`, which has no fixed shape.
+/// The event also holds the tool's `input`, which has no fixed shape and is read separately.
 #[derive(Deserialize)]
 struct ToolResultEvent<'a> {
     tool: &'a str,
@@ -84,7 +84,7 @@ pub fn chars_within_limit(lines: impl Iterator<Item = impl Iterator<Item = char>
     within.count()
 }
 
-/// The file that the last notice of a cut names, in the words of version 2 or of version 1.
+/// The file with the whole output, as named by the notice that either version adds where it cuts one.
 pub fn saved_file(text: &str) -> Option<PathBuf> {
     let named = text.lines().rev().find_map(|line| match line.strip_prefix("[showing ") {
         Some(notice) => notice.split_once("; full output saved to ")?.1.strip_suffix(']'),

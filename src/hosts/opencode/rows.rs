@@ -21,7 +21,8 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     }
     if row.time.created.exists() {
         let key = lasting_key(row);
-        message.identity = (!message.parts.is_empty()).then(|| format!("{key} {}", wording(row)));
+        let identity = format!("{key} {}", wording(row));
+        message.identity = (!message.parts.is_empty()).then(|| numbered_if_repeated(identity, row, memory));
         message.source_key = Some(key);
     } else {
         message.source_key = owned(row.id);
@@ -29,14 +30,29 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     message
 }
 
-/// The same in a fork's copy, which has another id, and after OpenCode has edited a reply in place.
+/// OpenCode gives the prompts and notices that waited for a turn the time at which it delivers them. So equal ones may
+/// share a millisecond, and without a number the later ones would pass for copies of the first.
+fn numbered_if_repeated(identity: String, row: &Row, memory: &mut Memory) -> String {
+    if !matches!(row.kind, "user" | "synthetic") {
+        return identity;
+    }
+    let (time, hash) = (format!("{}:", row.time.created), Key::of(&identity).to_string());
+    let earlier = memory.remove("delivered").filter(|hashes| hashes.starts_with(&time)).unwrap_or(time);
+    memory.insert("delivered".into(), format!("{earlier} {hash}"));
+    match earlier.matches(&hash).count() {
+        0 => identity,
+        repeats => format!("{identity} {repeats}"),
+    }
+}
+
+/// A key that stays the same in a fork's copy, which has another id, and after OpenCode has edited a reply in place.
 /// Subagents are often started in the same millisecond with the same words, so theirs name the session.
 fn lasting_key(row: &Row) -> String {
     let (text, output) = (Key::of(row.text.unwrap_or_default()), row.tokens.output);
     format!("{} {} {} {} {output} {text}", row.kind, row.time.created, row.subagent, row.tool.id)
 }
 
-/// Tells apart the replies that two sessions began in the same millisecond.
+/// A hash of a reply's words and call ids. It tells apart the replies that two sessions began in the same millisecond.
 fn wording(row: &Row) -> Key {
     let blocks = row.content.items().map(Json::read::<Block>);
     Key::of(blocks.map(|block| block.text.unwrap_or(block.id)).chain(row.summary).collect::<String>())

@@ -19,9 +19,9 @@ use crate::model::{Key, Message, ToolResult};
 use crate::platform;
 use crate::text::bounded;
 
-/// These say nothing that the messages around them do not.
+/// The types of message that are not archived, because the messages around them show the same.
 const MARKS: [&str; 3] = ["idle", "agent-switched", "model-switched"];
-/// A preview of version 2 wrote it, and version 2 copies it into its own database.
+/// A pre-release of version 2 wrote this file, and version 2 copies it into its own database.
 const SUPERSEDED_DATABASE: &str = "opencode-next.db";
 
 impl Store for OpenCode {
@@ -45,7 +45,7 @@ impl Store for OpenCode {
         paths
     }
 
-    /// A database of that name still counts if it cannot be read, so that the user learns why.
+    /// A database with OpenCode's file name counts even if it cannot be read, so that the user learns why.
     fn recognises(&self, path: &Path, _rows: &[Json]) -> bool {
         sqlite::is_database(path) && (is_named_so(path) || Database::open(path).is_ok())
     }
@@ -92,7 +92,7 @@ impl Store for OpenCode {
 
     fn whole_output(&self, source: &Source, result: &ToolResult) -> Option<PathBuf> {
         let file = platform::canonical(&output::saved_file(&result.text)?).ok()?;
-        // A command could print such a notice itself.
+        // A command could print a false notice that names any file, so only OpenCode's own folders are trusted.
         let data = platform::canonical(source.path.parent()?).ok()?;
         ["shell", "tool-output"].iter().any(|folder| file.starts_with(data.join(folder))).then_some(file)
     }
@@ -111,11 +111,11 @@ enum Step {
     Read(Entry),
     /// The message has been read already, and the next one comes after it.
     Follow(Entry),
-    /// Version 2's messages begin here.
+    /// Version 2 holds no copy of the messages so far, so the next one comes after none of them.
     StartOver,
 }
 
-/// The steps from the last message that was read, unless a revert has taken it. Their cost does not grow with the session.
+/// The steps from the last message that was read, or `None` if a revert has deleted it. No earlier message is read.
 fn steps_since(database: &Database, session: &str, from: Position) -> Result<Option<VecDeque<Step>>> {
     let mut entries = database.entries_from(session, from.offset as i64)?.into_iter();
     let last = entries.next().filter(|last| position_of(last) == Some(from));
@@ -171,7 +171,7 @@ impl SessionRows {
         Ok(())
     }
 
-    /// A message that was cut off by a crash stays unfinished for ever, while the session goes on.
+    /// Whether a later reply or turn's end exists. If so, an unfinished message was cut off by a crash and will not change.
     fn has_moved_on(&self) -> bool {
         self.steps.iter().any(|step| match step {
             Step::Read(entry) => matches!(entry.kind.as_str(), "assistant" | "idle"),
@@ -228,7 +228,7 @@ fn split(mut message: Value) -> Vec<Value> {
     let results: Vec<_> = (calls.zip(1..))
         .map(|(call, number): (_, u32)| {
             let mut state = call["state"].take();
-            // An answer needs its question, and no other result needs its input.
+            // The input stays with the call. Only the `question` tool's result repeats it, to pair answers with questions.
             let input =
                 if call["name"] == "question" { state["input"].clone() } else { state["input"].take() };
             call["state"] = json!({"input": input});

@@ -16,8 +16,8 @@ pub fn is_installed() -> bool {
     }
 }
 
-/// OpenCode's own installer leaves no file that names the version. The program makes its folders even when it is only
-/// asked for that, so it gets temporary ones.
+/// Runs `opencode --version`, since OpenCode's own installer leaves no file that names the version. Even that command
+/// creates OpenCode's folders, so it is given temporary ones.
 fn stated_version() -> Option<String> {
     let (mut command, home) = (Command::new(platform::find_program("opencode")?), tempfile::tempdir().ok()?);
     for kind in ["CONFIG", "DATA", "CACHE", "STATE"] {
@@ -29,8 +29,8 @@ fn stated_version() -> Option<String> {
     )
 }
 
-/// A message gets the id, time and text that it has in version 2's copy, so that summa takes the two for one.
-/// `message` is an object.
+/// Converts a message and its parts. It keeps the id that version 2's copy has, so later messages can name it as the
+/// one before them. `message` must be an object.
 pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value> {
     let texts = |is_wanted: fn(&Value) -> bool| {
         let wanted =
@@ -39,7 +39,7 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
     };
     (message["type"], message["id"]) = (message["role"].clone(), json!(id));
     match message["role"].as_str() {
-        // It asks for the summary that the next message holds.
+        // This is only the request for a summary. The reply that holds the summary becomes the compaction.
         Some("user") if parts.iter().any(|part| part["type"] == "compaction") => return None,
         Some("user") => {
             let (typed, added) =
@@ -49,7 +49,7 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
             } else {
                 (message["text"], message["added"]) = (json!(typed), json!(added));
             }
-            // An attached text is among the added ones already. Its address may repeat it as base64, out of redaction's sight.
+            // An attached text file is in `added` already. Its URL may repeat it as base64, which redaction cannot read.
             let others =
                 parts.into_iter().filter(|part| part["type"] != "text" && part["mime"] != "text/plain");
             message["other_parts"] = others.collect();
@@ -83,12 +83,14 @@ fn block(part: Value) -> Option<Value> {
             let old = &part["state"];
             let mut state =
                 json!({"status": old["status"], "input": old["input"], "metadata": old["metadata"]});
-            // A command's metadata repeats its output.
-            state["metadata"].as_object_mut().map(|metadata| metadata.shift_remove("output"));
-            match old["status"].as_str() {
-                Some("completed") => state["content"] = json!([{"type": "text", "text": old["output"]}]),
-                Some("error") => state["error"] = json!({"message": old["error"]}),
-                _ => {}
+            // A command's metadata holds what it has printed so far. If it never finished, that is the only copy.
+            let printed = state["metadata"].as_object_mut().and_then(|fields| fields.shift_remove("output"));
+            let output = if old["status"] == "completed" { Some(old["output"].clone()) } else { printed };
+            if let Some(text) = output {
+                state["content"] = json!([{"type": "text", "text": text}]);
+            }
+            if old["status"] == "error" {
+                state["error"] = json!({"message": old["error"]});
             }
             let time = json!({"completed": old["time"]["end"]});
             Some(

@@ -1,4 +1,5 @@
-//! Summaries on the user's login with OpenCode. The plugin writes most, and a process takes what is left over.
+//! Summaries on the user's login with OpenCode. The plugin writes them while OpenCode runs, and a worker process
+//! writes those still due afterwards.
 
 use std::path::Path;
 use std::process::Command;

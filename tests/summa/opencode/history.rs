@@ -157,6 +157,37 @@ fn version_1_imports_once_whenever_version_2_copies_it() {
 }
 
 #[test]
+fn a_command_that_version_1_never_finished_keeps_what_it_printed() {
+    for (status, error) in [("error", "Tool execution aborted\n"), ("running", "")] {
+        let host = version_1_history();
+        let mut state = json!({"status": status, "input": {}, "metadata": {"output": "half built"}});
+        state["error"] = json!(error.trim());
+        host.sql(&format!(
+            "UPDATE part SET data = json_set(data, '$.state', json('{state}')) WHERE id = 'msg_1_1'"
+        ));
+        assert_eq!(host.home.json(&["import"])["not_understood"], 0);
+        assert_eq!(host.texts("main")[2], format!("{error}half built"));
+    }
+}
+
+#[test]
+fn equal_prompts_that_are_delivered_together_all_count() {
+    let host = OpenCode::new();
+    for text in ["Yes.", "Wait.", "Yes.", "Yes."] {
+        host.add("main", "user", json!({"text": text, "time": {"created": START_MS}}));
+        host.end_turn("main");
+    }
+    host.session("session_v2", "fork", None);
+    host.sql(
+        "INSERT INTO session_message SELECT 'copy_' || id, 'fork', type, seq, data FROM session_message",
+    );
+    host.turn("fork", "Own.", "Mine.");
+    host.import();
+    assert_eq!(host.texts("main"), ["Yes.", "Wait.", "Yes.", "Yes."]);
+    assert_eq!(host.texts("fork"), ["Own.", "Mine."]);
+}
+
+#[test]
 fn a_store_of_an_unknown_version_is_left_alone_and_named() {
     for change in ["CREATE TABLE session_v3 (id TEXT)", "ALTER TABLE session_message RENAME seq TO place_no"]
     {
