@@ -126,7 +126,17 @@ impl Database {
     pub fn message(&self, entry: &Entry) -> Result<Option<Value>> {
         let data = |query| self.select(query, [&entry.id], data);
         if entry.seq.is_none() {
-            let message = data("SELECT data FROM message WHERE id = ?")?.pop().unwrap_or_default();
+            let mut message = data("SELECT data FROM message WHERE id = ?")?.pop().unwrap_or_default();
+            if message["summary"] == true && message["time"].is_object() {
+                // Version 2's copy of a summary has the time of the request for it.
+                let (query, request) =
+                    ("SELECT time_created FROM message WHERE id = ?", &message["parentID"]);
+                if let Some(Ok(time)) =
+                    self.select(query, [request.as_str()], |row| Ok(row.get::<_, i64>(0)))?.pop()
+                {
+                    message["time"]["created"] = json!(time);
+                }
+            }
             let parts = data("SELECT data FROM part WHERE message_id = ? ORDER BY id")?;
             return Ok(version_1::message(&entry.id, message, parts));
         }

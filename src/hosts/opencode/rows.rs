@@ -1,7 +1,7 @@
 //! What each row from [`super::store`] means.
 
-use super::tools;
 use super::wire::{Block, Row};
+use super::{tools, version_1};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
 use crate::model::{Directive, Key, Message, Note, Part, RequestUsage, Rewind, Standing};
@@ -48,7 +48,8 @@ fn numbered_if_repeated(identity: String, row: &Row, memory: &mut Memory) -> Str
 /// A key that stays the same in a fork's copy, which has another id, and after OpenCode has edited a reply in place.
 /// Subagents are often started in the same millisecond with the same words, so theirs name the session.
 fn lasting_key(row: &Row) -> String {
-    let (text, output) = (Key::of(row.text.unwrap_or_default()), row.tokens.output);
+    let text = Key::of(version_1::without_migration_notes(row.text.unwrap_or_default()));
+    let output = row.tokens.output;
     format!("{} {} {} {} {output} {text}", row.kind, row.time.created, row.subagent, row.tool.id)
 }
 
@@ -105,7 +106,6 @@ fn prompt(row: &Row, message: &mut Message) {
         let (name, text) = (file.get("name").or(file.get("mime")).text(), file.get("text").text());
         message.push(Part::System(format!("Attached: {name}\n{text}").trim_end().to_owned()));
     }
-    message.parts.extend(notice(row.added));
 }
 
 fn reply(row: &Row, message: &mut Message) {

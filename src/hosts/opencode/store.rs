@@ -215,6 +215,7 @@ fn is_unfinished(message: &Value) -> bool {
 }
 
 /// The message's own row, and one for each call that it makes, whether or not that has a result.
+/// What version 1 added to a prompt gets a row too, as it does in version 2's copy.
 fn split(mut message: Value) -> Vec<Value> {
     if message["type"] == "compaction" {
         // These repeat the messages that the compaction kept.
@@ -237,7 +238,11 @@ fn split(mut message: Value) -> Vec<Value> {
             json!({"type": "tool_result", "id": format!("{id}#{number}"), "time": time, "tool": tool})
         })
         .collect();
-    std::iter::once(message).chain(results).collect()
+    let added =
+        message.as_object_mut().and_then(|fields| fields.shift_remove("added")).filter(|text| text != "");
+    let added = added
+        .map(|text| json!({"type": "synthetic", "id": format!("{id}#added"), "time": time, "text": text}));
+    std::iter::once(message).chain(added).chain(results).collect()
 }
 
 fn items<'a>(message: &'a mut Value, field: &str) -> impl Iterator<Item = &'a mut Value> {

@@ -29,8 +29,8 @@ fn stated_version() -> Option<String> {
     )
 }
 
-/// Converts a message and its parts. It keeps the id that version 2's copy has, so later messages can name it as the
-/// one before them. `message` must be an object.
+/// Converts a message and its parts. It gets the id, time and text that version 2's copy has, so that a fork of that
+/// copy is recognised. `message` must be an object.
 pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value> {
     let texts = |is_wanted: fn(&Value) -> bool| {
         let wanted =
@@ -63,6 +63,8 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
             (message["type"], message["id"]) =
                 (json!("compaction"), json!(message["parentID"].as_str().unwrap_or(id)));
             (message["status"], message["summary"]) = (json!(status), json!(texts(|_| true)));
+            // A row's key includes its `tokens`, which version 2's copy lacks.
+            message["summary_tokens"] = message["tokens"].take();
         }
         Some("assistant") => {
             message["model"] = json!({"id": message["modelID"], "providerID": message["providerID"]});
@@ -74,6 +76,12 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
         _ => message["other_parts"] = parts.into(),
     }
     Some(message)
+}
+
+/// A prompt's text without the paragraphs that version 2's copy has in place of attachments.
+pub fn without_migration_notes(text: &str) -> String {
+    let is_note = |paragraph: &&str| paragraph.starts_with("[Attachment unavailable after migration: ");
+    text.split("\n\n").filter(|paragraph| !is_note(paragraph)).collect::<Vec<_>>().join("\n\n")
 }
 
 fn block(part: Value) -> Option<Value> {

@@ -13,8 +13,6 @@ wire! {
         "text" => text: Option<&'a str>,
         "skills" => skills: Json<'a>,
         "files" => files: Json<'a>,
-        /// What version 1 put beside the typed text.
-        "added" => added: &'a str,
         "content" => content: Json<'a>,
         "model" => model: Json<'a>,
         "tokens" => tokens: Tokens<'a>,

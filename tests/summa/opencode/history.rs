@@ -135,7 +135,7 @@ fn version_1_imports_once_whenever_version_2_copies_it() {
     for imports_before in [true, false] {
         let host = version_1_history();
         if imports_before {
-            assert_eq!(host.import(), 4);
+            assert_eq!(host.import(), 5);
         }
         host.sql(VERSION_2);
         host.session("session_v2", "main", None);
@@ -150,10 +150,38 @@ fn version_1_imports_once_whenever_version_2_copies_it() {
         host.turn("main", "More.", "Done.");
         host.end_turn("main");
         assert_eq!(host.import(), 0);
-        assert_eq!(host.texts("main")[2..], ["pier.txt", "So far.", "More.", "Done."]);
+        assert_eq!(host.texts("main")[3..], ["pier.txt", "So far.", "More.", "Done."]);
         let kinds: Vec<_> = host.home.shown("main").into_iter().map(|(kind, _)| kind).collect();
-        assert_eq!(kinds, ["user", "tool_call", "tool_result", "summary", "user", "assistant"]);
+        assert_eq!(kinds, ["user", "system", "tool_call", "tool_result", "summary", "user", "assistant"]);
     }
+}
+
+#[test]
+fn a_fork_of_version_2s_copy_is_linked_and_repeats_nothing() {
+    let host = version_1_history();
+    host.sql(
+        r#"UPDATE message SET data = json_set(data, '$.tokens', json('{"input": 9, "output": 2}'))
+                WHERE id = 'msg_3'"#,
+    );
+    host.sql(VERSION_2);
+    host.count.set(10);
+    host.session("session_v2", "fork", None);
+    let prompt = "List.\n\n[Attachment unavailable after migration: a.txt (text/plain)]";
+    for (kind, time, mut data) in [
+        ("user", 0, json!({"text": prompt})),
+        ("synthetic", 0, json!({"text": "A file."})),
+        ("assistant", 1, json!({"content": [shell_call("c", "ls", "pier.txt")]})),
+        ("compaction", 2, json!({"status": "completed", "summary": "So far."})),
+    ] {
+        data["time"] = json!({"created": START_MS + time, "completed": START_MS + time});
+        host.add("fork", kind, data);
+    }
+    host.turn("fork", "Own.", "Mine.");
+    host.import();
+    assert_eq!(host.texts("fork"), ["Own.", "Mine."]);
+    let listed = host.home.json(&["list"])["conversations"].as_array().unwrap().clone();
+    let named = |session: &str| listed.iter().find(|it| it["session"] == session).unwrap();
+    assert_eq!(named("fork")["parent"], named("main")["code"]);
 }
 
 #[test]
@@ -166,7 +194,7 @@ fn a_command_that_version_1_never_finished_keeps_what_it_printed() {
             "UPDATE part SET data = json_set(data, '$.state', json('{state}')) WHERE id = 'msg_1_1'"
         ));
         assert_eq!(host.home.json(&["import"])["not_understood"], 0);
-        assert_eq!(host.texts("main")[2], format!("{error}half built"));
+        assert_eq!(host.texts("main")[3], format!("{error}half built"));
     }
 }
 
