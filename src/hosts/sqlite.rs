@@ -40,7 +40,7 @@ pub fn revision(path: &Path) -> Option<u64> {
     let mut log = database.clone().into_os_string();
     log.push("-wal");
     let mut state = String::new();
-    // Any reader may leave an empty log behind.
+    // An empty WAL file is ignored, since a mere reader can create one.
     for file in [database, log.into()].iter().flat_map(std::fs::metadata).filter(|file| file.len() > 0) {
         let modified = file.modified().ok()?;
         modified.elapsed().ok().filter(|age| *age > COARSEST_TIMES)?;

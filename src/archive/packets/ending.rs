@@ -70,6 +70,9 @@ impl Ending {
             Some((_, Part::Assistant(_))) if has_notice => {
                 "ends with a notice that the agent has not answered"
             }
+            Some((_, Part::Assistant(words))) if words.trim_end().ends_with(':') => {
+                "ends with the agent announcing something that is not recorded"
+            }
             Some((_, Part::Assistant(_))) => "ends with the agent's words",
             Some((record, Part::Call(_))) if self.unanswered == [*record] => {
                 "was cut off in mid-turn, and the last call has no result"

@@ -180,7 +180,8 @@ impl Wording<'_> {
                 )
             },
             List { most: 300, ..tasks(!has_open_tasks) },
-            List::new("Last solved", LINES, solved),
+            // A pass does not show that the cause was mended, since the check itself may have been loosened.
+            List::new("Last failure that was followed by a pass", LINES, solved),
         ]
     }
 

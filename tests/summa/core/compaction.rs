@@ -76,7 +76,7 @@ fn with_archive_off_the_state_holds_no_message_and_no_content() {
             && state.contains("Retry the deploy")
             && state.contains("was refused")
     );
-    assert!(state.contains("passed later): error: flaky"), "{state}");
+    assert!(state.contains("passed later): error: flaky") && !state.contains("solved"), "{state}");
     assert!(!state.contains("Show me") && !state.contains("file content"));
     assert_eq!(home.json(&["search", "plan content"])["hits"], json!([]));
 }

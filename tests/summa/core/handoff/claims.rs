@@ -193,3 +193,14 @@ fn the_hosts_advice_after_the_reason_for_a_refusal_is_not_the_users() {
     chat.row(json!({"type": "user", "version": "2.1.114", "message": {"role": "user", "content": [result]}}));
     assert_says(&packet(&home, &chat), "the latest request:\nTry again.\n\n[summa] STATE");
 }
+
+#[test]
+fn a_reply_that_leads_up_to_a_call_is_not_taken_for_the_turns_end() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Fix the cart.");
+    chat.assistant("Now I update the total:");
+    assert_says(&packet(&home, &chat), "ends with the agent announcing something that is not recorded");
+    chat.assistant("The total is right.");
+    assert_says(&packet(&home, &chat), "ends with the agent's words");
+}
