@@ -11,6 +11,16 @@ pub fn limit_own_memory(bytes: u64) {
         #[cfg(target_os = "linux")]
         let _ = setrlimit(Resource::As, limit(bytes));
     }
+    // Otherwise a crash waits for an error report or a debugger.
+    #[cfg(windows)]
+    {
+        #[link(name = "kernel32")]
+        unsafe extern "system" {
+            safe fn SetErrorMode(mode: u32) -> u32;
+        }
+        const SEM_NOGPFAULTERRORBOX: u32 = 2;
+        SetErrorMode(SEM_NOGPFAULTERRORBOX);
+    }
     #[cfg(not(target_os = "linux"))]
     counting::ALLOCATOR.cap(bytes);
 }

@@ -12,6 +12,7 @@ from pathlib import Path
 import installs
 
 COMPILER = "x86_64-w64-mingw32-gcc"
+CRASH_HANDLER = r"HKLM\Software\Microsoft\Windows NT\CurrentVersion\AeDebug"
 DEBIAN_PACKAGES = {"wine": ("wine", "wine64"), COMPILER: ("gcc-mingw-w64-x86-64-win32",)}
 
 
@@ -59,6 +60,8 @@ def running() -> Iterator[dict[str, str]]:
             # A server that stays spares each process the start of Windows.
             run("wineserver", "--persistent", check=False)
             run("wine", "wineboot")
+            # Wine starts its debugger at a crash even in a process that has turned error reports off.
+            run("wine", "reg", "add", CRASH_HANDLER, "/v", "Debugger", "/d", "none", "/f")
             library = prefix / "drive_c/windows/system32/bcryptprimitives.dll"
             if not library.exists():
                 run(COMPILER, "-shared", "-o", library, Path(__file__).with_name("bcryptprimitives.c"))
