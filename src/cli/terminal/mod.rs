@@ -148,12 +148,14 @@ fn print_json(value: &impl serde::Serialize) -> Result<ExitCode> {
     print_exactly(format!("{}\n", quote::json_for_terminal(&serde_json::to_string_pretty(value)?)))
 }
 
+/// A closed pipe is no error here, so that a command which prints between its steps still takes them all.
 pub fn print_exactly(bytes: impl AsRef<[u8]>) -> Result<ExitCode> {
     end_progress();
     let mut stdout = io::stdout().lock();
-    stdout.write_all(bytes.as_ref())?;
-    stdout.flush()?;
-    Ok(ExitCode::SUCCESS)
+    match stdout.write_all(bytes.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
 }
 
 /// Prints a remark on stderr.

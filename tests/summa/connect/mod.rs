@@ -181,3 +181,12 @@ fn a_deleted_data_folder_does_not_strand_the_rules() {
     assert_eq!(settings(&home), json!({"model": "opus"}));
     assert!(!plugin(&home).exists());
 }
+
+#[test]
+fn a_reader_that_closes_the_pipe_does_not_stop_a_change() {
+    let home = home_with("{}");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert!(home.command(CONNECT).stdout(writer).status().unwrap().success());
+    assert!(settings_text(&home).contains("summa__lcm_find"));
+}
