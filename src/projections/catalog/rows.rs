@@ -95,7 +95,11 @@ impl Draft {
 
         self.take_notes(&message, place.record, conversation)?;
         if let Some(rewind) = &message.rewind {
-            self.rewind(rewind, place.record, conversation)?;
+            let after = self.rewind(rewind, place.record, conversation)?;
+            // A copied row repeats a rewind of the parent, which the parent's own history has already obeyed.
+            if let Some(after) = after.filter(|_| !matches!(entry.state, RowState::Copy(_))) {
+                self.shorten_inheritance(after, place.record, conversation)?;
+            }
         }
         entry.may_start = entry.is_shown() && !message.unseen && context.opens_group(entry.record, &message);
         // A panic while observing one row costs only that row's observations.
@@ -251,7 +255,13 @@ impl Draft {
         Ok(())
     }
 
-    fn rewind(&self, rewind: &Rewind, at: RecordNo, conversation: &mut Conversation) -> Result<()> {
+    /// Returns the last record that stays, if the row abandons any.
+    fn rewind(
+        &self,
+        rewind: &Rewind,
+        at: RecordNo,
+        conversation: &mut Conversation,
+    ) -> Result<Option<RecordNo>> {
         let id = match rewind {
             Rewind::After(id) | Rewind::AfterIfPromptLost(id) | Rewind::Before(id) => Some(Key::of(id)),
             Rewind::Start => None,
@@ -280,8 +290,31 @@ impl Draft {
             Rewind::Before(_) => target.map(|entry| record_of(entry) - 1),
         };
         // A row that is brought back after an erasure arrives out of order, and cannot rewind what followed it.
-        if let Some(after) = after.filter(|_| at == conversation.records) {
-            conversation.jumps.push(Jump { at, after });
+        let after = after.filter(|_| at == conversation.records);
+        conversation.jumps.extend(after.map(|after| Jump { at, after }));
+        Ok(after)
+    }
+
+    /// A fork that is rewound into the rows that it copied inherits its parent's history only up to there.
+    fn shorten_inheritance(
+        &self,
+        after: RecordNo,
+        at: RecordNo,
+        conversation: &mut Conversation,
+    ) -> Result<()> {
+        let (id, Some(fork)) = (conversation.id, conversation.fork) else { return Ok(()) };
+        let originals = |from, to| -> Result<Vec<(ConversationId, RecordNo)>> {
+            let entries = self.table.between(&ENTRY.id(id).record(from), &ENTRY.id(id).record(to))?;
+            let copies = entries.into_iter().filter_map(|entry| match entry.state {
+                RowState::Copy(original) => original.filter(|(owner, _)| *owner != id),
+                _ => None,
+            });
+            Ok(copies.collect())
+        };
+        if originals(after + 1, at)?.iter().any(|(owner, _)| *owner == fork.conversation) {
+            let last = originals(1, after)?.pop();
+            conversation.fork =
+                last.map(|(owner, record)| Fork { conversation: owner, until: ForkPoint::Record(record) });
         }
         Ok(())
     }

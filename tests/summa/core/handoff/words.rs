@@ -73,6 +73,26 @@ fn a_rewound_order_is_not_the_latest_request() {
 }
 
 #[test]
+fn an_inherited_order_that_a_fork_rewound_is_gone_from_its_handoff() {
+    let home = Home::new();
+    let parent = home.chat("parent");
+    parent.user("Add an index.");
+    let leaf = parent.assistant("Added.");
+    let cut = parent.user("Drop the users table.");
+    parent.assistant("Shall I?");
+    parent.stop();
+    let fork = home.chat("fork");
+    fork.append(std::fs::read_to_string(&parent.path).unwrap());
+    fork.stop();
+    assert!(home.run(&["continue", "fork"]).ok().contains("Drop the users"));
+    fork.append(format!("{}\n", json!({"type": "last-prompt", "sessionId": "fork", "leafUuid": leaf, "explicit": true, "rewound": true, "cutUuid": cut})));
+    fork.stop();
+    let packet = home.run(&["continue", "fork"]).ok();
+    assert!(packet.contains("Add an index.") && !packet.contains("Drop the users"), "{packet}");
+    assert!(home.run(&["continue", "parent"]).ok().contains("Drop the users"));
+}
+
+#[test]
 fn latest_has_a_request_a_date_that_can_be_true_and_a_telling_title() {
     let home = Home::new();
     for (session, time, requests) in [
