@@ -9,6 +9,7 @@ mod paths;
 mod process;
 mod shell;
 pub mod signals;
+mod threads;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -32,6 +33,7 @@ pub use system::{
     MAKES_LINKS, command, is_executable, link_program, parent_process, remove_program, replace_process,
     replace_program, spawn_detached, survive_file_size_limit,
 };
+pub use threads::side_by_side;
 #[cfg(unix)]
 use unix as system;
 #[cfg(windows)]

@@ -1,14 +1,12 @@
 //! Stores an output and makes its preview, in the order that the invariants ask for: the text is durable
 //! before a preview is handed out, and the saving is only handed to the caller, who counts it after printing.
 
-use std::panic::resume_unwind;
-use std::thread;
-
 use anyhow::Result;
 
 use crate::archive::Archive;
 use crate::archive::caller::Caller;
 use crate::model::{DocId, Key, Origin, Usage, UsageKind};
+use crate::platform;
 use crate::text::chars;
 use crate::text::preview::{Extent, Lookup, Preview, Request, Shape};
 use crate::text::redact::{self, Secret};
@@ -72,17 +70,14 @@ impl Archive {
         let Output { caller, tool, text, .. } = *output;
         let secrets = self.redactor.secrets(text);
         let request = output.budget.map(|budget| output.request(&secrets, budget));
-        let (preview, doc_id) = thread::scope(|scope| {
-            // The host is waiting, so the preview is made while the disk syncs.
-            let mut storing = None;
-            let store = || self.store_output(output, &secrets, true);
-            let start_storing = || storing = thread::Builder::new().spawn_scoped(scope, store).ok();
-            let preview =
-                request.as_ref().and_then(|request| Preview::plan_announcing(request, start_storing));
-            let doc_id = match storing {
-                Some(storing) => storing.join().unwrap_or_else(|panic| resume_unwind(panic)),
-                None => self.store_output(output, &secrets, preview.is_some()),
-            };
+        let plan = || request.as_ref().and_then(Preview::plan);
+        let store = |has_preview| self.store_output(output, &secrets, has_preview);
+        // The host is waiting, so the preview is made while the disk syncs.
+        let is_certain = request.as_ref().is_some_and(Preview::is_certain);
+        let at_once = is_certain.then(|| platform::side_by_side(plan, || store(true)));
+        let (preview, doc_id) = at_once.and_then(Result::ok).unwrap_or_else(|| {
+            let preview = plan();
+            let doc_id = store(preview.is_some());
             (preview, doc_id)
         });
         let doc_id = doc_id?;

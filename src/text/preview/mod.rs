@@ -153,16 +153,7 @@ pub struct Preview {
 impl Preview {
     /// `None` if no useful preview fits the budget or is shorter than the text.
     pub fn plan(request: &Request<'_>) -> Option<Self> {
-        Self::plan_announcing(request, || {})
-    }
-
-    /// The same, but calls `when_certain` before reading the text's lines, if a preview is sure to follow.
-    pub fn plan_announcing(request: &Request<'_>, when_certain: impl FnOnce()) -> Option<Self> {
         let masked = middle::Masked::new(request);
-        // The numbers that a host adds to lines can still leave too little room.
-        if !request.shape.is_numbered() && Self::room(request, &masked).is_some() {
-            when_certain();
-        }
         let middle = Middle::survey(request.shape, &masked.text);
         let mut budget = request.budget;
         loop {
@@ -179,6 +170,12 @@ impl Preview {
             }
             budget = (budget.min(size - numbers) * request.budget / size).checked_sub(1)?;
         }
+    }
+
+    /// Whether [`Preview::plan`] is sure to give a preview. This is known without reading the text's lines.
+    pub fn is_certain(request: &Request<'_>) -> bool {
+        // The numbers that a host adds to lines can still leave too little room.
+        !request.shape.is_numbered() && Self::room(request, &middle::Masked::new(request)).is_some()
     }
 
     /// The characters for the whole preview, and for all of it but the note. `None` if those are too few.
