@@ -39,8 +39,8 @@ impl Hook<'_> {
         self.tolerate(captured);
     }
 
-    /// Does nothing with `archive` off: a call and its result must then be read in one capture, which waits for the
-    /// turn's end.
+    /// Does nothing with `archive` off: a call and its result must then be read in one capture, which is left to the
+    /// hooks that run between turns.
     pub fn capture_mid_turn(&mut self) {
         if self.archive.settings.archive {
             self.capture();

@@ -223,8 +223,8 @@ impl Archive {
         let unchanged = revision.is_some()
             && revision == state.capture.revision
             && state.capture.cursor.is_some_and(|cursor| is_sound(cursor.log_end));
-        // With `archive` off, capture runs only at a turn's end, because it must read each call together with its
-        // result.
+        // With `archive` off, capture must read each call together with its result. This may run in the middle of a
+        // turn, so it leaves the rows to the hooks that run between turns.
         if unchanged
             || self.settings.disable
             || !self.settings.archive

@@ -57,7 +57,8 @@ impl Endpoint {
         Ok(Self { kind, agent: connection::agent(&url)?, url, model, key, is_gateway: api.url.is_some() })
     }
 
-    /// The answer or the failure, and how long the provider then said to wait.
+    /// Returns the answer or the failure. A failure comes with the wait that the provider asked for, but only if
+    /// that is longer than `LONGEST_RETRY_WAIT`.
     pub fn write(&self, job: &Job) -> (Answer, Option<Duration>) {
         let mut limit_fields = LIMIT_FIELDS.to_vec();
         match self.kind {
