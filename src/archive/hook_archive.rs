@@ -15,6 +15,7 @@ use crate::hosts::writer::{Answer, Job};
 use crate::model::{ConversationId, Fact, Key, Summary, Usage};
 use crate::projections::Snapshot;
 use crate::projections::summary_tree::{Node, Tree};
+use crate::projections::tree_cache::TreeCache;
 use crate::summarizer::Setback;
 
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ impl HookArchive<'_> {
         model: Option<&str>,
         is_wanted: bool,
     ) -> Result<Result<Summary, Setback>> {
-        self.archive.settle(id, batch, answer, writer, model, is_wanted)
+        self.archive.settle(&mut TreeCache::of(id), batch, answer, writer, model, is_wanted)
     }
 }
 

@@ -12,6 +12,7 @@ use crate::model::{Kind, RecordNo, Summary, UsageKind, markers};
 use crate::projections::Snapshot;
 use crate::projections::catalog::{Conversation, TreeRow};
 use crate::projections::summary_tree::{Node, Tree};
+use crate::projections::tree_cache::TreeCache;
 use crate::summarizer::{GUIDANCE, Material, batch_id};
 use crate::text::{chars, quote, tokens};
 
@@ -133,7 +134,8 @@ impl Archive {
 
     pub fn submit_summary(&self, conversation: &Conversation, batch: &str, text: &str) -> Result<Summary> {
         let answer = Answer { text: text.to_owned(), ..Answer::default() };
-        let stored = self.settle(conversation.id, batch, &answer, Writer::Agent, None, true)?;
+        let stored =
+            self.settle(&mut TreeCache::of(conversation.id), batch, &answer, Writer::Agent, None, true)?;
         let summary = stored.map_err(|setback| anyhow!("nothing was saved: {}", setback.reason))?;
         // The layer above may be due now.
         let mut session = self.session(conversation.id, self.lock_wait)?;

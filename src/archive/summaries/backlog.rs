@@ -213,7 +213,7 @@ impl<'a> Run<'a> {
 
             let is_wanted = SettingsFile::read(&archive.folder)?.settings()?.writer(host) == writer;
             let model = job.model.as_deref();
-            let settled = archive.settle_in(&mut trees, &job.batch_id, &answer, writer, model, is_wanted);
+            let settled = archive.settle(&mut trees, &job.batch_id, &answer, writer, model, is_wanted);
             if settled.as_ref().is_err_and(|error| error.is::<Withheld>()) {
                 self.outcome
                     .explain(format!("{} was forgotten or made private meanwhile", conversation.code));

@@ -12,7 +12,7 @@ use super::erase::Withheld;
 use super::failures::{self, FailureKind};
 use crate::config::Writer;
 use crate::hosts::writer::{Answer, Job};
-use crate::model::{ConversationId, Meta, Summary, Time, Usage, UsageKind};
+use crate::model::{Meta, Summary, Time, Usage, UsageKind};
 use crate::projections::Snapshot;
 use crate::projections::catalog::Conversation;
 use crate::projections::summary_tree::{Node, Tree};
@@ -84,20 +84,8 @@ impl Archive {
     }
 
     /// Counts what an answer cost and, if it `is_wanted`, stores it. The inner error says why it is no summary.
+    /// A writer of many summaries passes the same `trees` each time.
     pub(in crate::archive) fn settle(
-        &self,
-        id: ConversationId,
-        batch: &str,
-        answer: &Answer,
-        writer: Writer,
-        model: Option<&str>,
-        is_wanted: bool,
-    ) -> Result<Result<Summary, Setback>> {
-        self.settle_in(&mut TreeCache::of(id), batch, answer, writer, model, is_wanted)
-    }
-
-    /// The same for a writer of many summaries, which keeps their tree.
-    fn settle_in(
         &self,
         trees: &mut TreeCache,
         batch: &str,
