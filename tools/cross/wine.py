@@ -1,5 +1,6 @@
 """Wine and the cross compiler, with a Windows folder of their own in the cache."""
 
+import ctypes
 import os
 import shutil
 import subprocess
@@ -13,6 +14,7 @@ import installs
 
 COMPILER = "x86_64-w64-mingw32-gcc"
 CRASH_HANDLER = r"HKLM\Software\Microsoft\Windows NT\CurrentVersion\AeDebug"
+ADDR_NO_RANDOMIZE = 0x0040000
 DEBIAN_PACKAGES = {"wine": ("wine", "wine64"), COMPILER: ("gcc-mingw-w64-x86-64-win32",)}
 
 
@@ -35,9 +37,20 @@ def install() -> None:
     subprocess.run([*apt, "install", "-y", "--no-install-recommends", *missing], check=True)
 
 
+def fix_addresses() -> None:
+    """Turns off random addresses for all that this process starts.
+
+    Debian's Wine reserves no addresses before it loads. About once in 10,000 starts Linux puts its heap on a page
+    that Windows needs, and the start fails with "Internal error".
+    """
+    if ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE) == -1:
+        print("addresses stay random here, so Wine may now and then fail to start a process", file=sys.stderr)
+
+
 @contextmanager
 def running() -> Iterator[dict[str, str]]:
     """Gives the environment in which to run `wine`. At the end, whatever still runs in it is stopped."""
+    fix_addresses()
     prefix = installs.cache() / "wine"
     with tempfile.TemporaryDirectory() as home:
         environment = {
