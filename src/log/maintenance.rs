@@ -9,12 +9,14 @@ use std::time::Duration;
 
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
-use super::shared::{SharedTexts, TextId};
+use super::shared::SharedTexts;
 use super::{Log, LogError, Progress, Reader, Result, SEGMENT_RECORDS, failpoint, seal};
-use crate::model::DocId;
+use crate::model::{DocId, Meta};
 use crate::platform::{Lock, private_file, remove_file, rename, sync, sync_dir};
 
 const TEMPORARY: &str = "rewrite.tmp";
+/// Room for a new segment's index, the blocklist and the done marker.
+const SPARE_BYTES: u64 = 500_000;
 
 /// The right to replace segments, which one process has at a time.
 pub struct Maintenance<'a> {
@@ -28,7 +30,7 @@ struct Run {
     last: u64,
     content_bytes: u64,
     needs_rewrite: bool,
-    shared_texts: Vec<TextId>,
+    file_bytes: u64,
 }
 
 impl Log {
@@ -93,8 +95,13 @@ impl Maintenance<'_> {
 
     fn rewrite_closed(&self, mask: &Mask, mend: bool, progress: Progress) -> Result<()> {
         let active = self.log.tail()?.state.segment;
-        for run in self.runs(active, mask, mend)?.iter().filter(|run| run.needs_rewrite) {
-            match self.rewrite(run, mask).inspect_err(|_| drop(self.remove_temporary())) {
+        let mut runs = self.runs(active, mask, mend)?;
+        runs.retain(|run| run.needs_rewrite);
+        // Each new segment replaces its run before the next is written, so the largest decides how much room is needed.
+        let most_bytes = runs.iter().map(|run| run.file_bytes).max().unwrap_or_default();
+        let megabytes = (most_bytes + SPARE_BYTES).div_ceil(1_000_000);
+        for run in &runs {
+            match self.rewrite(run, mask, megabytes).inspect_err(|_| drop(self.remove_temporary())) {
                 // Such a segment stays readable as it is. Only an erasure cannot do without rewriting it.
                 Err(LogError::Undecodable(_)) if mask.order(run.firsts[0], run.last).is_none() => {}
                 outcome => outcome?,
@@ -132,9 +139,7 @@ impl Maintenance<'_> {
                 Some(segment) if segment.is_sealed() => erasing || (mend && !segment.check()?.0),
                 _ => true,
             };
-            let shared_texts = segment.as_ref().map_or(&[][..], Segment::shared_texts).to_vec();
-            // A merge would drop a record whose shared text is damaged, though that file may yet be put back.
-            let are_sound = |ids: &[TextId]| SharedTexts::new(folder).are_sound(ids);
+            let file_bytes = segment.as_ref().map_or(0, Segment::file_bytes);
             match runs.last_mut() {
                 // The segment joins the previous run if an interrupted merge has already copied it there, or if both
                 // fit in one segment.
@@ -143,17 +148,15 @@ impl Maintenance<'_> {
                         && last - run.firsts[0] < SEGMENT_RECORDS
                         && (first <= held_through
                             || ((mend || needs_rewrite)
-                                && run.content_bytes + content_bytes <= self.log.segment_bytes
-                                && are_sound(&run.shared_texts)
-                                && are_sound(&shared_texts))) =>
+                                && run.content_bytes + content_bytes <= self.log.segment_bytes)) =>
                 {
                     run.firsts.push(first);
                     run.last = last;
                     run.content_bytes += content_bytes;
                     run.needs_rewrite = true;
-                    run.shared_texts.extend(shared_texts);
+                    run.file_bytes += file_bytes;
                 }
-                _ => runs.push(Run { firsts: vec![first], last, content_bytes, needs_rewrite, shared_texts }),
+                _ => runs.push(Run { firsts: vec![first], last, content_bytes, needs_rewrite, file_bytes }),
             }
             held_through = held_through.max(segment.map_or(0, |segment| segment.last()));
             first = last + 1;
@@ -161,13 +164,13 @@ impl Maintenance<'_> {
         Ok(runs)
     }
 
-    fn rewrite(&self, run: &Run, mask: &Mask) -> Result<()> {
+    fn rewrite(&self, run: &Run, mask: &Mask, megabytes: u64) -> Result<()> {
         let (folder, first) = (&self.log.folder, run.firsts[0]);
         let mut segments = Vec::new();
         for first in &run.firsts {
             segments.extend(Segment::open(folder, *first, None)?);
         }
-        let (mut records, mut cache) = (Vec::new(), Cache::default());
+        let (mut records, mut split, mut cache) = (Vec::new(), Vec::new(), Cache::default());
         for number in first..=run.last {
             // After an interrupted merge two segments hold a record, and the earlier has the newer form of it.
             let mut copies =
@@ -176,6 +179,11 @@ impl Maintenance<'_> {
             for segment in segments.iter().filter(|_| record.is_none()) {
                 if segment.is_undecodable(number)? {
                     return Err(LogError::Undecodable(number));
+                }
+                // Its shared text is missing or damaged, and may yet be put back.
+                if let Some(kept) = mask.apply(number, segment.get_split(number, &mut cache)?) {
+                    if matches!(kept.meta, Meta::Stub(_)) { &mut records } else { &mut split }.push(kept);
+                    break;
                 }
             }
             records.extend(record);
@@ -186,8 +194,9 @@ impl Maintenance<'_> {
         let temporary = folder.join(TEMPORARY);
         let file = private_file().write(true).create_new(true).open(&temporary);
         let texts = SharedTexts::new(folder);
-        let write = |file| seal::write(&file, &texts, first, run.last, records).and_then(|()| sync(&file));
-        file.and_then(write).map_err(LogError::Rewrite)?;
+        let write =
+            |file| seal::write(&file, &texts, first, run.last, records, split).and_then(|()| sync(&file));
+        file.and_then(write).map_err(|cause| LogError::Rewrite { cause, megabytes })?;
         failpoint("seal.written")?;
         rename(&temporary, &segment::path(folder, first))?;
         failpoint("seal.renamed")?;

@@ -43,9 +43,10 @@ pub enum LogError {
     #[error("{}; run `summa verify`", .0.description)]
     Damaged(Damage),
     #[error(
-        "cannot write a new segment ({0}), so the old segment stays in use; free some space and try again"
+        "cannot write a new segment ({cause}), so the old segment stays in use; \
+         it needs {megabytes} MB free on the archive's disk, so make room and try again"
     )]
-    Rewrite(std::io::Error),
+    Rewrite { cause: std::io::Error, megabytes: u64 },
     #[error(
         "doc_id {0} is intact but of a kind that this summa cannot decode, so its segment was left as it is; \
          upgrade summa, or give the record up with `summa verify --accept-loss`"
@@ -58,7 +59,7 @@ pub enum LogError {
 /// The I/O error behind a failure, if that is its cause.
 pub fn io_cause(error: &anyhow::Error) -> Option<&std::io::Error> {
     error.chain().find_map(|cause| match cause.downcast_ref() {
-        Some(LogError::Io(error) | LogError::Rewrite(error)) => Some(error),
+        Some(LogError::Io(error) | LogError::Rewrite { cause: error, .. }) => Some(error),
         _ => cause.downcast_ref(),
     })
 }

@@ -16,13 +16,15 @@ pub const LEVEL: i32 = 9;
 /// depend on a second block.
 const SHARED_FROM_BYTES: usize = 128;
 
-/// Writes the segment that spans `first` to `last`. Numbers without a record stay lost.
+/// Writes the segment that spans `first` to `last`. Numbers without a record stay lost. The `split`
+/// records lack their shared texts already.
 pub fn write(
     out: impl Write,
     texts: &SharedTexts,
     first: u64,
     last: u64,
     mut records: Vec<Record>,
+    split: Vec<Record>,
 ) -> io::Result<()> {
     records.sort_by_key(|record| (record.meta.conversation(), record.number));
     let mut sealer = Sealer {
@@ -41,6 +43,10 @@ pub fn write(
             Some(rest) => sealer.add_split(record, rest)?,
             None => sealer.add(record)?,
         }
+    }
+    for record in split {
+        let rest = record.payload.clone();
+        sealer.add_split(record, rest)?;
     }
     sealer.end_block(Class::Block)?;
     let index_offset = sealer.offset;

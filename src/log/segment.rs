@@ -211,6 +211,10 @@ impl Segment {
         &self.index.shared_texts
     }
 
+    pub fn file_bytes(&self) -> u64 {
+        self.length
+    }
+
     pub fn content_bytes(&self) -> u64 {
         self.index.content_bytes
     }
@@ -246,7 +250,22 @@ impl Segment {
             .is_some_and(|content| Block::decode(&header, content).is_none()))
     }
 
+    /// The record as it is stored, if that is without its shared texts. They need not exist.
+    pub fn get_split(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
+        Ok(self.as_stored(number, cache)?.filter(|(_, is_split)| *is_split).map(|(record, _)| record))
+    }
+
     fn look_up(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
+        match self.as_stored(number, cache)? {
+            Some((record, true)) => {
+                Ok(self.texts.put_back(&record.payload)?.map(|payload| Record { payload, ..record }))
+            }
+            stored => Ok(stored.map(|(record, _)| record)),
+        }
+    }
+
+    /// The record, and whether its payload lacks shared texts.
+    fn as_stored(&self, number: u64, cache: &mut Cache) -> Result<Option<(Record, bool)>> {
         let offset = number.checked_sub(self.first).and_then(|step| self.index.offsets.get(step as usize));
         let Some(&offset) = offset.filter(|offset| **offset != NOWHERE) else { return Ok(None) };
         let Some(block) = cache.block(self, offset)? else { return Ok(None) };
@@ -258,13 +277,8 @@ impl Segment {
         let Some(stored) = holder.as_ref().and_then(|holder| holder.payload(entry.payload)) else {
             return Ok(None);
         };
-        let payload = if block.is_split { self.texts.put_back(stored)? } else { Some(stored.to_vec()) };
-        Ok(payload.map(|payload| Record {
-            number: DocId(number),
-            time: entry.time,
-            meta: entry.meta.clone(),
-            payload,
-        }))
+        let (meta, payload) = (entry.meta.clone(), stored.to_vec());
+        Ok(Some((Record { number: DocId(number), time: entry.time, meta, payload }, block.is_split)))
     }
 
     fn decode(&self, offset: u64) -> Result<Option<Block>> {

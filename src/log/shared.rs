@@ -108,10 +108,6 @@ impl SharedTexts {
         Ok(id)
     }
 
-    pub fn are_sound(&self, ids: &[TextId]) -> bool {
-        ids.iter().all(|id| matches!(self.read(*id), Ok(Some(_))))
-    }
-
     pub fn exist(&self) -> bool {
         self.log_folder.join(FOLDER).exists()
     }

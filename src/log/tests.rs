@@ -211,7 +211,8 @@ fn a_segment_with_an_index_takes_no_appends() {
     let (folder, log) = new_log();
     append_rows(&log, 1);
     let mut index = Vec::new();
-    seal::write(&mut index, &super::shared::SharedTexts::new(folder.path()), 1, 1, Vec::new()).unwrap();
+    seal::write(&mut index, &super::shared::SharedTexts::new(folder.path()), 1, 1, Vec::new(), Vec::new())
+        .unwrap();
     index.pop();
     fs::write(&segments(&log)[0], index).unwrap();
     fs::remove_file(head::path(&log.folder)).unwrap();

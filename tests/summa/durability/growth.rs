@@ -82,3 +82,22 @@ fn a_query_of_megabytes_is_refused_as_too_long() {
         assert!(refusal.contains("too long") && refusal.len() < 200, "{mode}");
     }
 }
+
+#[test]
+fn an_erasure_keeps_another_record_whose_image_is_missing() {
+    let home = Home::new();
+    let (chat, other) = (home.chat("main"), home.chat("other"));
+    paste(&chat, &image("a"));
+    other.user("zqxwvk");
+    other.stop();
+    home.run(&["compact"]).ok();
+    let (file, aside) = (files(&home.data.join("log/shared")).remove(0), home.root.join("aside"));
+    fs::rename(&file, &aside).unwrap();
+    home.run(&["forget", "--conversation", "other", "--yes"]).ok();
+    home.run(&["compact"]).ok();
+    assert!(home.run(&["verify"]).stdout.contains(".text is damaged"));
+    fs::rename(&aside, &file).unwrap();
+    assert_eq!(home.json(&["verify"])["ok"], true);
+    assert_whole(&home, &chat);
+    assert_gone(&home, "zqxwvk");
+}

@@ -106,3 +106,28 @@ fn lookups_answer_in_full_on_a_disk_that_takes_no_byte() {
         );
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn an_erasure_without_room_says_how_much_it_needs() {
+    use super::growth::{image, paste};
+    use crate::erasure::traces::{assert_gone, save};
+
+    let home = Home::new();
+    save(&home, "notes", "zqxwvk");
+    (0..6)
+        .for_each(|number| paste(&home.chat(&format!("s{number}")), &image(&number.to_string())[..250_000]));
+    home.run(&["compact"]).ok();
+    // The limit is on each file's size, in blocks of 512 bytes or more.
+    let limited = |blocks: u64, arguments: &str| {
+        let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {arguments}");
+        let mut command = std::process::Command::new("sh");
+        command.args(["-c", &script, env!("CARGO_BIN_EXE_summa")]).current_dir(&home.project);
+        crate::harness::finish(command.env_clear().env("HOME", &home.root), b"")
+    };
+    let refusal = limited(200, "forget --label notes --yes").error();
+    assert!(refusal.contains("still on disk") && refusal.contains("needs 2 MB free"), "{refusal}");
+    limited(2_000_000 / 512, "compact").ok();
+    assert_gone(&home, "zqxwvk");
+    assert_sound(&home);
+}
