@@ -14,7 +14,7 @@ use super::session::Session;
 use crate::config::{DataFolder, Settings, SettingsFile, project};
 use crate::hosts::hook::{Delivery, HookEvent, HookReply, Moment, StartReason};
 use crate::hosts::{self, Host, json};
-use crate::model::Usage;
+use crate::model::{ConversationId, Usage, WithholdReason};
 
 /// Handles one event, and passes what the host should get to `print`.
 pub fn run(
@@ -23,12 +23,15 @@ pub fn run(
     input: &[u8],
     print: &mut dyn FnMut(&Value) -> io::Result<()>,
 ) -> Result<()> {
-    let settings = SettingsFile::read(folder).and_then(|file| file.settings());
-    if settings.as_ref().map_or(disabled_by_variable(), |settings| settings.disable) {
-        // The off switch never troubles the host, not even with a failure.
-        let _ = settings.and_then(|settings| mark_disabled_rows(folder, settings, host, input));
-        return Ok(());
-    }
+    let settings = match SettingsFile::read(folder).and_then(|file| Ok((file.settings()?, file))) {
+        Ok((settings, file)) if settings.disable => {
+            // The off switch never troubles the host, not even with a failure.
+            let _ = mark_disabled_rows(folder, &file, settings, host, input);
+            return Ok(());
+        }
+        Err(_) if disabled_by_variable() => return Ok(()),
+        read => read.map(|(settings, _)| settings),
+    };
     let host = hosts::host(host)?;
     let input =
         json::parse(input).filter(Value::is_object).context("the hook's input is not a JSON object")?;
@@ -63,8 +66,14 @@ pub fn leave_to_background(folder: DataFolder) -> Result<()> {
 
 /// If `SUMMA_DISABLE` rather than the settings file turned summa off, marks the rows so that no later turn or routine
 /// import stores them.
-fn mark_disabled_rows(folder: &DataFolder, settings: Settings, host: &str, input: &[u8]) -> Result<()> {
-    let is_by_variable = SettingsFile::read(folder)?.get("disable")?.source != "file";
+fn mark_disabled_rows(
+    folder: &DataFolder,
+    file: &SettingsFile,
+    settings: Settings,
+    host: &str,
+    input: &[u8],
+) -> Result<()> {
+    let is_by_variable = file.get("disable")?.source != "file";
     if !is_by_variable || std::env::var_os("SUMMA_WORKER").is_some() {
         return Ok(());
     }
@@ -80,7 +89,23 @@ fn disabled_by_variable() -> bool {
 
 impl Archive {
     fn answer(&self, host: &'static dyn Host, event: &HookEvent) -> Result<(HookReply, Option<Usage>)> {
-        let Some(session) = self.join_session(host, event)? else { return Ok(Default::default()) };
+        let told = &event.session;
+        let id = ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
+        let (mut session, lock_failure) = match self.session_for_moment(id, &event.moment) {
+            Ok(session) => (session, None),
+            Err(error) => (self.session_without_lock(id), Some(error)),
+        };
+        let is_excluded = self.settings.excludes(&told.folder);
+        if session.is_new() {
+            let state = &mut session.state;
+            (state.host, state.project) = (host.name().to_owned(), project::current(&told.folder));
+            (state.source.session, state.source.subagent) = (told.id.clone(), told.subagent.clone());
+            state.source.folder = Some(told.folder.clone());
+        }
+        if (is_excluded && session.is_new()) || self.settings.excludes(&session.state.project) {
+            return Ok(Default::default());
+        }
+        self.follow_session(host, event, &mut session, is_excluded)?;
         let mut hook = Hook {
             archive: HookArchive::of(self),
             host,
@@ -90,10 +115,16 @@ impl Archive {
             saving: None,
             wants_worker: false,
         };
-        self.note_disabled(&mut hook.session, &event.moment, self.settings.disable)?;
+        // Some hosts' rows do not say where they were written, so those from an excluded folder must stay out for good.
+        let reason = (is_excluded.then_some(WithholdReason::Private))
+            .or(self.settings.disable.then_some(WithholdReason::Disabled));
+        hook.note_kept_out(reason)?;
+        if let Some(error) = lock_failure {
+            return hook.session.save().and(Err(error));
+        }
         // Even in a private session, writes are handled, so that a file seen earlier as a preview stays guarded.
         let is_write = matches!(event.moment, Moment::BeforeWrite { .. });
-        if self.settings.disable || (!is_write && self.is_private_session(&hook.session.state)?) {
+        if reason.is_some() || (!is_write && self.is_private_session(&hook.session.state)?) {
             hook.capture();
         } else {
             hook.respond()?;
@@ -105,39 +136,26 @@ impl Archive {
         Ok((hook.reply, hook.saving))
     }
 
-    /// Whether the event is worth a wait for upkeep. Giving up a compaction or a summary would cost a model call,
-    /// and missing a change of `SUMMA_DISABLE` would store rows that must stay out.
-    fn needs_lock(&self, id: crate::model::ConversationId, moment: &Moment) -> bool {
-        matches!(moment, Moment::Takeover(_) | Moment::SummaryWanted | Moment::SummaryWritten { .. })
-            || self.settings.disable != self.session_state(id).is_some_and(|state| state.privacy.is_disabled)
+    /// Only a host that is compacting waits for upkeep: without an answer it would wait far longer for its model.
+    fn session_for_moment(&self, id: ConversationId, moment: &Moment) -> Result<Session> {
+        match moment {
+            Moment::Takeover(request) if request.host_is_compacting => self.session(id, self.lock_wait),
+            _ => self.session_for_hook(id),
+        }
     }
 
-    /// `None` in an excluded folder.
-    fn join_session(&self, host: &dyn Host, event: &HookEvent) -> Result<Option<Session>> {
+    /// Takes in what the event says of its session.
+    fn follow_session(
+        &self,
+        host: &dyn Host,
+        event: &HookEvent,
+        session: &mut Session,
+        is_excluded: bool,
+    ) -> Result<()> {
         let told = &event.session;
-        let id = crate::model::ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
-        let mut session = match self.needs_lock(id, &event.moment) {
-            // Even without the lock, a hook can leave word that its rows must stay out.
-            true if self.settings.disable => {
-                self.session(id, self.lock_wait).or_else(|_| self.session_for_hook(id))?
-            }
-            true => self.session(id, self.lock_wait)?,
-            false => self.session_for_hook(id)?,
-        };
-        if session.is_new() {
-            let state = &mut session.state;
-            (state.host, state.project) = (host.name().to_owned(), project::current(&told.folder));
-            (state.source.session, state.source.subagent) = (told.id.clone(), told.subagent.clone());
-            state.source.folder = Some(told.folder.clone());
-        }
-        if [told.folder.as_path(), session.state.project.as_ref()]
-            .iter()
-            .any(|folder| self.settings.excludes(folder))
-        {
-            return Ok(None);
-        }
         // The folder was renamed, or the host was sent to another.
         if matches!(event.moment, Moment::Start(_) | Moment::Prompt)
+            && !is_excluded
             && session.state.source.folder.as_ref() != Some(&told.folder)
         {
             let project = project::current(&told.folder);
@@ -151,16 +169,16 @@ impl Archive {
         }
         if let Some(path) = told.transcript.as_ref().filter(|path| **path != session.state.source.path) {
             // The host has moved on to another file, and may have left rows in the last one.
-            let _ = self.capture(&mut session, Some(Instant::now() + CAPTURE_TIME));
+            let _ = self.capture(session, Some(Instant::now() + CAPTURE_TIME));
             session.state.source.path.clone_from(path);
             session.state.capture.cursor.take_if(|cursor| cursor.position.is_some());
         }
         if let (Some(process), None, Moment::Start(_) | Moment::Prompt) =
             (told.process, &told.subagent, &event.moment)
         {
-            self.note_process(host.name(), process, id)?;
+            self.note_process(host.name(), process, session.state.id())?;
         }
-        Ok(Some(session))
+        Ok(())
     }
 }
 

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::capture::KeptOut;
 use super::upkeep::deferred;
 use super::{Archive, Role};
 use crate::hosts::store::{Position, Source};
@@ -18,7 +19,7 @@ use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, codec};
 use crate::platform::{self, Lock};
 use crate::projections::identity::Identifier;
 
-const VERSION: u8 = 4;
+const VERSION: u8 = 5;
 const MOST_FILES: usize = 400;
 /// How long a hook waits for a lock held by a process that is not a hook. A lookup's short capture is done by then.
 const BRIEF_WAIT: Duration = Duration::from_millis(15);
@@ -74,9 +75,10 @@ pub struct Cursor {
 pub struct PrivacyState {
     /// Calls on files in excluded folders, whose results are not stored either.
     pub excluded_calls: Vec<Key>,
-    /// The latest hook ran under `SUMMA_DISABLE`, so new rows are withheld.
-    pub is_disabled: bool,
-    /// Such a hook could not mark its rows, and no capture has reached the transcript's end since.
+    /// The latest working folder that a row named. While it is excluded, so are the rows that follow.
+    pub latest_folder: Option<PathBuf>,
+    pub kept_out: KeptOut,
+    /// A hook could not mark the rows that are kept out, and no capture has reached the transcript's end since.
     pub has_unmarked_rows: bool,
     /// The conversation that was private when this one was forked from it.
     pub private_origin: Option<ConversationId>,
@@ -209,6 +211,11 @@ impl SessionState {
 
     pub fn folder(&self) -> PathBuf {
         self.source.folder.clone().unwrap_or_else(|| self.project.clone().into())
+    }
+
+    /// Where the agent is now, as far as the rows say.
+    pub fn working_folder(&self) -> PathBuf {
+        self.privacy.latest_folder.clone().unwrap_or_else(|| self.folder())
     }
 
     pub fn opening(&self, id: ConversationId) -> Opened {
@@ -348,13 +355,31 @@ impl Archive {
                 return Err(error.into());
             }
             if self.conversation_lock("background", id, Duration::from_millis(1)).is_err() {
-                let session = self.load_session(id, Vec::new());
+                let session = self.session_without_lock(id);
                 // A state file that does not read is most likely being written.
                 if !session.is_new() || !session.path.exists() {
                     return Ok(session);
                 }
             }
         }
+    }
+
+    /// The state with the changes that hooks have left. Saving it leaves its own changes in the same way.
+    pub(super) fn session_without_lock(&self, id: ConversationId) -> Session {
+        self.load_session(id, Vec::new())
+    }
+
+    /// Applies what hooks have left since the lock was taken, and returns whether there was any. Call it after opening
+    /// the rows: a hook precedes the rows that it keeps out, so none of those is then read without its word.
+    pub(super) fn take_deferred(&self, session: &mut Session) -> bool {
+        // Hooks wait for one another, so none has left anything.
+        if self.role == Role::Hook {
+            return false;
+        }
+        let files = deferred::Waiting::read(&session.deferred, &session.applied).apply(&mut session.state);
+        let has_any = !files.is_empty();
+        session.applied.extend(files);
+        has_any
     }
 
     fn conversation_lock(&self, kind: &str, id: ConversationId, lock_wait: Duration) -> io::Result<Lock> {
@@ -364,7 +389,7 @@ impl Archive {
     fn load_session(&self, id: ConversationId, locks: Vec<Lock>) -> Session {
         let deferred = self.folder.state().join("deferred").join(id.to_string());
         // These are read first, since the lock's holder deletes them once it has saved them in the state.
-        let waiting = deferred::Waiting::read(&deferred);
+        let waiting = deferred::Waiting::read(&deferred, &[]);
         let mut saved = self.session_state(id);
         let mut state = saved.clone().unwrap_or_default();
         let applied = waiting.apply(&mut state);

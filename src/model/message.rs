@@ -70,6 +70,8 @@ pub struct Message {
     /// The row is an inline subagent's, so its tasks and runs are not the conversation's.
     pub by_subagent: bool,
     pub notes: Vec<Note>,
+    /// The agent's working folder from this row on, if the row says.
+    pub folder: Option<String>,
     /// Set if the agent must go on following what this row says, however old it gets.
     pub directive: Option<Directive>,
     /// The first field that the row should have and lacks, or has in a form that cannot be read.

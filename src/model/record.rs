@@ -269,6 +269,6 @@ pub struct WithheldRow {
 pub enum WithholdReason {
     /// The host ran under `SUMMA_DISABLE`. Importing the file by its name stores the row.
     Disabled,
-    /// The conversation was private. Nothing stores the row.
+    /// The conversation was private, or a hook saw it in an excluded folder. Nothing stores the row.
     Private,
 }

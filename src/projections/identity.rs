@@ -3,11 +3,12 @@
 //! These hashes are part of the format. They come from the row as format 1's rules mask it, so neither a setting
 //! nor a later rule can change them. Capture stores them with the row, and everything else reads them back.
 
+use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
 use crate::hosts::{self, store::Memory};
 use crate::model::{CallKey, Key, Message, Part, Row, RowKeys, Standing};
-use crate::text::redact::{MaskedRow, Redactor};
+use crate::text::redact::{MaskedRow, Redactor, format_1_row};
 
 /// How many call ids are remembered. One that is reused after this many others counts as new.
 const REMEMBERED_CALLS: usize = 512;
@@ -88,6 +89,27 @@ impl Identifier {
         }
         self.calls.push((CallKey { id, reuse }, row));
         CallKey { id, reuse }
+    }
+}
+
+/// Hashes of a row's bytes, for rows that have no id. A fork repeats those unchanged or with its own session id, so
+/// one hash leaves that id out. A row without a time gets none, since unrelated conversations may hold an equal one.
+pub fn content_keys(host: &str, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
+    if message.identity.is_some() || message.time.is_none() || hosts::host(host).is_err() {
+        return Vec::new();
+    }
+    let mut keys = vec![Key::of_all(&[b"likeness", payload])];
+    let quoted = format!("\"{session}\"");
+    if let Some(at) = memmem::rfind(payload, quoted.as_bytes()) {
+        keys.push(Key::of_all(&[b"likeness", &payload[..at], &payload[at + quoted.len()..]]));
+    }
+    keys
+}
+
+/// Gives a stored message without an identity the hashes of its bytes, which format 1 did not keep.
+pub fn add_content_keys(keys: &mut RowKeys, host: &str, message: &Message, payload: &[u8], session: &str) {
+    if keys.identity.is_none() && keys.aliases.is_empty() && !message.parts.is_empty() {
+        keys.aliases = content_keys(host, message, &format_1_row(payload), session);
     }
 }
 

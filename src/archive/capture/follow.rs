@@ -2,10 +2,12 @@
 //! previewed.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use super::exclusion::{call_reaches_excluded, names_excluded};
 use crate::archive::session::{OpenLeaf, Previewed, SessionState, remember};
 use crate::config::Settings;
+use crate::hosts::store::Store;
 use crate::model::{Action, CallKey, Key, Message, Part, Rewind, ToolCall, ToolResult};
 use crate::text::{preview, shell};
 
@@ -76,30 +78,63 @@ impl Follower {
     }
 }
 
-/// Whether the row makes or answers a call that reaches into an excluded folder, or was written in one.
-///
+/// Follows a conversation into excluded folders, and out of them.
+pub struct Exclusion {
+    is_inside: bool,
+}
+
+impl Exclusion {
+    pub fn new(format: &dyn Store, state: &mut SessionState, settings: &Settings, is_at_start: bool) -> Self {
+        if is_at_start {
+            state.privacy.latest_folder =
+                (!settings.exclude_projects.is_empty()).then(|| format.first_folder(&state.source)).flatten();
+        }
+        Self { is_inside: state.privacy.latest_folder.as_ref().is_some_and(|now| settings.excludes(now)) }
+    }
+
+    /// Whether the row was written in an excluded folder, or makes or answers a call that reaches into one.
+    pub fn covers(
+        &mut self,
+        state: &mut SessionState,
+        settings: &Settings,
+        message: &Message,
+        calls: &[CallKey],
+        row: &[u8],
+    ) -> bool {
+        let latest = &mut state.privacy.latest_folder;
+        if let Some(folder) = message.folder.as_deref().map(Path::new)
+            && latest.as_ref().is_none_or(|latest| latest.as_os_str() != folder.as_os_str())
+        {
+            (self.is_inside, *latest) = (settings.excludes(folder), Some(folder.to_owned()));
+        }
+        !settings.exclude_projects.is_empty() && {
+            let has_call = has_excluded_call(state, settings, message, calls, row, self.is_inside);
+            has_call || self.is_inside || ran_in_excluded(settings, row)
+        }
+    }
+}
+
 /// The row's own bytes count too, since some hosts record there in which folder the agent was.
-pub fn is_excluded(
+fn has_excluded_call(
     state: &mut SessionState,
     settings: &Settings,
     message: &Message,
     calls: &[CallKey],
     row: &[u8],
+    is_inside: bool,
 ) -> bool {
-    if settings.exclude_projects.is_empty() {
-        return false;
-    }
     for part in &message.parts {
         if let Part::Call(call) = part
-            && (names_excluded(settings, row)
-                || call_reaches_excluded(settings, &state.folder(), &call.action, &call.text))
+            && (is_inside
+                || names_excluded(settings, row)
+                || call_reaches_excluded(settings, &state.working_folder(), &call.action, &call.text))
         {
             remember(&mut state.privacy.excluded_calls, Key::of(&call.id));
         }
     }
     let conversation = state.id();
     let is_answer = message.parts.iter().any(|part| matches!(part, Part::Result(_)));
-    let mut is_excluded = !message.parts.is_empty() && was_written_in_excluded(settings, row);
+    let mut is_excluded = false;
     for call in calls {
         let this_use = call.within(conversation);
         let listed =
@@ -115,8 +150,8 @@ pub fn is_excluded(
     is_excluded
 }
 
-/// A conversation may move into an excluded folder, which an import sees only by the `cwd` of its later rows.
-fn was_written_in_excluded(settings: &Settings, row: &[u8]) -> bool {
+/// A host may record the folder of a single command, under this name.
+fn ran_in_excluded(settings: &Settings, row: &[u8]) -> bool {
     const FIELD: &[u8] = b"\"cwd\":\"";
     memchr::memmem::find_iter(row, FIELD).any(|at| {
         let folder = row[at + FIELD.len()..].split(|byte| *byte == b'"').next();

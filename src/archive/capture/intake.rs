@@ -5,7 +5,8 @@ use std::fs::File;
 
 use anyhow::Result;
 
-use super::follow::{Follower, is_excluded};
+use super::follow::{Exclusion, Follower};
+use super::kept_out::Span;
 use super::known::Known;
 use crate::archive::Archive;
 use crate::archive::erase::{Gate, blocklist_keys};
@@ -16,7 +17,7 @@ use crate::model::{
     WithholdReason,
 };
 use crate::projections::catalog::{Catalog, RowState};
-use crate::projections::identity::Identified;
+use crate::projections::identity::{Identified, content_keys};
 use crate::projections::session_events::{Calls, Observation};
 use crate::text::{bounded, chars};
 
@@ -57,6 +58,8 @@ pub struct Intake<'a> {
     withholdings: Option<&'a Catalog>,
     gate: Gate<'a>,
     follower: Follower,
+    exclusion: Exclusion,
+    span: Option<Span>,
     /// While `archive` is off, this finds the events, such as edits and failed tests, that are stored in place of
     /// rows.
     calls: Calls,
@@ -76,6 +79,8 @@ impl<'a> Intake<'a> {
     ) -> Result<Self> {
         let (gate, follower) = (archive.gate()?, Follower::new(state));
         state.check_opening(id, &gate.blocklist)?;
+        let exclusion = Exclusion::new(format, state, &archive.settings, known.catalog.is_some());
+        let span = Span::of(state);
         let (calls, tools, taken) = Default::default();
         let (is_private, is_named) = (archive.is_private_by(&gate.blocklist, id, Some(state))?, false);
         let withholdings = match known.catalog {
@@ -94,6 +99,8 @@ impl<'a> Intake<'a> {
             withholdings,
             gate,
             follower,
+            exclusion,
+            span,
             calls,
             tools,
             taken,
@@ -112,9 +119,9 @@ impl<'a> Intake<'a> {
         if keys.identity.is_none() && !message.parts.is_empty() {
             // Such a row is known by its bytes. The stored ones depend on the settings, so format 1's are hashed too.
             let session = &self.state.source.session;
-            keys.aliases = blocklist_keys::content_keys(host, &message, &masked.format_1, session);
+            keys.aliases = content_keys(host, &message, &masked.format_1, session);
         }
-        let excluded = is_excluded(self.state, settings, &message, &keys.calls, &raw.bytes);
+        let excluded = self.exclusion.covers(self.state, settings, &message, &keys.calls, &raw.bytes);
         let (record, earlier) = self.known.place(source_key);
         if let (Some(catalog), Some(identity)) = (self.withholdings, keys.identity) {
             self.taken.may_copy_withheld =
@@ -129,14 +136,17 @@ impl<'a> Intake<'a> {
         let mut gate_keys = Vec::new();
         if matches!(earlier, None | Some(RowState::Skipped | RowState::Erased)) {
             gate_keys = blocklist_keys::of_row(&row, &keys, &message, &payload, &self.state.source.session);
-            if let Some(reason) = self.reason_to_withhold(&gate_keys, keys.identity, earlier.is_none())? {
+            let span = self.span.as_ref().filter(|_| earlier.is_none());
+            // A row that shows its excluded folder is only skipped, so that it can be stored once the folder is not.
+            let by_hook = (span.and_then(|span| span.reason_for(&raw)))
+                .filter(|reason| !excluded || *reason == WithholdReason::Disabled);
+            if let Some(reason) = self.reason_to_withhold(&gate_keys, keys.identity, by_hook)? {
                 self.taken.withheld += 1;
                 self.known.has_erasures = true;
                 if earlier.is_some() {
                     return Ok(());
                 }
-                let content_keys =
-                    blocklist_keys::content_keys(host, &message, &payload, &self.state.source.session);
+                let content_keys = content_keys(host, &message, &payload, &self.state.source.session);
                 return self.push_stub(blocklist_keys::withheld(
                     place,
                     reason,
@@ -195,9 +205,9 @@ impl<'a> Intake<'a> {
         &mut self,
         gate_keys: &[Key],
         identity: Option<Key>,
-        is_new: bool,
+        by_hook: Option<WithholdReason>,
     ) -> Result<Option<WithholdReason>> {
-        let mut reason = (is_new && self.state.privacy.is_disabled).then_some(WithholdReason::Disabled);
+        let mut reason = by_hook;
         if let Some(catalog) = self.withholdings {
             let mut earlier = catalog.withholdings(gate_keys)?;
             // If the message is stored somewhere, the withheld row was only a private fork's copy of it. That is no

@@ -4,10 +4,10 @@
 //! So a crash costs a comparison with the catalog, never a record.
 
 mod backlog;
-mod disabled;
 mod exclusion;
 mod follow;
 mod intake;
+mod kept_out;
 mod known;
 
 use std::io::ErrorKind;
@@ -19,6 +19,7 @@ pub use self::backlog::Backlog;
 pub(super) use self::exclusion::{call_reaches_excluded, lists_excluded, reaches_excluded};
 pub(super) use self::follow::{changed_files, touched_files};
 pub(super) use self::intake::{Intake, Wanted};
+pub use self::kept_out::KeptOut;
 pub(super) use self::known::Known;
 use super::Archive;
 use super::erase::{Withheld, blocklist_keys};
@@ -84,6 +85,7 @@ impl Archive {
             self.learn_parent(session);
         }
 
+        let has_news = self.take_deferred(session);
         session.state.capture.cursor = None;
         session.save()?;
         let mut intake = Intake::new(self, format, id, &mut session.state, known, Wanted::New)?;
@@ -110,7 +112,7 @@ impl Archive {
             (session.state.capture.transcript_bytes, session.state.capture.revision) =
                 (transcript.len(), revision);
         }
-        session.state.privacy.has_unmarked_rows &= next.is_some();
+        session.state.privacy.has_unmarked_rows &= next.is_some() || has_news;
         session.state.capture.last_capture = Some(Time::now());
         session.save()?;
         let backlog_grew = end.last.0 / BACKLOG_STEP != head.last.0 / BACKLOG_STEP;
@@ -231,6 +233,10 @@ impl Archive {
             || self.settings.excludes(state.folder())
         {
             return Ok(());
+        }
+        if !state.capture.cursor.is_some_and(|cursor| is_sound(cursor.log_end)) {
+            // The catalog may take long to catch up, and a compaction would wait for the lock meanwhile.
+            self.snapshot()?;
         }
         let mut session = self.session(id, lock_wait)?;
         if !session.is_new() && !self.settings.excludes(&state.project) {

@@ -1,12 +1,10 @@
 //! The hashes by which a tombstone names what must not be stored again. They are stored, so none may ever change.
 
-use memchr::memmem;
-
-use crate::hosts;
 use crate::model::{
     ConversationId, Document, Fact, Key, Message, Meta, Note, Origin, Record, Row, RowKeys, RowPlace,
     Standing, Stub, WithheldRow, WithholdReason, codec,
 };
+use crate::projections::identity::content_keys;
 
 /// The key that joins the blocklist once any row of the conversation is erased.
 pub fn row_erased(id: ConversationId) -> Key {
@@ -24,6 +22,7 @@ pub fn of_row(row: &Row, keys: &RowKeys, message: &Message, payload: &[u8], sess
     let calls = keys.calls.iter().map(|call| call.within(id));
     let mut all: Vec<_> = keys.shared().chain(calls).chain([row.place.key()]).collect();
     all.extend(content_keys(&row.host, message, payload, session));
+    all.extend(moment_key(&row.host, message));
     all.extend(is_quoting_bookkeeping(message).then(|| row_erased(id)));
     all
 }
@@ -45,18 +44,12 @@ pub fn is_quoting_bookkeeping(message: &Message) -> bool {
         && message.notes.iter().all(|note| matches!(note, Note::Title(_)))
 }
 
-/// Hashes of a row's bytes, for rows that have no id. A fork repeats those unchanged or with its own session id, so
-/// one hash leaves that id out. A row without a time gets none, since unrelated conversations may hold an equal one.
-pub fn content_keys(host: &str, message: &Message, payload: &[u8], session: &str) -> Vec<Key> {
-    if message.identity.is_some() || message.time.is_none() || hosts::host(host).is_err() {
-        return Vec::new();
-    }
-    let mut keys = vec![Key::of_all(&[b"likeness", payload])];
-    let quoted = format!("\"{session}\"");
-    if let Some(at) = memmem::rfind(payload, quoted.as_bytes()) {
-        keys.push(Key::of_all(&[b"likeness", &payload[..at], &payload[at + quoted.len()..]]));
-    }
-    keys
+/// Names a message without its words. It is blocked only for a row of format 1 that the user's patterns masked, since
+/// no hash of those words fits a copy that is masked otherwise.
+pub fn moment_key(host: &str, message: &Message) -> Option<Key> {
+    let (time, kind) = (message.time?.0.to_le_bytes(), message.parts.first()?.kind().name());
+    let id = message.id.as_deref().unwrap_or_default();
+    Some(Key::of_all(&[b"moment", host.as_bytes(), &time, kind.as_bytes(), id.as_bytes()]))
 }
 
 /// Names an output by its call and its text, so that it is known even where the call's id is reused.

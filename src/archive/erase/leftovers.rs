@@ -1,6 +1,6 @@
 //! The files of the data folder, other than the log and the projections, that can hold what is forgotten.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -74,9 +74,12 @@ impl Archive {
         Ok(leftovers)
     }
 
-    /// Returns how many files it removed.
-    pub(super) fn remove_leftovers(&self, target: &Target) -> Result<u64> {
-        let files = self.leftovers(target)?.disposable;
+    /// Returns how many files it removed. A conversation that stays keeps its state, unless that holds a forgotten text.
+    pub(super) fn remove_leftovers(&self, target: &Target, staying: &HashSet<ConversationId>) -> Result<u64> {
+        let mut files = self.leftovers(target)?.disposable;
+        if !matches!(target, Target::Containing(_)) {
+            files.retain(|path| self.session_at(path).is_none_or(|id| !staying.contains(&id)));
+        }
         for path in &files {
             let removed = match self.session_at(path) {
                 Some(id) => self.session(id, self.lock_wait)?.remove(),

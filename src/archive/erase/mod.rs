@@ -56,7 +56,7 @@ impl Archive {
         let mut sweep = self.sweep(target, through)?;
         // Leftover files are deleted before the tombstone is written, since a process that finishes the erasure after
         // a crash does not know the text to look for.
-        let files = self.remove_leftovers(target)?;
+        let files = self.remove_leftovers(target, &sweep.conversations_that_stay())?;
         failpoint("erase.files-removed")?;
         // A summary is stored under this lock, so the sweep either finds it or it is refused after the tombstone.
         let summaries = self.folder.lock("summaries", self.lock_wait)?;

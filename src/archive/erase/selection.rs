@@ -1,7 +1,8 @@
 //! The records that the user asks to forget, before anything that depends on them is added.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use memchr::memmem::Finder;
@@ -9,6 +10,7 @@ use memchr::memmem::Finder;
 use super::blocklist_keys;
 use super::needle::record_contains;
 use crate::archive::Archive;
+use crate::config::project;
 use crate::hosts::{self, store::Memory};
 use crate::log::{LogError, Scanned};
 use crate::model::{ConversationId, DocId, Fact, Forgotten, Key, Message, Meta, ProjectLink, Record, Stub};
@@ -42,7 +44,8 @@ pub enum Target {
 pub enum Selection {
     Numbers(HashSet<DocId>),
     Conversation(ConversationId),
-    Project(String),
+    /// With it, whether each folder that was met so far belongs to the project.
+    Project(String, Mutex<HashMap<String, bool>>),
     Containing(Box<Finder<'static>>),
     Carried(HashSet<Key>),
     Everything,
@@ -81,7 +84,7 @@ impl Selection {
                 )
             }
             // The catalog knows only a conversation's latest project, so the log has to tell whether there is any.
-            Target::Project(project) => Self::Project(project.clone()),
+            Target::Project(project) => Self::Project(project.clone(), Mutex::default()),
             Target::Containing(text) => {
                 ensure!(!text.trim().is_empty(), "the text to forget is empty, and nothing was changed");
                 Self::Containing(Box::new(Finder::new(text).into_owned()))
@@ -96,7 +99,7 @@ impl Selection {
     /// Whether the selection names whole conversations. If so, erasing their copies of other conversations' messages
     /// does not erase the originals.
     pub fn takes_whole_conversations(&self) -> bool {
-        matches!(self, Self::Conversation(_) | Self::Project(_) | Self::Carried(_))
+        matches!(self, Self::Conversation(_) | Self::Project(..) | Self::Carried(_))
     }
 
     pub fn names_number(&self, number: DocId) -> bool {
@@ -106,13 +109,22 @@ impl Selection {
         }
     }
 
-    /// Naming the record that opens a conversation names all of it.
+    /// Naming the record that opens a conversation names all of it, and so does naming a row by its project.
     pub fn names(&self, record: &Record) -> bool {
         match (self, &record.meta) {
             (Self::Numbers(_) | Self::Everything, _) => self.names_number(record.number),
             (Self::Conversation(id), meta) => meta.conversation() == Some(*id),
-            (Self::Project(project), Meta::Fact(Fact::Project(link))) => names_project(link, project),
-            (Self::Project(project), meta) => stated_project(meta) == Some(project),
+            (Self::Project(project, _), Meta::Fact(Fact::Project(link))) => names_project(link, project),
+            // Where no hook saw a conversation move, only its rows tell.
+            (Self::Project(project, folders), Meta::Row(_)) => {
+                parsed_message(record).folder.is_some_and(|folder| {
+                    let mut folders = folders.lock().unwrap_or_else(PoisonError::into_inner);
+                    *folders
+                        .entry(folder)
+                        .or_insert_with_key(|folder| project::of_folder(folder.as_ref()) == *project)
+                })
+            }
+            (Self::Project(project, _), meta) => stated_project(meta) == Some(project),
             (Self::Carried(keys), _) => {
                 blocklist_keys::bundle_keys(record).iter().any(|key| keys.contains(key))
             }
@@ -136,7 +148,7 @@ impl Selection {
             Self::Numbers(numbers) => numbers.iter().copied().collect(),
             Self::Conversation(id) => snapshot.catalog.numbers(*id)?,
             Self::Everything => (1..=end.0).map(DocId).collect(),
-            Self::Project(_) | Self::Containing(_) | Self::Carried(_) => self.scan(archive, end)?,
+            Self::Project(..) | Self::Containing(_) | Self::Carried(_) => self.scan(archive, end)?,
         };
         found.sort_unstable();
         Ok(found)

@@ -8,7 +8,8 @@ use super::blocklist_keys;
 use super::selection::stated_project;
 use crate::model::{CallKey, ConversationId, DocId, Fact, Key, Meta, Origin, Record, RecordNo, Row, Stub};
 use crate::projections::catalog::{Catalog, Quoted, RowState};
-use crate::projections::identity::Identifier;
+use crate::projections::identity::{Identifier, add_content_keys, content_keys};
+use crate::text::redact::has_custom_mask;
 
 pub struct Trace {
     pub number: DocId,
@@ -19,7 +20,7 @@ pub struct Trace {
     /// For a row, the keys that it shares with its copies. For any other record, the keys that identify it in any
     /// archive.
     pub identities: Box<[Key]>,
-    /// See [`blocklist_keys::content_keys`].
+    /// See [`content_keys`].
     pub content_keys: Box<[Key]>,
     /// For a row, the key of its place, which is the same in every archive.
     pub place: Option<Key>,
@@ -90,6 +91,7 @@ impl Trace {
 pub struct Tracer {
     pub project: String,
     pub session: String,
+    pub is_fork: bool,
     identifier: Identifier,
     /// For each call id, its latest use, and the row that answered that.
     calls: HashMap<Key, (CallKey, Option<RecordNo>)>,
@@ -98,7 +100,12 @@ pub struct Tracer {
 impl Tracer {
     pub fn new(id: Option<ConversationId>, catalog: &Catalog) -> Result<Self> {
         let known = id.map(|id| catalog.conversation(id)).transpose()?.flatten().unwrap_or_default();
-        Ok(Self { project: known.project, session: known.session, ..Self::default() })
+        Ok(Self {
+            project: known.project,
+            session: known.session,
+            is_fork: known.fork.is_some(),
+            ..Self::default()
+        })
     }
 
     /// `None` for a record with nothing to forget.
@@ -155,11 +162,17 @@ impl Tracer {
         catalog: &Catalog,
     ) -> Result<Role> {
         let (id, record) = (row.place.conversation, row.place.record);
-        let (message, keys) = self.identifier.read_stored(row, payload);
-        let content_keys = blocklist_keys::content_keys(&row.host, &message, payload, &self.session);
-        match keys.identity {
-            Some(_) => trace.identities = keys.shared().collect(),
-            None => trace.content_keys = [&content_keys[..], &keys.aliases].concat().into(),
+        let (message, mut keys) = self.identifier.read_stored(row, payload);
+        let is_known_only_as_masked = row.keys.is_none() && has_custom_mask(payload);
+        let moment =
+            is_known_only_as_masked.then(|| blocklist_keys::moment_key(&row.host, &message)).flatten();
+        if keys.identity.is_some() {
+            trace.identities = keys.shared().chain(moment).collect();
+        } else {
+            add_content_keys(&mut keys, &row.host, &message, payload, &self.session);
+            trace.identities = keys.shared().chain([row.place.key()]).collect();
+            let as_stored = content_keys(&row.host, &message, payload, &self.session);
+            trace.content_keys = as_stored.into_iter().chain(keys.shared()).chain(moment).collect();
         }
         trace.place = Some(row.place.key());
         trace.calls = keys.calls.iter().map(|call| call.within(id)).collect();

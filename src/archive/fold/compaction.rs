@@ -50,6 +50,10 @@ impl Hook<'_> {
     pub(in crate::archive) fn take_over(&mut self, request: &TakeoverRequest) {
         self.capture();
         self.session.state.compaction.taken_over = false;
+        // Upkeep has the conversation. The compaction stays due, so the shim will ask again.
+        if !self.session.is_locked() {
+            return;
+        }
         let size = (request.context_tokens.or(self.session.state.fold.meter.context()))
             .unwrap_or_else(|| request.messages.iter().map(|message| message.tokens).sum());
         let demand = request.host_is_compacting.then_some(Trigger::Demand);

@@ -213,8 +213,6 @@ impl Importer<'_> {
 
         let mut session = archive.session(id, archive.lock_wait)?;
         if !session.is_new() {
-            (state.privacy.is_disabled, state.privacy.private_origin) =
-                (session.state.privacy.is_disabled, session.state.privacy.private_origin);
             session.state.capture.cursor = None;
             session.save()?;
             self.stale.insert(id);
@@ -224,6 +222,9 @@ impl Importer<'_> {
         let known = Known::compare(catalog, id, &mut state)?;
         let title = catalog.conversation(id)?.and_then(|known| known.host_title).map(Key::of);
         let mut rows = format.rows(&state.source, None)?;
+        archive.take_deferred(&mut session);
+        (state.privacy.kept_out, state.privacy.private_origin) =
+            (session.state.privacy.kept_out, session.state.privacy.private_origin);
         let mut intake = Intake::new(archive, format, id, &mut state, known, wanted)?.of_named_file(is_named);
         // If the file turns out to be damaged, the rows read so far are still stored, and the error is reported after
         // that.

@@ -30,10 +30,13 @@ impl Hook<'_> {
     pub(super) fn is_excluded(&self, output: &ToolOutput) -> bool {
         let (settings, state) = (self.archive.settings, &self.session.state);
         let folder = self.event.session.working_folder.as_deref();
-        let from = folder.map_or_else(|| state.folder(), Path::to_owned);
+        let from = folder.map_or_else(|| state.working_folder(), Path::to_owned);
         !settings.exclude_projects.is_empty()
             && (state.privacy.excluded_calls.contains(&Key::of(&output.call_id))
-                || folder.is_some_and(|folder| settings.excludes(folder))
+                || folder
+                    .into_iter()
+                    .chain(state.privacy.latest_folder.as_deref())
+                    .any(|at| settings.excludes(at))
                 || call_reaches_excluded(settings, &from, &output.action, &output.call_text)
                 || match &output.action {
                     Action::Search { .. } => {

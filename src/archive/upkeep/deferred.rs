@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::archive::capture::KeptOut;
 use crate::archive::session::{CompactionState, Previewed, SessionState, remember};
 use crate::model::{Key, Time};
 use crate::platform;
@@ -21,13 +22,15 @@ struct Changes {
     no_longer_previewed: Vec<Key>,
     excluded_calls: Vec<Key>,
     compaction: Option<CompactionState>,
-    /// The hook ran under `SUMMA_DISABLE`.
-    has_unmarked_rows: bool,
+    kept_out: Option<KeptOut>,
+    /// The shim's claim on a batch, and whether it is silent.
+    shim: Option<(Option<(Key, Time)>, bool)>,
 }
 
 impl Changes {
     fn between(before: &SessionState, after: &SessionState) -> Self {
         let files = before.files.previewed.iter().map(|seen| seen.file);
+        let shim = |state: &SessionState| (state.summaries.claim, state.summaries.shim_is_silent);
         Self {
             previewed: added(&before.files.previewed, &after.files.previewed),
             no_longer_previewed: files
@@ -35,7 +38,10 @@ impl Changes {
                 .collect(),
             excluded_calls: added(&before.privacy.excluded_calls, &after.privacy.excluded_calls),
             compaction: Some(after.compaction.clone()).filter(|now| *now != before.compaction),
-            has_unmarked_rows: after.privacy.is_disabled && after.privacy.has_unmarked_rows,
+            // An open span is repeated, since the hook has left its rows unmarked.
+            kept_out: Some(after.privacy.kept_out)
+                .filter(|now| *now != before.privacy.kept_out || matches!(now, KeptOut::All(_))),
+            shim: Some(shim(after)).filter(|now| *now != shim(before)),
         }
     }
 
@@ -49,8 +55,13 @@ impl Changes {
         if let Some(compaction) = self.compaction {
             state.compaction = compaction;
         }
-        state.privacy.is_disabled |= self.has_unmarked_rows;
-        state.privacy.has_unmarked_rows |= self.has_unmarked_rows;
+        if let Some(kept_out) = self.kept_out {
+            state.privacy.kept_out = kept_out;
+            state.privacy.has_unmarked_rows = matches!(kept_out, KeptOut::All(_));
+        }
+        if let Some(shim) = self.shim {
+            (state.summaries.claim, state.summaries.shim_is_silent) = shim;
+        }
     }
 }
 
@@ -75,9 +86,10 @@ pub struct Waiting(Vec<(PathBuf, Changes)>);
 
 impl Waiting {
     /// A file that is still being written is left for later.
-    pub fn read(folder: &Path) -> Self {
+    pub fn read(folder: &Path, applied: &[PathBuf]) -> Self {
         let mut files: Vec<_> =
             fs::read_dir(folder).into_iter().flatten().flatten().map(|file| file.path()).collect();
+        files.retain(|file| !applied.contains(file));
         files.sort_unstable();
         let read = |path: PathBuf| {
             let changes = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;

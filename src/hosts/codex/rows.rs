@@ -72,12 +72,26 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
         (Some(_), _) => memory.remove("reply"),
         (None, _) => None,
     };
+    message.folder = match (kind, item.kind) {
+        (Some("session_meta" | "turn_context"), _) => owned(item.folder),
+        (_, Some("thread_settings_applied")) => item.json.get("thread_settings").get("cwd").string(),
+        // After a move, Codex first gives the model the new folder's instructions.
+        _ if item.role == Some("user") => item.content.items().find_map(|block| stated_folder(&block.text())),
+        _ => None,
+    };
     let dated = json::dated(row.timestamp, "timestamp");
     message.require(row.timestamp.exists() || !row.payload.exists(), "timestamp");
     // The ordinal serves as the row's id. A revert reuses ordinals, but the latest row with a given one is always on
     // the current path.
     let id = row.ordinal.map(|ordinal| ordinal.to_string()).or(message.id);
     Message { id, time: dated.time, unread: message.unread.or(dated.unread), ..message }
+}
+
+/// The working folder, if this is the text in which Codex tells it to the model.
+pub fn stated_folder(text: &str) -> Option<String> {
+    let context = text.strip_prefix("<environment_context>")?;
+    let (_, rest) = context.split_once("<cwd>").or_else(|| context.split_once("working directory: "))?;
+    Some(rest.split(['<', '\n']).next()?.to_owned())
 }
 
 /// Leaves out the ordinal and the metadata, which `codex migrate-rollouts` adds to a file in place.

@@ -97,10 +97,7 @@ fn ids_in_name(path: &Path) -> Vec<String> {
 
 /// The earliest format has the folder only in what Codex told the model.
 fn stated_folder(row: &Document) -> Option<String> {
-    let text = row.root().get("content").text();
-    let context = text.strip_prefix("<environment_context>")?;
-    let (_, rest) = context.split_once("<cwd>").or_else(|| context.split_once("working directory: "))?;
-    Some(rest.split(['<', '\n']).next()?.to_owned())
+    rows::stated_folder(&row.root().get("content").text())
 }
 
 /// The last wanted row near the end of a file, among those that mention an id.

@@ -62,6 +62,7 @@ wire! {
         "text" => text: Option<&'a str>,
         "turn_id" => turn: &'a str,
         "model" => model: &'a str,
+        "cwd" => folder: &'a str,
     }
 
     struct Details {

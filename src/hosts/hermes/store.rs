@@ -88,6 +88,10 @@ impl Store for Hermes {
         Ok(sources)
     }
 
+    fn first_folder(&self, source: &Source) -> Option<PathBuf> {
+        Database::open(&source.path).ok()?.session(&source.session).ok()??.text("cwd").map(PathBuf::from)
+    }
+
     fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
         let database = Database::open(&source.path)?;
         // The first hooks of a session fire before Hermes has stored it.

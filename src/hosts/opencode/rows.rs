@@ -85,6 +85,7 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         "location-switched" => {
             let folder = row.location.get("directory").text();
             message.parts.push(Part::System(format!("The working folder is now {folder}.")));
+            message.folder = owned(&folder);
         }
         _ => return None,
     }

@@ -1,7 +1,7 @@
 //! Follows a JSON Lines file, plain or in zstd frames, that its host may still be writing.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Take};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -30,7 +30,7 @@ pub struct Lines {
 }
 
 enum Input {
-    Plain(BufReader<File>),
+    Plain(BufReader<Take<File>>),
     Zstd(BufReader<Frames>),
     Transcoded(Cursor<Vec<u8>>),
 }
@@ -49,11 +49,8 @@ impl Lines {
     pub fn open(path: &Path, from: Option<Position>) -> Result<Self> {
         let unreadable = || format!("cannot read {}", path.display());
         // Opening a pipe would wait for ever.
-        anyhow::ensure!(
-            path.metadata().with_context(unreadable)?.is_file(),
-            "{} is not a file",
-            path.display()
-        );
+        let metadata = path.metadata().with_context(unreadable)?;
+        anyhow::ensure!(metadata.is_file(), "{} is not a file", path.display());
         let mut file = File::open(path).with_context(unreadable)?;
         let mut magic = Vec::new();
         (&file).take(4).read_to_end(&mut magic)?;
@@ -62,9 +59,11 @@ impl Lines {
         let mut start = from.map_or(0, |from| from.offset);
         let mut resumed = from.is_some();
 
+        let rest =
+            |file: &File, start| file.try_clone().map(|file| file.take(metadata.len().saturating_sub(start)));
         let input = if magic == ZSTD_MAGIC {
             file.seek(SeekFrom::Start(start))?;
-            Input::Zstd(BufReader::new(Frames::new(file.try_clone()?, start)?))
+            Input::Zstd(BufReader::new(Frames::new(rest(&file, start)?, start)?))
         } else if magic.starts_with(&[0xff, 0xfe]) || magic.starts_with(&[0xfe, 0xff]) {
             resumed = false;
             Input::Transcoded(Cursor::new(
@@ -73,7 +72,7 @@ impl Lines {
         } else {
             start += late_line_ending(&file, start);
             file.seek(SeekFrom::Start(start))?;
-            Input::Plain(BufReader::with_capacity(64 << 10, file.try_clone()?))
+            Input::Plain(BufReader::with_capacity(64 << 10, rest(&file, start)?))
         };
         Ok(Self { file, input, resumed, end: Some(start), deferred_error: None })
     }
@@ -199,14 +198,14 @@ fn read_line(input: &mut dyn BufRead) -> io::Result<(HeadAndTail, bool)> {
 
 /// Decompresses consecutive zstd frames, and ends quietly at a torn last one.
 struct Frames {
-    input: BufReader<File>,
+    input: BufReader<Take<File>>,
     decoder: zstd::stream::raw::Decoder<'static>,
     offset: u64,
     inside_frame: bool,
 }
 
 impl Frames {
-    fn new(file: File, offset: u64) -> io::Result<Self> {
+    fn new(file: Take<File>, offset: u64) -> io::Result<Self> {
         let decoder = zstd::stream::raw::Decoder::new()?;
         Ok(Self { input: BufReader::new(file), decoder, offset, inside_frame: false })
     }
@@ -277,6 +276,20 @@ mod tests {
 
         std::fs::write(file.path(), content.replace('a', "z")).unwrap();
         assert!(!read(file.path(), position).0);
+    }
+
+    #[test]
+    fn rows_written_after_the_opening_wait_for_the_next_reading() {
+        let plain = |row: &str| row.as_bytes().to_vec();
+        let packed = |row: &str| zstd::encode_all(row.as_bytes(), 1).unwrap();
+        for encode in [plain, packed] {
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(file.path(), encode("{}\n")).unwrap();
+            let mut lines = Lines::open(file.path(), None).unwrap();
+            std::fs::write(file.path(), [encode("{}\n"), encode("{\"b\":2}\n")].concat()).unwrap();
+            assert_eq!(std::iter::from_fn(|| lines.next_row().unwrap()).count(), 1);
+            assert_eq!(read(file.path(), Some(lines.position().unwrap())).1, ["{\"b\":2}"]);
+        }
     }
 
     #[test]

@@ -37,7 +37,13 @@ pub trait Store: Sync {
         None
     }
 
-    /// The rows of one conversation: those after `from` if the store still matches it, else all.
+    /// The folder in which the conversation began, as its store recorded it.
+    fn first_folder(&self, source: &Source) -> Option<PathBuf> {
+        self.sources(&source.path).ok()?.into_iter().find(|own| own.session == source.session)?.folder
+    }
+
+    /// The rows of one conversation: those after `from` if the store still matches it, else all. Rows that are written
+    /// after this call are left for the next.
     fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
         Ok(Box::new(Lines::open(&source.path, from)?))
     }

@@ -12,6 +12,7 @@ use crate::model::{
     ConversationId, DocId, Key, Kind, Message, Note, Origin, Part, Record, RecordNo, Rewind, Row, RowKeys,
     RowPlace, Standing, Time,
 };
+use crate::projections::identity::add_content_keys;
 use crate::projections::session_events::{Observed, offer_title};
 use crate::projections::view::{demote_subagent_prompts, row_kind};
 use crate::text::chars;
@@ -75,7 +76,8 @@ impl Draft {
             return Ok(None);
         }
         conversation.host.clone_from(&row.host);
-        let (mut message, keys) = context.identifier.read_stored(row, &record.payload);
+        let (mut message, mut keys) = context.identifier.read_stored(row, &record.payload);
+        add_content_keys(&mut keys, &row.host, &message, &record.payload, &conversation.session);
         let state = self.state_of(&message, &keys, place, conversation, context)?;
         let mut entry =
             Entry { id: message.id.as_ref().map(Key::of), ..bare_entry(record.number, place, state) };
@@ -148,8 +150,10 @@ impl Draft {
         if original.is_some() || message.standing == Standing::Copy {
             return Ok(RowState::Copy(original));
         }
-        if let Some(identity) = keys.identity {
-            self.put_original(identity, conversation.id, place.record)?;
+        // A queued prompt has no identity, so its copies are known by their bytes.
+        let likenesses = keys.aliases.iter().filter(|_| keys.identity.is_none() && kind == Kind::User);
+        for key in keys.identity.iter().chain(likenesses) {
+            self.put_original(*key, conversation.id, place.record)?;
         }
         Ok(RowState::Shown(kind))
     }

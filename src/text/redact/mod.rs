@@ -17,6 +17,7 @@ use std::borrow::Cow;
 
 use regex::bytes::Regex;
 
+pub use self::patterns::has_custom_mask;
 use self::search::Search;
 use self::secret::mask_bytes;
 pub use self::secret::{Secret, mask};

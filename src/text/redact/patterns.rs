@@ -8,6 +8,11 @@ use super::secret::{MASK_START, Secret};
 
 const CUSTOM: &str = "[REDACTED:custom]";
 
+/// Whether one of the user's patterns has masked something in the text.
+pub fn has_custom_mask(text: &[u8]) -> bool {
+    memchr::memmem::find(text, CUSTOM.as_bytes()).is_some()
+}
+
 /// Unicode classes take fifty times as long to compile, so only a pattern that needs them gets them.
 pub fn compile(pattern: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(pattern).unicode(!pattern.is_ascii()).build().or_else(|_| Regex::new(pattern))

@@ -81,3 +81,28 @@ fn a_run_is_counted_against_the_configured_output_limit() {
         assert_eq!(home.json(&["stats"])["saved_chars"], would_send - shown);
     }
 }
+
+#[test]
+fn turns_in_an_excluded_folder_stay_out_of_an_import() {
+    let home = Home::new();
+    let client = home.root.join("client");
+    home.set("exclude_projects", &json!([client]).to_string());
+    let told =
+        format!("<environment_context>\n  <cwd>{}</cwd> zqxwvk</environment_context>", client.display());
+    let moves = [
+        said("user", &told),
+        row("turn_context", json!({"cwd": client})),
+        row("event_msg", json!({"type": "thread_settings_applied", "thread_settings": {"cwd": client}})),
+    ];
+    let mut rows = vec![header(&home, THREAD, json!({}))];
+    for (number, moved) in moves.into_iter().enumerate() {
+        rows.push(moved);
+        rows.extend(turn("zqxwvk", "zqxwvk too"));
+        rows.push(row("turn_context", json!({"cwd": home.project})));
+        rows.push(said("user", &format!("back {number}")));
+    }
+    rollout(&home, THREAD, None, &rows);
+    home.run(&["import"]).ok();
+    crate::erasure::traces::assert_gone(&home, "zqxwvk");
+    assert_eq!(home.shown(THREAD).len(), 3);
+}

@@ -111,8 +111,12 @@ fn an_import_leaves_out_what_was_said_after_a_move_into_an_excluded_folder() {
     chat.user("Look around");
     let message = json!({"role": "user", "content": "The client's figures"});
     chat.row(json!({"type": "user", "cwd": home.project.join("client").join("books"), "message": message}));
+    for (kind, field) in [("queue-operation", "content"), ("last-prompt", "lastPrompt")] {
+        chat.append(format!("{}\n", json!({"type": kind, "operation": "enqueue", field: "zqxwvk"})));
+    }
     chat.user("Back again");
     home.run(&["import", chat.path.to_str().unwrap()]).ok();
     let shown: Vec<String> = home.shown("one").into_iter().map(|(_, text)| text).collect();
     assert_eq!(shown, ["Look around", "Back again"]);
+    crate::erasure::traces::assert_gone(&home, "zqxwvk");
 }

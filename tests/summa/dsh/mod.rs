@@ -59,3 +59,26 @@ fn disconnecting_never_leaves_a_file_that_stops_dsh() {
     home.run(&["disconnect", "dsh", "--yes"]).ok();
     assert_eq!(std::fs::read_to_string(&patch).unwrap(), "# A note.\n[]\n");
 }
+
+#[test]
+fn nothing_is_stored_after_a_move_into_an_excluded_folder() {
+    let home = Home::new();
+    let client = home.root.join("client");
+    home.set("exclude_projects", &json!([client]).to_string());
+    let moved = |folder| event("working-directory/change", json!({"cwd": folder}));
+    let rows = [
+        header(&home, "main", 4),
+        user("a", "before"),
+        moved(&client),
+        user("b", "zqxwvk"),
+        moved(&home.project),
+        user("c", "after"),
+    ];
+    for written in [3, 4, 6] {
+        let path = write_log(&home, "main", "session.v4.jsonl.zstd", &frames(&rows[..written]));
+        hook(&home, "turn_end", json!({"transcript": path}));
+    }
+    home.run(&["import"]).ok();
+    crate::erasure::traces::assert_gone(&home, "zqxwvk");
+    assert_eq!(home.shown("main").len(), 2);
+}

@@ -1,6 +1,7 @@
 //! Hooks beside upkeep. A hook that waited for a lock held here would run out of time and record a failure.
 
 use std::fs::File;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use summa::model::ConversationId;
@@ -16,6 +17,20 @@ fn busy(home: &Home) -> Vec<File> {
     let names = own.iter().map(String::as_str).chain(shared);
     let files = names.map(|name| File::create(home.data.join("locks").join(name)).unwrap());
     files.inspect(|file| file.lock().unwrap()).collect()
+}
+
+fn lock_file(home: &Home, kind: &str) -> File {
+    let shard = ConversationId::new("claude-code", "main", None).0 >> 56;
+    File::create(home.data.join(format!("locks/{kind}-{shard:02x}"))).unwrap()
+}
+
+fn disabled_hook(home: &Home, chat: &Chat, name: &str) {
+    let event = chat.event(name, json!({"source": "resume"})).to_string();
+    finish(home.command(&["hook", "claude-code"]).env("SUMMA_DISABLE", "1"), event.as_bytes()).ok();
+}
+
+fn texts(home: &Home) -> Vec<String> {
+    home.shown("main").into_iter().map(|(_, text)| text).collect()
 }
 
 fn write(chat: &Chat, file: &std::path::Path) -> Value {
@@ -64,8 +79,7 @@ fn rows_written_under_the_variable_beside_upkeep_stay_out() {
         let home = Home::new();
         let chat = home.chat("main");
         let disabled_stop = || {
-            let event = chat.event("Stop", json!({})).to_string();
-            finish(home.command(&["hook", "claude-code"]).env("SUMMA_DISABLE", "1"), event.as_bytes()).ok();
+            disabled_hook(&home, &chat, "Stop");
         };
         chat.user("begin");
         chat.stop();
@@ -79,8 +93,7 @@ fn rows_written_under_the_variable_beside_upkeep_stay_out() {
         chat.hook("UserPromptSubmit", json!({"prompt": "later"}));
         chat.user("later");
         chat.stop();
-        let texts: Vec<_> = home.shown("main").into_iter().map(|(_, text)| text).collect();
-        assert!(texts.contains(&"later".to_owned()), "{texts:?}");
+        assert_eq!(texts(&home), ["begin", "later"]);
         assert_gone(&home, "zqxwvk");
     }
 }
@@ -98,5 +111,86 @@ fn a_hook_that_needs_the_catalog_answers_while_upkeep_writes_it() {
     chat.result(&call, "File created", false);
     assert!(chat.hook("SessionStart", json!({"source": "compact"})).to_string().contains("parser.rs"));
     home.chat("new").hook("SessionStart", json!({"source": "startup"}));
+    assert!(!home.data.join("errors.log").exists());
+}
+
+#[test]
+fn an_import_that_is_under_way_hears_of_the_variable() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.user("begin");
+    chat.stop();
+    let catalog = File::create(home.data.join("locks/catalog")).unwrap();
+    catalog.lock().unwrap();
+    std::thread::scope(|scope| {
+        // It takes the conversation, and then waits for the catalog.
+        scope.spawn(|| home.run(&["import"]).ok());
+        let start = Instant::now();
+        while lock_file(&home, "background").try_lock().is_ok() && start.elapsed().as_secs() < 60 {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        disabled_hook(&home, &chat, "SessionStart");
+        chat.user("zqxwvk");
+        drop(catalog);
+    });
+    assert_eq!(texts(&home), ["begin"]);
+    assert_gone(&home, "zqxwvk");
+}
+
+#[test]
+fn a_start_without_the_lock_ends_the_variables_span_at_the_right_row() {
+    for (is_upkeep, looks_up_first) in [(true, true), (true, false), (false, false)] {
+        let home = Home::new();
+        let chat = home.chat("main");
+        chat.user("begin");
+        chat.stop();
+        disabled_hook(&home, &chat, "Stop");
+        chat.assistant("zqxwvk, after the last hook");
+        let stuck_hook =
+            || [lock_file(&home, "conversation")].into_iter().inspect(|file| file.lock().unwrap());
+        let locks = if is_upkeep { busy(&home) } else { stuck_hook().collect() };
+        home.feed(
+            &["hook", "claude-code"],
+            chat.event("SessionStart", json!({"source": "resume"})).to_string(),
+        );
+        assert_eq!(home.data.join("errors.log").exists(), !is_upkeep);
+        chat.user("later");
+        drop(locks);
+        if looks_up_first {
+            assert_eq!(texts(&home), ["begin", "later"]);
+        }
+        chat.assistant("last");
+        chat.stop();
+        assert_eq!(texts(&home), ["begin", "later", "last"]);
+        assert_gone(&home, "zqxwvk");
+    }
+}
+
+#[test]
+fn a_shim_gets_its_answers_while_upkeep_holds_its_conversation() {
+    let home = Home::new();
+    home.set("summary.leaf_chars", "1000");
+    home.set("summary.writer", "host");
+    let chat = home.chat("main");
+    for turn in 0..4 {
+        chat.user(&format!("Request {turn}."));
+        chat.assistant(&lines("reply", 30));
+    }
+    chat.stop();
+    let locks = ["conversation", "background"].map(|kind| lock_file(&home, kind));
+    locks.iter().for_each(|file| file.lock().unwrap());
+    let shim = |event: &str, job: &Value| {
+        let fields = json!({"event": event, "session": "main", "cwd": home.project, "batch_id": job["batch_id"],
+            "text": "Done.", "messages": [], "started_by_summa": true});
+        home.hook("claude-code", &fields)
+    };
+    let first = shim("summary_wanted", &Value::Null)["job"].clone();
+    assert_eq!(shim("summary_wanted", &Value::Null)["job"], Value::Null);
+    let second = shim("summary_written", &first)["job"].clone();
+    assert_eq!(shim("takeover", &Value::Null)["takeover"], Value::Null);
+    drop(locks);
+    shim("summary_written", &second);
+    let outline = home.json(&["outline", "main"]);
+    assert_eq!([0, 1].map(|node| &outline["nodes"][node]["writer"]), ["host", "host"]);
     assert!(!home.data.join("errors.log").exists());
 }

@@ -133,7 +133,12 @@ fn what_arrives_while_the_question_waits_stays() {
         assert_eq!((erased.rows, erased.arrived), (shown.rows, 1));
         assert!(erased.limits().contains("1 more record arrived"));
         assert_gone(&home, SECRET);
-        assert_eq!(texts(&home, &later.session), KEPT);
+        // Only its state file leads a lookup to a row that no hook follows.
+        later.assistant("last");
+        assert_eq!(
+            home.shown(&later.session).into_iter().map(|(_, text)| text).collect::<Vec<_>>(),
+            [KEPT, "last"]
+        );
     }
 }
 

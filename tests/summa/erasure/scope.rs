@@ -30,6 +30,27 @@ fn a_project_takes_the_conversations_that_were_resumed_elsewhere() {
 }
 
 #[test]
+fn a_project_takes_a_conversation_that_only_an_import_saw_move_there() {
+    let home = Home::new();
+    let new = home.root.join("qqpzrt");
+    fs::create_dir_all(new.join(".git")).unwrap();
+    let (chat, other) = (home.chat("main"), home.chat("other"));
+    chat.user("begin");
+    chat.row(json!({"type": "user", "cwd": new.join("src"), "message": {"role": "user", "content": SECRET}}));
+    super::fork(&home, &chat, "the-fork").user("the fork's own");
+    other.user(KEPT);
+    for session in ["main", "the-fork", "other"] {
+        import(&home, &home.chat(session));
+    }
+    forget(&home, &["--project", new.to_str().unwrap()]);
+    assert_gone(&home, SECRET);
+    assert_gone(&home, "qqpzrt");
+    assert_stored(&home, KEPT);
+    assert_eq!(home.shown("the-fork").len(), 1);
+    assert_sound(&home);
+}
+
+#[test]
 fn only_the_segments_that_lose_a_record_are_rewritten() {
     let home = Home::new();
     home.json(&["list"]);

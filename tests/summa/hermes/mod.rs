@@ -128,3 +128,16 @@ fn user(text: &str) -> Said<'_> {
 fn reply(text: &str) -> Said<'_> {
     ("assistant", text, "")
 }
+
+#[test]
+fn a_session_from_an_excluded_folder_is_not_stored_when_it_is_resumed_elsewhere() {
+    let hermes = Hermes::new();
+    let home = &hermes.home;
+    home.set("exclude_projects", &json!([home.project]).to_string());
+    hermes.say("main", &[("user", "zqxwvk", "")]);
+    let event = json!({"event": "turn_end", "session": "main", "cwd": home.root.join("other"), "transcript": hermes.path});
+    home.hook("hermes", &event);
+    crate::erasure::traces::assert_gone(home, "zqxwvk");
+    home.set("exclude_projects", "[]");
+    assert_ne!(home.json(&["import"])["records"], 0);
+}

@@ -115,3 +115,18 @@ fn shell_call(id: &str, command: &str, output: &str) -> Value {
     let state = json!({"status": "completed", "input": {"command": command}, "content": content, "metadata": {"exit": 0}});
     json!({"type": "tool", "id": id, "name": "shell", "state": state})
 }
+
+#[test]
+fn turns_between_a_move_into_an_excluded_folder_and_the_next_stay_out() {
+    let host = OpenCode::new();
+    let client = host.home.root.join("client");
+    host.home.set("exclude_projects", &json!([client]).to_string());
+    host.turn("main", "before", "one");
+    host.add("main", "location-switched", json!({"location": {"directory": client}}));
+    host.turn("main", "zqxwvk", "zqxwvk too");
+    host.add("main", "location-switched", json!({"location": {"directory": host.home.project}}));
+    host.turn("main", "after", "two");
+    host.import();
+    crate::erasure::traces::assert_gone(&host.home, "zqxwvk");
+    assert_eq!(host.texts("main").len(), 5);
+}

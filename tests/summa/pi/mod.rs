@@ -157,3 +157,23 @@ fn a_tilde_in_a_hosts_variable_is_the_home_folder() {
         assert!(home.root.join("agent").join(file).exists() && !home.project.join("~").exists(), "{host}");
     }
 }
+
+#[test]
+fn turns_that_hooks_report_from_an_excluded_folder_stay_out_for_good() {
+    let home = Home::new();
+    let client = home.root.join("client");
+    home.set("exclude_projects", &json!([client]).to_string());
+    let entries = [said(1, 0, "user", "before"), said(2, 1, "user", "zqxwvk"), said(3, 2, "user", "after")];
+    let tell = |event: &str, folder: &PathBuf, written: usize| {
+        let path = session(&home, "s1", Some(3), &entries[..written]);
+        home.hook("pi", &json!({"event": event, "session": "s1", "cwd": folder, "transcript": path}));
+        path
+    };
+    tell("turn_end", &home.project, 1);
+    tell("turn_end", &client, 2);
+    assert_eq!(kinds(&home, "s1").len(), 1);
+    let path = tell("turn_end", &home.project, 3);
+    home.run(&["import", path.to_str().unwrap()]).ok();
+    crate::erasure::traces::assert_gone(&home, "zqxwvk");
+    assert_eq!(kinds(&home, "s1").len(), 2);
+}

@@ -1,14 +1,65 @@
 //! Rows on their way through an import, into the log and the index.
 
 use serde_json::json;
+use summa::log::Prepared;
+use summa::model::{DocId, Meta};
 
-use crate::erasure::traces::{assert_gone, assert_sound};
+use crate::erasure::traces::{assert_gone, assert_sound, log};
 use crate::harness::{Home, lines};
+
+/// Writes the log again as format 1 would have, whose rows hold no keys.
+fn drop_stored_keys(home: &Home) {
+    let reader = log(home).reader().unwrap();
+    let records = (1..=reader.head().last.0).map(|number| {
+        let mut record = reader.get(DocId(number)).unwrap().unwrap();
+        if let Meta::Row(row) = &mut record.meta {
+            row.keys = None;
+        }
+        Prepared::new(record.time, &record.meta, &record.payload).unwrap()
+    });
+    let records: Vec<_> = records.collect();
+    drop(reader);
+    for folder in ["log", "projections"] {
+        std::fs::remove_dir_all(home.data.join(folder)).unwrap();
+    }
+    log(home).append(&records).unwrap();
+}
+
+#[test]
+fn a_fork_without_attachments_shows_a_queued_prompt_once_and_loses_it_with_its_parent() {
+    for is_format_1 in [false, true] {
+        let home = Home::new();
+        let (chat, fork) = (home.chat("main"), home.chat("fork"));
+        chat.user("begin");
+        let queued = json!({"type": "queue-operation", "operation": "enqueue", "sessionId": "main",
+            "timestamp": "2026-01-05T00:00:00.500Z", "content": "then zqxwvk"});
+        chat.append(format!("{queued}\n"));
+        chat.assistant("begun");
+        chat.user("then zqxwvk");
+        fork.append(std::fs::read_to_string(&chat.path).unwrap().replace("\"main\"", "\"fork\""));
+        fork.last.replace(chat.last.borrow().clone());
+        fork.user("its own");
+        for path in [&chat.path, &fork.path] {
+            home.json(&["import", path.to_str().unwrap()]);
+        }
+        if is_format_1 {
+            drop_stored_keys(&home);
+        }
+        assert_eq!(home.shown("fork"), [("user".into(), "its own".into())]);
+        let hits = home.json(&["search", "zqxwvk"])["hits"].clone();
+        assert_eq!(hits.as_array().unwrap().len(), 1);
+        home.json(&["forget", "--yes", "--doc", &hits[0]["doc_id"].to_string()]);
+        assert_gone(&home, "zqxwvk");
+        assert_sound(&home);
+    }
+}
 
 #[test]
 fn a_forgotten_prompts_queued_row_stays_out_of_a_fork_under_other_redaction() {
     const PATTERN: &str = "redact_patterns = ['tenant-[0-9]+']";
-    for (before, after) in [(PATTERN, ""), ("", PATTERN), ("redact = false", PATTERN)] {
+    let settings = [(PATTERN, ""), ("", PATTERN), ("redact = false", PATTERN)];
+    for ((before, after), is_format_1) in settings.into_iter().flat_map(|pair| [(pair, false), (pair, true)])
+    {
         let home = Home::new();
         let (chat, words) = (home.chat("main"), "zqxwvk for tenant-7 with API_TOKEN=k8Jw2nQ7xLp4Rt9v");
         let queued = json!({"type": "queue-operation", "operation": "enqueue", "sessionId": "main",
@@ -17,6 +68,9 @@ fn a_forgotten_prompts_queued_row_stays_out_of_a_fork_under_other_redaction() {
         chat.user(words);
         home.write(home.data.join("config.toml"), before);
         home.json(&["import", chat.path.to_str().unwrap()]);
+        if is_format_1 {
+            drop_stored_keys(&home);
+        }
         let prompt = home.json(&["show", "main"])["records"][0]["doc_id"].to_string();
         home.json(&["forget", "--yes", "--doc", &prompt]);
 

@@ -183,7 +183,7 @@ impl Sweep {
                 && trace.conversation.is_some_and(|id| self.opened_late.contains(&id));
             if follows_late_opening || self.selection.names(&record) {
                 if number > self.shown_through {
-                    if let (Selection::Project(_), Meta::Fact(Fact::Opened(opened))) =
+                    if let (Selection::Project(..), Meta::Fact(Fact::Opened(opened))) =
                         (&self.selection, &record.meta)
                     {
                         self.opened_late.insert(opened.conversation);
@@ -192,6 +192,14 @@ impl Sweep {
                 } else if let Meta::Fact(Fact::Opened(opened)) = &record.meta {
                     self.whole.insert(opened.conversation);
                     self.plan.note_chosen(Some(&opened.project), &record.meta);
+                } else if let (Selection::Project(project, _), Role::Row { state, .. }) =
+                    (&self.selection, trace.role)
+                {
+                    // A fork elsewhere only repeats such rows, and loses just its copies.
+                    if matches!(state, RowState::Shown(_)) || !tracer.is_fork {
+                        self.whole.extend(trace.conversation);
+                        self.plan.note_chosen(Some(project), &record.meta);
+                    }
                 } else {
                     self.chosen.insert(number);
                     let project =
@@ -293,6 +301,14 @@ impl Sweep {
                 carried.into_iter().map(each).filter(|erasure| !erasure.keys.is_empty()).collect();
         }
         Ok(order)
+    }
+
+    /// The conversations that began or went on after the plan was shown.
+    pub fn conversations_that_stay(&self) -> HashSet<ConversationId> {
+        let late = self.traces.iter().filter(|trace| self.arrived.contains(&trace.number));
+        late.filter(|trace| !self.doomed.contains(&trace.number))
+            .filter_map(|trace| trace.conversation)
+            .collect()
     }
 
     pub fn has_found_any(&self) -> bool {

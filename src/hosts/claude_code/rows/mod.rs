@@ -60,6 +60,7 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     let mut message = json::dated(row.timestamp, "timestamp");
     // The identity is computed before the parts, so that a huge text is never in memory for both at once.
     message.identity = (!row.uuid.is_empty()).then(|| identity::of(row));
+    message.folder = row.folder.and_then(owned);
     match row.kind {
         "user" | "assistant" if row.message.content.is_null() => {
             message.require(false, "message.content");

@@ -1,0 +1,99 @@
+//! The span of a transcript that only hooks know must stay out: the host ran under `SUMMA_DISABLE`, or in an excluded
+//! folder.
+//!
+//! A hook notes where the span opens and ends, for which it needs no lock. Whoever captures next marks its rows.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::archive::hook_call::Hook;
+use crate::archive::session::SessionState;
+use crate::hosts;
+use crate::hosts::hook::Moment;
+use crate::hosts::store::{Position, RawRow};
+use crate::model::{Key, WithholdReason};
+
+/// Which of the rows that are not stored yet must stay out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum KeptOut {
+    #[default]
+    Nothing,
+    All(WithholdReason),
+    /// Those before this position, or all of them if it is unknown.
+    Before(WithholdReason, Option<Position>),
+}
+
+impl KeptOut {
+    pub fn reason(self) -> Option<WithholdReason> {
+        match self {
+            Self::Nothing => None,
+            Self::All(reason) | Self::Before(reason, _) => Some(reason),
+        }
+    }
+}
+
+impl Hook<'_> {
+    /// Opens the span, or ends it if there is no `reason` any more.
+    pub(in crate::archive) fn note_kept_out(&mut self, reason: Option<WithholdReason>) -> Result<()> {
+        let state = &mut self.session.state;
+        // A run may write rows after its last hook, so a start never assumes that all are marked.
+        let may_have_rows = state.privacy.has_unmarked_rows || matches!(self.event.moment, Moment::Start(_));
+        state.privacy.kept_out = match (reason, state.privacy.kept_out) {
+            (None, KeptOut::Nothing) => return Ok(()),
+            (Some(reason), earlier) => KeptOut::All(earlier.reason().map_or(reason, |why| why.max(reason))),
+            (None, KeptOut::All(reason)) if may_have_rows => KeptOut::Before(reason, transcript_end(state)),
+            (None, KeptOut::All(_)) => KeptOut::Nothing,
+            (None, ended) => ended,
+        };
+        state.privacy.has_unmarked_rows = reason.is_some();
+        if !self.session.is_locked() {
+            return Ok(());
+        }
+        // It is saved first, since the capture may fail or run out of time.
+        self.session.save()?;
+        if matches!(self.session.state.privacy.kept_out, KeptOut::Before(..)) {
+            let marked = self.archive.capture(&mut self.session, None);
+            if self.tolerate(marked).is_some() {
+                self.session.state.privacy.kept_out = KeptOut::Nothing;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn transcript_end(state: &SessionState) -> Option<Position> {
+    let from = state.capture.cursor.and_then(|cursor| cursor.position);
+    let mut rows = hosts::format(&state.host)?.rows(&state.source, from).ok()?;
+    while rows.next_row().ok()?.is_some() {}
+    rows.position().ok()
+}
+
+/// Tells the span's rows from those after it.
+pub struct Span {
+    reason: WithholdReason,
+    later_rows: HashSet<Key>,
+}
+
+impl Span {
+    /// Open the rows to be judged before this call, so that it has seen every one of them.
+    pub fn of(state: &SessionState) -> Option<Self> {
+        let reason = state.privacy.kept_out.reason()?;
+        let later_rows = || {
+            let KeptOut::Before(_, end @ Some(_)) = state.privacy.kept_out else { return None };
+            let mut rows =
+                hosts::format(&state.host)?.rows(&state.source, end).ok().filter(|rows| rows.resumed())?;
+            Some(std::iter::from_fn(|| rows.next_row().ok()?).map(|row| key_of(&row)).collect())
+        };
+        Some(Self { reason, later_rows: later_rows().unwrap_or_default() })
+    }
+
+    pub fn reason_for(&self, row: &RawRow) -> Option<WithholdReason> {
+        (!self.later_rows.contains(&key_of(row))).then_some(self.reason)
+    }
+}
+
+fn key_of(row: &RawRow) -> Key {
+    Key::of(row.bytes.trim_ascii())
+}
