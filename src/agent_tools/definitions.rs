@@ -42,7 +42,11 @@ pub static TOOLS: [Tool; 13] = [
         description: "Index a project file or folder (text, code, HTML, PDF) for search, without reading it into context.",
         effect: Effect::Adds,
         always_loaded: false,
-        parameters: &[Parameter::required("path", Text), Parameter::optional("label", Text)],
+        parameters: &[
+            Parameter::required("path", Text),
+            Parameter::optional("label", Text),
+            Parameter::optional("encoding", Text),
+        ],
         run: save::save_file,
     },
     Tool {

@@ -7,8 +7,8 @@ use crate::archive::save::Reach;
 
 pub fn save_file(call: &Call) -> Result<Reply> {
     let path = call.arguments.text("path").unwrap_or_default();
-    let saved =
-        call.archive.save_paths(call.caller, &[path.into()], call.arguments.text("label"), Reach::Roots)?;
+    let (label, encoding) = (call.arguments.text("label"), call.arguments.text("encoding"));
+    let saved = call.archive.save_paths(call.caller, &[path.into()], label, encoding, Reach::Roots)?;
     Ok(saved.for_agent(call.caller)?.into())
 }
 

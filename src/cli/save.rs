@@ -26,6 +26,9 @@ pub enum Command {
         /// Its name; saving a label again replaces it [default: the path]
         #[arg(long)]
         label: Option<String>,
+        /// The files' encoding, such as windows-1250 or GBK [default: detected]
+        #[arg(long, value_name = "NAME")]
+        encoding: Option<String>,
         /// The project's folder [default: the working folder's repository]
         #[arg(long, value_name = "DIR")]
         project: Option<PathBuf>,
@@ -43,10 +46,16 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Save { paths, label, project, output } => {
+            Self::Save { paths, label, encoding, project, output } => {
                 let archive = open_archive()?;
                 let caller = archive.terminal_caller(project.as_deref())?;
-                let saved = archive.save_paths(&caller, &paths, label.as_deref(), Reach::Anywhere)?;
+                let saved = archive.save_paths(
+                    &caller,
+                    &paths,
+                    label.as_deref(),
+                    encoding.as_deref(),
+                    Reach::Anywhere,
+                )?;
                 saved.failed.iter().for_each(|failure| note(format!("summa: {failure}")));
                 if output.json || !saved.documents.is_empty() {
                     output.show(&saved, || saved.for_terminal())?;

@@ -3,6 +3,7 @@
 mod disk;
 mod files;
 mod home;
+mod locale;
 mod lock;
 mod memory;
 mod paths;
@@ -21,6 +22,7 @@ pub use files::{
     remove_unfinished_files, rename, replace_file, restrict_to_owner, truncate,
 };
 pub use home::{home_dir, keep_name_modules_out};
+pub use locale::locale;
 pub use lock::Lock;
 pub use memory::{
     free_large_blocks_at_once, keep_heap, limit_own_memory, release_free_memory, use_large_pages,

@@ -11,7 +11,7 @@ use super::guards;
 use crate::archive::Archive;
 use crate::model::MAX_PAYLOAD_BYTES;
 use crate::platform;
-use crate::text::extract::{self, Decoded, Markup, Unreadable};
+use crate::text::extract::{self, Decoded, Hints, Markup, Unreadable};
 
 const PARSER_TIME: Duration = Duration::from_secs(30);
 /// The parser gets this, plus eight times the size of the file.
@@ -33,13 +33,22 @@ impl Archive {
     }
 
     /// `path` is `None` for stdin.
-    pub(super) fn readable_text(&self, source: impl Read, path: Option<&Path>) -> Result<Decoded> {
+    pub(super) fn readable_text(
+        &self,
+        source: impl Read,
+        path: Option<&Path>,
+        hints: Hints,
+    ) -> Result<Decoded> {
         let mut bytes = Vec::new();
         source.take(self.most_bytes() + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         self.check_size(bytes.len() as u64)?;
         let decoded = match Markup::of(&bytes, path.and_then(|path| path.extension()?.to_str())) {
-            Some(format) => Decoded { text: self.extract_in_child(format, &bytes)?, guessed: None },
-            None => extract::decode_declared(&bytes, None)?,
+            Some(Markup::Pdf) => Decoded { text: self.extract_in_child(Markup::Pdf, &bytes)?, guess: None },
+            Some(Markup::Html) => {
+                let page = extract::decode(&bytes, hints)?;
+                Decoded { text: self.extract_in_child(Markup::Html, page.text.as_bytes())?, ..page }
+            }
+            None => extract::decode(&bytes, hints)?,
         };
         guards::admit_text(path, &decoded.text)?;
         Ok(decoded)
@@ -75,6 +84,11 @@ impl Archive {
             ),
         }
     }
+}
+
+/// What the user's locale says of an encoding.
+pub(in crate::archive) fn local_hints() -> Hints {
+    Hints { language: platform::locale().as_deref().and_then(extract::Language::of), ..Hints::default() }
 }
 
 pub(super) fn unreadable(error: io::Error) -> anyhow::Error {

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::Archive;
 use super::caller::Caller;
@@ -17,11 +17,12 @@ use crate::config::project;
 use crate::model::{DocId, DropReason, Erasure, Key, Meta, Origin, Tombstone};
 use crate::platform::Lock;
 use crate::text::chars;
-use crate::text::extract::{Decoded, Unreadable};
+use crate::text::extract::{self, Decoded, Guess, Hints, Unreadable};
 pub use content::extract_here;
+pub(super) use content::local_hints;
 pub use guards::Reach;
 use guards::{Guards, Passed};
-pub use report::{Failure, Saved, SavedDocument};
+pub use report::{Failure, Guessed, Saved, SavedDocument};
 
 impl Archive {
     /// A file that cannot be saved is reported in the result, and the others go on.
@@ -30,6 +31,7 @@ impl Archive {
         caller: &Caller,
         paths: &[PathBuf],
         label: Option<&str>,
+        encoding: Option<&str>,
         reach: Reach,
     ) -> Result<Saved> {
         ensure!(
@@ -37,6 +39,7 @@ impl Archive {
             "the path is empty; name a file or a folder"
         );
         let mut save = Save::begin(self, caller, label)?;
+        save.hints.named = encoding.map(known_encoding).transpose()?;
         let guards = Guards::new(self, caller, reach);
         // Several paths under one label are like a folder of that name.
         let group = label.filter(|_| paths.len() > 1);
@@ -77,6 +80,13 @@ impl Archive {
     }
 }
 
+fn known_encoding(name: &str) -> Result<&'static encoding_rs::Encoding> {
+    extract::encoding_named(name).with_context(|| {
+        let name = chars::one_line(name, 40);
+        format!("summa knows no encoding `{name}`; use a name such as windows-1250, KOI8-R, GBK or UTF-8")
+    })
+}
+
 /// One file to save.
 struct Item<'a> {
     shown: &'a Path,
@@ -90,6 +100,7 @@ struct Item<'a> {
 struct Save<'a> {
     archive: &'a Archive,
     project: &'a str,
+    hints: Hints,
     saved: Saved,
     /// The stored labels whose earlier documents this save replaces.
     renewed: BTreeSet<String>,
@@ -106,6 +117,7 @@ impl<'a> Save<'a> {
         Ok(Self {
             archive,
             project: &caller.project,
+            hints: local_hints(),
             saved: Saved::default(),
             renewed: BTreeSet::new(),
             spared: BTreeSet::new(),
@@ -114,12 +126,12 @@ impl<'a> Save<'a> {
     }
 
     fn stdin(&mut self, label: Option<&str>) -> Result<()> {
-        match self.archive.readable_text(std::io::stdin().lock(), None) {
-            Ok(Decoded { text, guessed }) => {
+        match self.archive.readable_text(std::io::stdin().lock(), None, self.hints) {
+            Ok(Decoded { text, guess }) => {
                 // Without a label of its own, one text must not replace another.
                 let by_content =
                     || format!("stdin-{}", &Key::of(&*self.archive.redactor.text(&text)).to_string()[..8]);
-                self.store(&label.map_or_else(by_content, str::to_owned), Origin::Text, &text, guessed)
+                self.store(&label.map_or_else(by_content, str::to_owned), Origin::Text, &text, guess)
             }
             Err(cause) => {
                 self.fail(Path::new("stdin"), &cause, false);
@@ -166,8 +178,12 @@ impl<'a> Save<'a> {
             // Opening a pipe would wait for ever.
             ensure!(metadata.is_file(), Passed("is not a regular file; `summa save -` reads a pipe"));
             self.archive.check_size(metadata.len())?;
-            let text =
-                self.archive.readable_text(File::open(&real).map_err(content::unreadable)?, Some(&real))?;
+            let hints = Hints { spares_unicode: item.is_met, ..self.hints };
+            let text = self.archive.readable_text(
+                File::open(&real).map_err(content::unreadable)?,
+                Some(&real),
+                hints,
+            )?;
             let origin = Origin::File {
                 path: real.to_string_lossy().into_owned(),
                 bytes: metadata.len(),
@@ -177,12 +193,15 @@ impl<'a> Save<'a> {
             Ok((origin, text))
         };
         match read() {
-            Ok((origin, Decoded { text, guessed })) => {
+            Ok((origin, Decoded { text, guess })) => {
                 self.renewed.extend(item.group.map(|group| self.archive.stored_label(group)));
-                self.store(item.label, origin, &text, guessed)
+                self.store(item.label, origin, &text, guess)
             }
             Err(cause) => {
-                let skipped = item.is_met && (cause.is::<Passed>() || cause.is::<Unreadable>());
+                // An encoding that the user named, and that does not fit, is a failure even in a folder.
+                let is_of_no_use = |cause: &Unreadable| !matches!(cause, Unreadable::NotIn(_));
+                let skipped =
+                    item.is_met && (cause.is::<Passed>() || cause.downcast_ref().is_some_and(is_of_no_use));
                 self.spared.extend((!skipped).then(|| self.archive.stored_label(item.label)));
                 self.fail(item.shown, &cause, skipped);
                 Ok(())
@@ -198,13 +217,7 @@ impl<'a> Save<'a> {
         });
     }
 
-    fn store(
-        &mut self,
-        label: &str,
-        origin: Origin,
-        text: &str,
-        guessed_encoding: Option<&'static str>,
-    ) -> Result<()> {
+    fn store(&mut self, label: &str, origin: Origin, text: &str, guess: Option<Guess>) -> Result<()> {
         if self.lock.is_none() {
             self.lock = Some(self.archive.folder.lock("save", self.archive.lock_wait)?);
         }
@@ -216,7 +229,7 @@ impl<'a> Save<'a> {
             doc_id,
             label,
             chars: chars::count(&redacted),
-            guessed_encoding,
+            guessed: guess.map(|guess| Guessed::new(guess, &redacted)),
         });
         Ok(())
     }

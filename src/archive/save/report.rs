@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::archive::caller::Caller;
 use crate::model::DocId;
 use crate::model::markers::TAG;
+use crate::text::extract::Guess;
 use crate::text::{chars, quote};
 
 /// How many documents, and how many refusals, an agent is told of by name.
@@ -25,9 +26,41 @@ pub struct SavedDocument {
     pub doc_id: DocId,
     pub label: String,
     pub chars: usize,
-    /// The code page in which a text that is not Unicode was read.
+    #[serde(flatten)]
+    pub guessed: Option<Guessed>,
+}
+
+/// The encoding in which a file was read without proof, and what lets the user judge that.
+#[derive(Debug, Serialize)]
+pub struct Guessed {
+    guessed_encoding: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub guessed_encoding: Option<&'static str>,
+    other_encoding: Option<&'static str>,
+    /// The text around the first `�`, or else around the first character outside ASCII.
+    sample: String,
+}
+
+impl Guessed {
+    /// `stored` is redacted, so the sample shows no secret.
+    pub(super) fn new(guess: Guess, stored: &str) -> Self {
+        const CHARS_BEFORE: usize = 15;
+        const SAMPLE_CHARS: usize = 50;
+        let at = stored.find('\u{fffd}').or_else(|| stored.find(|c: char| !c.is_ascii())).unwrap_or(0);
+        let before = stored[..at].char_indices().rev().take(CHARS_BEFORE).take_while(|(_, c)| *c != '\n');
+        let line = stored[before.last().map_or(at, |(start, _)| start)..].lines().next().unwrap_or_default();
+        Self {
+            guessed_encoding: guess.encoding.name(),
+            other_encoding: guess.rival.map(|rival| rival.name()),
+            sample: chars::one_line(line, SAMPLE_CHARS),
+        }
+    }
+}
+
+impl fmt::Display for Guessed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let other = self.other_encoding.map(|name| format!(", but may be {name}")).unwrap_or_default();
+        write!(f, "encoding guessed as {}{other}: `{}`", self.guessed_encoding, self.sample)
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -58,7 +91,7 @@ impl fmt::Display for SavedDocument {
             self.doc_id,
             chars::one_line(&self.label, 300),
             chars::counted(self.chars, "character"),
-            self.guessed_encoding.map(|name| format!(", encoding guessed as {name}")).unwrap_or_default()
+            self.guessed.as_ref().map(|guessed| format!(", {guessed}")).unwrap_or_default()
         )
     }
 }
@@ -70,7 +103,12 @@ impl Saved {
     }
 
     pub fn for_terminal(&self) -> String {
-        format!("{}{}", self.summary(), lines(&self.documents, usize::MAX))
+        format!(
+            "{}{}{}",
+            self.summary(),
+            lines(&self.documents, usize::MAX),
+            self.guess_advice("--encoding NAME")
+        )
     }
 
     /// The answer of `save_file` and `save_text`; an error if nothing was saved.
@@ -78,12 +116,24 @@ impl Saved {
         let failures = lines(&self.failed, NAMED_TO_AGENT);
         anyhow::ensure!(!self.documents.is_empty(), "{}", failures.trim_start());
         let (search, read) = caller.lookup_tools();
-        let details = lines(&self.documents, NAMED_TO_AGENT) + &failures;
+        let mut guessed_first: Vec<_> = self.documents.iter().collect();
+        guessed_first.sort_by_key(|document| document.guessed.is_none());
+        let details = lines(&guessed_first, NAMED_TO_AGENT) + &failures + &self.guess_advice("`encoding`");
         Ok(format!(
             "{TAG} {} The tools {search} and {read} reach the text.{}",
             self.summary(),
             quote::for_agent(&details)
         ))
+    }
+
+    fn guess_advice(&self, option: &str) -> String {
+        match self.documents.iter().filter(|document| document.guessed.is_some()).count() {
+            0 => String::new(),
+            guessed => format!(
+                "\nThe encoding of {} was guessed. If a sample looks wrong, save that file again with {option}.",
+                chars::counted(guessed, "document")
+            ),
+        }
     }
 
     fn summary(&self) -> String {

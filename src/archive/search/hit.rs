@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Context;
 use crate::archive::Archive;
+use crate::archive::save::local_hints;
 use crate::model::{ConversationId, DocId, Kind, Origin, RecordNo, Time};
 use crate::projections::View;
 use crate::projections::search::{Filter, Match};
@@ -135,8 +136,11 @@ impl Archive {
         };
         // A checkout gives a file a new time and leaves its text.
         let has_same_text = || {
-            let text = fs::read(&saved.path).ok().and_then(|bytes| extract::decode(&bytes).ok());
-            text.is_some_and(|text| blake3::hash(self.redactor.text(&text).as_bytes()) == saved.text_hash)
+            let text =
+                fs::read(&saved.path).ok().and_then(|bytes| extract::decode(&bytes, local_hints()).ok());
+            text.is_some_and(|read| {
+                blake3::hash(self.redactor.text(&read.text).as_bytes()) == saved.text_hash
+            })
         };
         let has_same_time = now.modified().is_ok_and(|time| Time::from(time) == saved.modified);
         (now.len() != saved.bytes || !(has_same_time || has_same_text())).then_some(FileState::Changed)

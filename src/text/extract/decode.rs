@@ -2,7 +2,7 @@
 
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
-use super::{Unreadable, code_page};
+use super::{Language, Unreadable, code_page, declared, lookalike};
 
 const IMAGE_STARTS: [&[u8]; 6] = [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
 const PACKED_STARTS: [&[u8]; 5] =
@@ -11,29 +11,36 @@ const PACKED_STARTS: [&[u8]; 5] =
 pub struct Decoded {
     /// Without a byte order mark, and with `\n` ending its lines.
     pub text: String,
-    /// The code page's name, if it had to be guessed.
-    pub guessed: Option<&'static str>,
+    pub guess: Option<Guess>,
 }
 
-pub fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
-    Ok(decode_declared(bytes, None)?.text)
+/// A reading that the bytes do not prove, and of which the user must be told.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Guess {
+    pub encoding: &'static Encoding,
+    /// Another encoding that is likely too.
+    pub rival: Option<&'static Encoding>,
 }
 
-/// `declared` is the encoding that the file names. It is used only if the bytes are not Unicode.
-pub fn decode_declared(bytes: &[u8], declared: Option<&'static Encoding>) -> Result<Decoded, Unreadable> {
+/// What is known of a file's encoding from outside it.
+#[derive(Clone, Copy, Default)]
+pub struct Hints {
+    /// The encoding that the user gave. Only a byte order mark overrules it.
+    pub named: Option<&'static Encoding>,
+    /// `named` was given for a whole folder, so files that are clearly Unicode are read as that.
+    pub spares_unicode: bool,
+    pub language: Option<Language>,
+}
+
+pub fn decode(bytes: &[u8], hints: Hints) -> Result<Decoded, Unreadable> {
     if IMAGE_STARTS.iter().any(|start| bytes.starts_with(start)) || bytes.get(8..15) == Some(b"WEBPVP8") {
         return Err(Unreadable::Image);
     } else if PACKED_STARTS.iter().any(|start| bytes.starts_with(start)) {
         return Err(Unreadable::Packed);
     }
-    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-    let known = marked
-        .or_else(|| unmarked_utf16(bytes))
-        .or_else(|| is_iso_2022_jp(bytes).then_some(ISO_2022_JP))
-        .or_else(|| is_mostly_utf8(bytes).then_some(UTF_8))
-        .or(declared);
-    let encoding = known.or_else(|| code_page::guess(bytes));
-    let (text, _) = encoding.unwrap_or(WINDOWS_1252).decode_without_bom_handling(bytes);
+    let chosen = choose(bytes, hints);
+    let encoding = chosen.as_ref().map_or(WINDOWS_1252, |(encoding, _)| encoding);
+    let (text, has_errors) = encoding.decode_without_bom_handling(bytes);
     // Some tools pad a file with NULs or end it with Ctrl-Z.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\x1a']);
     let controls = text.bytes().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c..=0x1e)).count();
@@ -41,20 +48,69 @@ pub fn decode_declared(bytes: &[u8], declared: Option<&'static Encoding>) -> Res
         return Err(Unreadable::Binary);
     } else if text.trim().is_empty() {
         return Err(Unreadable::Empty);
-    } else if encoding.is_none() {
-        return Err(Unreadable::OtherEncoding);
     }
+    let (_, guess) = chosen?;
+    // Bytes that became `�` show that the encoding is not the whole truth.
+    let guess = guess.or(has_errors.then_some(Guess { encoding, rival: None }));
     // In a file with `\n`, a lone `\r` is a progress bar redrawing its line. In one without, it ends a line.
     let text = if text.contains('\n') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n")
     } else {
         text.replace('\r', "\n")
     };
-    Ok(Decoded { text, guessed: encoding.filter(|_| known.is_none()).map(Encoding::name) })
+    Ok(Decoded { text, guess })
+}
+
+fn choose(bytes: &[u8], hints: Hints) -> Result<(&'static Encoding, Option<Guess>), Unreadable> {
+    let guessed = |encoding, rival| Ok((encoding, Some(Guess { encoding, rival })));
+    let is_valid = |encoding: &'static Encoding| {
+        encoding.decode_without_bom_handling_and_without_replacement(bytes).is_some()
+    };
+    let as_named =
+        |named| if is_valid(named) { Ok((named, None)) } else { Err(Unreadable::NotIn(named.name())) };
+    if let Some((marked, _)) = Encoding::for_bom(bytes) {
+        return Ok((marked, None));
+    }
+    let utf8 = str::from_utf8(bytes).ok();
+    if let Some(named) = hints.named.filter(|_| !hints.spares_unicode) {
+        // A list of files may well hold one that was converted to UTF-8 already.
+        let is_clear_utf8 =
+            utf8.is_some_and(|text| !text.is_ascii() && lookalike::code_page(text, Some(named)).is_none());
+        let overrules_utf8 = is_clear_utf8 && named != UTF_8 && is_valid(named);
+        return if overrules_utf8 { guessed(named, Some(UTF_8)) } else { as_named(named) };
+    }
+    if let Some(plain) = unmarked_utf16(bytes).or_else(|| is_iso_2022_jp(bytes).then_some(ISO_2022_JP)) {
+        return Ok((plain, None));
+    } else if bytes.is_ascii() {
+        return Ok((UTF_8, None));
+    }
+    let stated = hints.named.or_else(|| declared::code_page(bytes));
+    if let Some(text) = utf8 {
+        let expected = stated.or(hints.language.map(|language| language.code_page));
+        return match lookalike::code_page(text, expected) {
+            None => Ok((UTF_8, None)),
+            // A declaration often outlives a conversion to UTF-8, so it alone is not enough.
+            Some(rival) if stated == Some(rival) && lookalike::is_nonsense(text) => {
+                guessed(rival, Some(UTF_8))
+            }
+            rival => guessed(UTF_8, rival),
+        };
+    }
+    match (hints.named, stated.filter(|stated| is_valid(stated))) {
+        (_, stated) if is_mostly_utf8(bytes) && stated.is_none_or(Encoding::is_single_byte) => {
+            guessed(UTF_8, stated)
+        }
+        (Some(named), _) => as_named(named),
+        // A declaration may have come with a template, so it counts as a guess too.
+        (None, Some(declared)) => guessed(declared, None),
+        (None, None) => {
+            guessed(code_page::guess(bytes, hints.language).ok_or(Unreadable::OtherEncoding)?, None)
+        }
+    }
 }
 
 /// In UTF-16 every ASCII character has a zero byte, always on the same side.
-fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
+pub(super) fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
     let units = || bytes.chunks_exact(2).take(4096);
     let ascii_at =
         |side: usize| units().filter(|unit| unit[1 - side] == 0 && (9..127).contains(&unit[side])).count();
@@ -84,7 +140,47 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use encoding_rs::{EUC_KR, GBK};
+
     use super::*;
+
+    fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
+        Ok(super::decode(bytes, Hints::default())?.text)
+    }
+
+    fn guess(bytes: &[u8], locale: &str) -> Option<(&'static Encoding, Option<&'static Encoding>)> {
+        let hints = Hints { language: Language::of(locale), ..Hints::default() };
+        super::decode(bytes, hints).unwrap().guess.map(|guess| (guess.encoding, guess.rival))
+    }
+
+    #[test]
+    fn utf8_by_accident_is_doubted_and_real_utf8_is_not() {
+        for word in ["学习", "目录", "系统", "状态", "模式", "值"] {
+            assert_eq!(guess(&GBK.encode(word).0, "C"), Some((UTF_8, Some(GBK))), "{word}");
+        }
+        assert_eq!(guess(&GBK.encode("// 位").0, "zh_CN"), Some((UTF_8, Some(GBK))));
+        assert_eq!(guess(&EUC_KR.encode("// 키").0, "ko_KR"), Some((UTF_8, Some(EUC_KR))));
+        for text in ["© 2020 Müller", "25°C ±1 µs", "λ = 2π", "да", "żółć", "学习", "ʕ•ᴥ•ʔ", "ĥoro"]
+        {
+            assert_eq!(guess(text.as_bytes(), "C"), None, "{text}");
+        }
+        assert_eq!(guess("© 2020 Müller".as_bytes(), "zh_CN"), None);
+    }
+
+    #[test]
+    fn a_lost_byte_is_never_silent() {
+        assert_eq!(guess(b"caf\xc3\xa9 na\xefve", "C"), Some((UTF_8, None)));
+        assert_eq!(guess(b"\xef\xbb\xbfna\xefve", "C"), Some((UTF_8, None)));
+    }
+
+    #[test]
+    fn a_declaration_decides_unless_the_file_was_converted() {
+        for text in ["# coding: gbk\n# 学习\n", "# coding: gbk\n# 今天\n"] {
+            assert_eq!(decode(&GBK.encode(text).0).as_deref(), Ok(text));
+            assert_eq!(decode(text.as_bytes()).as_deref(), Ok(text));
+        }
+        assert_eq!(decode("# coding: gbk\n# λ".as_bytes()).as_deref(), Ok("# coding: gbk\n# λ"));
+    }
 
     #[test]
     fn every_encoding_gives_the_clean_text() {

@@ -1,12 +1,17 @@
 //! Gets readable text out of a file's bytes.
 
 mod code_page;
+mod declared;
 mod decode;
 mod html;
+mod local;
+mod lookalike;
 pub mod pdf;
 mod pdf_fonts;
 
-pub use decode::{Decoded, decode, decode_declared};
+pub use declared::encoding_named;
+pub use decode::{Decoded, Guess, Hints, decode};
+pub use local::Language;
 
 /// Why a file has no text to save. Each reads as the end of a sentence that starts with the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -15,8 +20,13 @@ pub enum Unreadable {
     Empty,
     #[error("is a binary file, not text")]
     Binary,
-    #[error("is not UTF-8 or UTF-16, and has too little text to tell its encoding; convert it to UTF-8")]
+    #[error(
+        "is not UTF-8 or UTF-16, and has too little text to tell its encoding; name that with `--encoding` \
+         (for save_file, `encoding`), or convert it to UTF-8"
+    )]
     OtherEncoding,
+    #[error("is not valid {0}; name another encoding, or none")]
+    NotIn(&'static str),
     #[error("is an image; summa reads no text from pictures")]
     Image,
     #[error("is a binary archive or office document; unpack it, or export it as text, CSV, HTML or PDF")]
@@ -70,10 +80,11 @@ impl Markup {
         }
     }
 
+    /// HTML must be in UTF-8 by now.
     pub fn text(self, bytes: &[u8]) -> Result<String, Unreadable> {
         match self {
             Self::Pdf => pdf::text(bytes),
-            Self::Html => html::text(bytes),
+            Self::Html => html::text(&String::from_utf8_lossy(bytes)),
         }
     }
 }

@@ -135,7 +135,7 @@ fn the_tool_list_is_small_and_plain() {
         let expected = [
             "search reads: query* doc_id all_projects mode limit",
             "read reads: doc_id* offset lines all_projects",
-            "save_file adds: path* label",
+            "save_file adds: path* label encoding",
             "save_text adds: text* label*",
             "stats reads: all_projects",
             "forget erases: label doc_id",

@@ -1,5 +1,6 @@
 //! `summa save`, and the agent's `save_file` and `save_text`.
 
+mod encodings;
 mod guards;
 mod pdf;
 
@@ -148,15 +149,4 @@ fn a_hit_says_when_its_file_has_changed_and_the_newer_version_leads() {
     assert_eq!(states(), [Value::Null, json!("changed")]);
     fs::remove_file(&path).unwrap();
     assert_eq!(states(), ["missing", "missing"]);
-}
-
-#[test]
-fn a_guessed_code_page_is_named_and_an_unclear_one_is_refused() {
-    let home = Home::new();
-    let source = |comment: &str| format!("{}// {comment}\n", "int total() { return 0; }\n".repeat(40));
-    home.write("sum.c", encoding_rs::GBK.encode(&source("计算总价")).0);
-    assert!(home.run(&["save", "sum.c"]).ok().contains("encoding guessed as GBK"));
-    assert!(home.run(&["search", "总价"]).ok().contains("计算总价"));
-    home.write("short.c", encoding_rs::WINDOWS_1251.encode(&source("Итог")).0);
-    assert!(home.run(&["save", "short.c"]).error().contains("convert it to UTF-8"));
 }
