@@ -22,6 +22,27 @@ pub fn field<'a>(what: &str, value: &'a Value, name: &str) -> Result<&'a Value> 
     value.get(name).ok_or_else(|| changed(what, &format!("has no field `{name}`")))
 }
 
+/// Like [`field`], for a list.
+pub fn items<'a>(what: &str, value: &'a Value, name: &str) -> Result<&'a [Value]> {
+    let items = field(what, value, name)?.as_array();
+    Ok(items.ok_or_else(|| changed(what, &format!("has no list in `{name}`")))?)
+}
+
+/// One block of a tool's result.
+#[derive(Deserialize)]
+pub struct Block<'a> {
+    #[serde(rename = "type")]
+    pub kind: &'a str,
+    text: Option<&'a str>,
+}
+
+/// The text blocks, with a line break between them.
+pub fn text_of(what: &str, blocks: &[Block]) -> Result<String> {
+    let texts = blocks.iter().filter(|block| block.kind == "text").map(|block| block.text);
+    let texts: Option<Vec<_>> = texts.collect();
+    Ok(texts.ok_or_else(|| changed(what, "has no field `text`"))?.join("\n"))
+}
+
 fn changed(what: &str, fault: &str) -> anyhow::Error {
     anyhow!("{what} {fault}; if the host has changed its format, update summa")
 }

@@ -124,19 +124,20 @@ fn session(what: &str, input: &Value) -> Result<Session> {
 }
 
 fn mod_event(input: &Value) -> Result<HookEvent> {
-    let mut told = shim::session(input)?;
-    if input["event"] == "command_failed" {
-        let failure = &input["failure"];
+    let mut event = shim::Event::read(input)?;
+    let told = &mut event.session;
+    if event.name == "command_failed" {
+        let failure = event::field("the failed command's event", input, "failure")?;
         let moment = Moment::ToolDone(failure::seen_by_mod(failure)?.into());
         let session = session("the failed command's event", failure)?;
-        return Ok(HookEvent { session: Session { folder: told.folder, ..session }, moment });
+        return Ok(HookEvent { session: Session { folder: event.session.folder, ..session }, moment });
     }
-    told.transcript = told.transcript.or_else(|| store::find_transcript(&told.id));
-    let moment = match text(&input["event"]) {
+    told.transcript = told.transcript.take().or_else(|| store::find_transcript(&told.id));
+    let moment = match event.name {
         "takeover" => Moment::Takeover(takeover::request(input, &told.context)?),
-        _ => shim::moment(input)?,
+        _ => event.moment()?,
     };
-    Ok(HookEvent { session: narrowed(told, input)?, moment })
+    Ok(HookEvent { session: narrowed(event.session, input)?, moment })
 }
 
 fn mod_reply(input: &Value, reply: &HookReply) -> Option<Value> {

@@ -3,31 +3,60 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::wire::{Node, Takeover};
+use super::wire::Node;
 use super::{Dsh, output, rows};
-use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, Session, TakeoverRequest};
-use crate::hosts::json::{self, Json, owned, string};
-use crate::hosts::shim;
+use crate::hosts::hook::{
+    ContextMessage, ContextReport, HookEvent, HookReply, Hooks, Moment, TakeoverRequest,
+};
+use crate::hosts::json::{self, owned};
+use crate::hosts::{event, shim};
 use crate::model::Part;
 use crate::text::{chars, tokens};
 
+/// What dsh's plugin adds to the shims' common fields.
+#[derive(Deserialize)]
+struct Extras<'a> {
+    working_folder: Option<&'a str>,
+    answer_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct TakeoverEvent<'a> {
+    #[serde(default)]
+    host_is_compacting: bool,
+    /// The ids of the messages that dsh has chosen to drop, if it has.
+    #[serde(borrow)]
+    replaced: Option<Vec<Option<&'a str>>>,
+    nodes: Vec<NodeHead<'a>>,
+}
+
+/// What every message of the context has. Its content varies, and is read as in a row.
+#[derive(Deserialize)]
+struct NodeHead<'a> {
+    #[serde(rename = "type")]
+    kind: &'a str,
+    tokens: u64,
+}
+
 impl Hooks for Dsh {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        let working_folder = string(&input["working_folder"]).map(PathBuf::from);
-        let mut session = Session { working_folder, ..shim::session(input)? };
-        let answer_tokens = input["answer_tokens"].as_u64().unwrap_or_default();
-        session.context.host_threshold =
-            session.context.window_tokens.map(|window| own_threshold(window, answer_tokens));
-        let moment = match input["event"].as_str() {
-            Some("tool_done") => Moment::ToolDone(Box::new(output::decode(input)?)),
-            Some("takeover") => {
-                Moment::Takeover(json::view(input, |request| takeover_request(&request.read()))?)
-            }
-            _ => shim::moment(input)?,
+        let event = shim::Event::read(input)?;
+        let moment = match event.name {
+            "tool_done" => Moment::ToolDone(Box::new(output::decode(input)?)),
+            "takeover" => Moment::Takeover(takeover_request(input, &event.session.context)?),
+            _ => event.moment()?,
         };
+        let extras: Extras = event::read("dsh's event", input)?;
+        let mut session = event.session;
+        session.working_folder = extras.working_folder.and_then(owned).map(PathBuf::from);
+        session.context.host_threshold = session
+            .context
+            .window_tokens
+            .map(|window| own_threshold(window, extras.answer_tokens.unwrap_or(0)));
         Ok(Some(HookEvent { session, moment }))
     }
 
@@ -60,13 +89,16 @@ fn own_threshold(window: u64, answer_tokens: u64) -> u64 {
     (window / 5 * 4).min(if room > 0 { room } else { u64::MAX })
 }
 
-fn takeover_request(request: &Takeover) -> Result<TakeoverRequest> {
-    ensure!(request.nodes.is_list(), "the event holds no messages");
-    let mut messages: Vec<_> = request.nodes.items().map(|node| context_message(&node.read())).collect();
+fn takeover_request(input: &Value, report: &ContextReport) -> Result<TakeoverRequest> {
+    const WHAT: &str = "dsh's compaction";
+    let request: TakeoverEvent = event::read(WHAT, input)?;
+    let nodes = request.nodes.iter().zip(event::items(WHAT, input, "nodes")?);
+    let mut messages: Vec<_> =
+        nodes.map(|(head, node)| json::view(node, |node| context_message(head, &node.read()))).collect();
     // dsh has already chosen the messages that its compaction replaces, so the part of the conversation that is
     // kept must start right after the last of them.
-    if request.replaced.is_list() {
-        let replaced: HashSet<_> = request.replaced.items().filter_map(Json::as_str).collect();
+    if let Some(replaced) = request.replaced {
+        let replaced: HashSet<_> = replaced.into_iter().flatten().collect();
         let goes = |message: &ContextMessage| message.id.as_deref().is_some_and(|id| replaced.contains(id));
         let first_kept = messages.iter().rposition(goes).map(|last| last + 1);
         for (index, message) in messages.iter_mut().enumerate() {
@@ -76,17 +108,17 @@ fn takeover_request(request: &Takeover) -> Result<TakeoverRequest> {
     Ok(TakeoverRequest {
         messages,
         host_is_compacting: request.host_is_compacting,
-        context_tokens: request.context_tokens,
-        window_tokens: request.window_tokens,
+        context_tokens: report.context_tokens,
+        window_tokens: report.window_tokens,
         ..TakeoverRequest::default()
     })
 }
 
-fn context_message(node: &Node) -> ContextMessage {
+fn context_message(head: &NodeHead, node: &Node) -> ContextMessage {
     let mut context = ContextMessage {
         id: owned(node.message.id),
-        tokens: node.tokens,
-        may_start: node.kind != "tool/result",
+        tokens: head.tokens,
+        may_start: head.kind != "tool/result",
         ..ContextMessage::default()
     };
     for part in rows::node_parts(node) {

@@ -20,20 +20,22 @@ const SHORTENED_TOOLS: [&str; 8] =
 pub const HOST_LIMIT: usize = 50_000;
 const MOST_SHOWN_MATCHES: usize = 250;
 
-/// These are the fixed fields of a `tool_done` event. The event also has `arguments`, `content` and `value`, which
+/// These are the fixed fields of a `tool_done` event. The event also has `arguments` and `value`, which
 /// are read as untyped JSON because their shapes depend on the tool.
 #[derive(Deserialize)]
-struct ToolDoneEvent {
+struct ToolDoneEvent<'a> {
     tool: String,
-    call_id: Option<String>,
+    call_id: Option<&'a str>,
+    content: Vec<event::Block<'a>>,
 }
 
+const WHAT: &str = "dsh's tool result";
+
 pub fn decode(input: &Value) -> Result<ToolOutput> {
-    const WHAT: &str = "dsh's tool result";
-    let ToolDoneEvent { tool, call_id } = event::read(WHAT, input)?;
-    event::field(WHAT, input, "content")?;
-    let call = tools::call(&call_id.unwrap_or_default(), &tool, &input["arguments"]);
-    let (shown, value, over_mcp) = (text_of(input), &input["value"], tool.starts_with("mcp__"));
+    let ToolDoneEvent { tool, call_id, content } = event::read(WHAT, input)?;
+    let call = tools::call(call_id.unwrap_or_default(), &tool, event::field(WHAT, input, "arguments")?);
+    let (shown, value, over_mcp) =
+        (event::text_of(WHAT, &content)?, &input["value"], tool.starts_with("mcp__"));
     let shown_chars = chars::count(&shown);
     let whole = with_spilled_streams(&shown, value).or_else(|| all_matches(value));
     let host_cuts = whole.is_some() || tool != "read" && shown_chars > HOST_LIMIT;
@@ -46,7 +48,7 @@ pub fn decode(input: &Value) -> Result<ToolOutput> {
         host_chars: host_cuts.then_some(shown_chars.min(HOST_LIMIT)),
         file_lines: value["totalLines"].as_u64().map(|lines| lines as usize),
         exit_code: value["exitCode"].as_i64().and_then(|code| code.try_into().ok()),
-        has_images: over_mcp && blocks(input).any(is_image),
+        has_images: over_mcp && content.iter().any(|block| block.kind == "image"),
         call_id: call.id,
         action: call.action,
         call_text: call.text,
@@ -60,35 +62,22 @@ pub fn changed_content(input: &Value, reply: &HookReply) -> Option<Value> {
         return None;
     }
     let text_block = |text: &str| json!({"type": "text", "text": text});
-    let shown = text_of(input);
+    let ToolDoneEvent { tool, content, .. } = event::read(WHAT, input).ok()?;
+    let shown = event::text_of(WHAT, &content).ok()?;
     let preview = reply.replacement.as_ref().map(|preview| match split_read(&shown) {
-        Some((opening, _, closing)) if input["tool"] == "read" => {
-            text_block(&format!("{opening}{preview}{closing}"))
-        }
+        Some((opening, _, closing)) if tool == "read" => text_block(&format!("{opening}{preview}{closing}")),
         _ => text_block(preview),
     });
+    let blocks = content.iter().zip(event::items(WHAT, input, "content").ok()?);
     let others =
-        blocks(input).filter(|block| reply.replacement.is_none() || block["type"] != "text").map(|block| {
-            if reply.strip_images && is_image(block) {
+        blocks.filter(|(head, _)| reply.replacement.is_none() || head.kind != "text").map(|(head, block)| {
+            if reply.strip_images && head.kind == "image" {
                 text_block("[summa] An image was left out.")
             } else {
                 block.clone()
             }
         });
     Some(preview.into_iter().chain(others).collect())
-}
-
-fn blocks(input: &Value) -> impl Iterator<Item = &Value> {
-    input["content"].as_array().into_iter().flatten()
-}
-
-fn is_image(block: &Value) -> bool {
-    block["type"] == "image"
-}
-
-fn text_of(input: &Value) -> String {
-    let texts = blocks(input).filter(|block| block["type"] == "text").map(content_text);
-    texts.collect::<Vec<_>>().join("\n")
 }
 
 /// What comes before a read's numbered lines, those lines, and the footer that says where they stop.

@@ -74,21 +74,10 @@ wire! {
         "outputTokens" => output: u64,
     }
 
-    /// The plugin's request to compact.
-    struct Takeover {
-        "host_is_compacting" => host_is_compacting: bool,
-        "context_tokens" => context_tokens: Option<u64>,
-        "window_tokens" => window_tokens: Option<u64>,
-        /// The ids of the messages that dsh has chosen to drop, if it has.
-        "replaced" => replaced: Json<'a>,
-        "nodes" => nodes: Json<'a>,
-    }
-
     /// One message of the model's context.
     struct Node {
         "type" => kind: &'a str,
         "message" => message: Body<'a>,
-        "tokens" => tokens: u64,
     }
 
     struct Meta {

@@ -18,13 +18,13 @@ const TERMINAL_LIMIT_CHARS: usize = 50_000;
 
 impl Hooks for Hermes {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        let session = shim::session(input)?;
-        let moment = match input["event"].as_str() {
-            Some("tool_done") => Moment::ToolDone(Box::new(output(input)?)),
-            Some("takeover") => Moment::Takeover(takeover::request(input, &session)?),
-            _ => shim::moment(input)?,
+        let event = shim::Event::read(input)?;
+        let moment = match event.name {
+            "tool_done" => Moment::ToolDone(Box::new(output(input)?)),
+            "takeover" => Moment::Takeover(takeover::request(input, &event.session)?),
+            _ => event.moment()?,
         };
-        Ok(Some(HookEvent { session, moment }))
+        Ok(Some(HookEvent { session: event.session, moment }))
     }
 
     fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
@@ -67,7 +67,7 @@ struct ToolDoneEvent {
 fn output(input: &Value) -> Result<ToolOutput> {
     const WHAT: &str = "Hermes' tool result";
     let ToolDoneEvent { tool, call_id, window_tokens } = event::read(WHAT, input)?;
-    let call = tools::call(&call_id.unwrap_or_default(), &tool, &input["arguments"]);
+    let call = tools::call(&call_id.unwrap_or_default(), &tool, event::field(WHAT, input, "arguments")?);
     let result = event::field(WHAT, input, "result")?.as_str().unwrap_or_default();
     let envelope = Envelope::open(result);
     let known = SHORTENED_TOOLS.contains(&tool.as_str()) || tool.starts_with("mcp_");

@@ -3,28 +3,51 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::copies::{self, MessageTraits};
 use super::database::Database;
 use super::{rows, steering, tools};
+use crate::hosts::event;
 use crate::hosts::hook::{ContextMessage, Session, Takeover, TakeoverRequest};
-use crate::hosts::json::{content_text, string};
+use crate::hosts::json::{content_text, owned};
 use crate::text::tokens;
 
+#[derive(Deserialize)]
+struct TakeoverEvent<'a> {
+    #[serde(borrow)]
+    messages: Vec<MessageHead<'a>>,
+    host_is_compacting: Option<bool>,
+    instructions: Option<&'a str>,
+}
+
+/// The fixed fields of a message. Its content varies, and is read as in a row.
+#[derive(Deserialize)]
+struct MessageHead<'a> {
+    role: &'a str,
+    tool_call_id: Option<&'a str>,
+}
+
 pub fn request(input: &Value, session: &Session) -> Result<TakeoverRequest> {
-    let (_, messages) = split_prompt(input).context("the event holds no messages")?;
+    let request: TakeoverEvent = event::read("Hermes' compaction", input)?;
+    let (prompt, messages) = split_prompt(input).context("the event holds no messages")?;
+    let heads = request.messages.iter().skip(prompt.len());
     let store = session.transcript.as_deref().context("the event names no store")?;
     let (ids, obstacle) = match stored_entries(store, &session.id) {
         Ok(entries) => (ids(messages, &entries), None),
         Err(error) => (vec![None; messages.len()], Some(error.to_string())),
     };
     Ok(TakeoverRequest {
-        messages: messages.iter().zip(ids).map(|(message, id)| context_message(message, id)).collect(),
-        host_is_compacting: input["host_is_compacting"] != false,
-        instructions: string(&input["instructions"]),
-        context_tokens: input["context_tokens"].as_u64(),
-        window_tokens: input["window_tokens"].as_u64(),
+        messages: heads
+            .zip(messages)
+            .zip(ids)
+            .map(|((head, message), id)| context_message(head, message, id))
+            .collect(),
+        host_is_compacting: request.host_is_compacting != Some(false),
+        instructions: request.instructions.and_then(owned),
+        context_tokens: session.context.context_tokens,
+        window_tokens: session.context.window_tokens,
         obstacle,
     })
 }
@@ -69,7 +92,7 @@ fn ids(messages: &[Value], mut entries: &[MessageTraits]) -> Vec<Option<String>>
     messages.iter().map(&mut find).collect()
 }
 
-fn context_message(message: &Value, id: Option<String>) -> ContextMessage {
+fn context_message(head: &MessageHead, message: &Value, id: Option<String>) -> ContextMessage {
     let calls = tools::calls(message);
     let sent = message.get("api_content").filter(|text| text.is_string()).unwrap_or(&message["content"]);
     let texts = [content_text(sent)];
@@ -80,8 +103,8 @@ fn context_message(message: &Value, id: Option<String>) -> ContextMessage {
             .chain(calls.iter().map(|call| &call.text))
             .map(|text| tokens::estimate(text))
             .sum(),
-        may_start: message["role"] != "tool",
+        may_start: head.role != "tool",
         calls: calls.into_iter().map(|call| call.id).collect(),
-        results: Vec::from_iter(string(&message["tool_call_id"])),
+        results: Vec::from_iter(head.tool_call_id.and_then(owned)),
     }
 }

@@ -40,7 +40,7 @@ pub struct Session {
 }
 
 /// A message, without its content.
-pub struct Entry {
+pub struct MessageHead {
     pub id: String,
     pub kind: String,
     /// Its place in a session of version 2. `None` in version 1.
@@ -109,21 +109,21 @@ impl Database {
         Ok(sessions)
     }
 
-    pub fn entries_of_version_1(&self, session: &str) -> Result<Vec<Entry>> {
+    pub fn entries_of_version_1(&self, session: &str) -> Result<Vec<MessageHead>> {
         let query = "SELECT id, CASE WHEN json_valid(data) THEN json_extract(data, '$.role') END, NULL
                      FROM message WHERE session_id = ? ORDER BY time_created, id";
         if self.has_version_1 { self.select(query, [session], entry) } else { Ok(Vec::new()) }
     }
 
     /// The entries of version 2 from one place on. OpenCode has an index for this query.
-    pub fn entries_from(&self, session: &str, seq: i64) -> Result<Vec<Entry>> {
+    pub fn entries_from(&self, session: &str, seq: i64) -> Result<Vec<MessageHead>> {
         let query =
             "SELECT id, type, seq FROM session_message WHERE session_id = ? AND seq >= ? ORDER BY seq";
         if self.has_version_2 { self.select(query, (session, seq), entry) } else { Ok(Vec::new()) }
     }
 
     /// The whole message in version 2's shape, with its `type` and `id`. `None` if version 2 would have no such message.
-    pub fn message(&self, entry: &Entry) -> Result<Option<Value>> {
+    pub fn message(&self, entry: &MessageHead) -> Result<Option<Value>> {
         let data = |query| self.select(query, [&entry.id], data);
         if entry.seq.is_none() {
             let mut message = data("SELECT data FROM message WHERE id = ?")?.pop().unwrap_or_default();
@@ -164,8 +164,8 @@ impl Database {
     }
 }
 
-fn entry(row: &Row) -> rusqlite::Result<Entry> {
-    Ok(Entry { id: row.get(0)?, kind: row.get(1).unwrap_or_default(), seq: row.get(2)? })
+fn entry(row: &Row) -> rusqlite::Result<MessageHead> {
+    Ok(MessageHead { id: row.get(0)?, kind: row.get(1).unwrap_or_default(), seq: row.get(2)? })
 }
 
 /// Always an object. A cell that holds none is kept as text, under `damaged`.

@@ -12,6 +12,12 @@ use crate::text::tokens;
 
 const IMAGE_TOKENS: u64 = 1200;
 
+/// What OpenCode's plugin adds to the shims' common fields.
+#[derive(Deserialize)]
+struct Extras<'a> {
+    channel: Option<&'a str>,
+}
+
 #[derive(Deserialize)]
 struct TakeoverEvent<'a> {
     compacting: bool,
@@ -38,16 +44,18 @@ struct RequestPart<'a> {
 
 impl Hooks for OpenCode {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        let mut session = shim::session(input)?;
+        let mut event = shim::Event::read(input)?;
+        let Extras { channel } = event::read("OpenCode's event", input)?;
+        let session = &mut event.session;
         // The plugin is not told where the database is, but the hook has OpenCode's variables.
-        session.transcript = input["channel"].as_str().and_then(database_path);
-        let moment = match input["event"].as_str() {
-            Some("tool_result") => {
+        session.transcript = channel.and_then(database_path);
+        let moment = match event.name {
+            "tool_result" => {
                 session.working_folder =
                     string(&input["input"]["workdir"]).map(|path| session.folder.join(path));
                 Moment::ToolDone(Box::new(output::read(input, &session.folder)?))
             }
-            Some("takeover") => {
+            "takeover" => {
                 let request: TakeoverEvent = event::read("OpenCode's compaction", input)?;
                 Moment::Takeover(TakeoverRequest {
                     messages: request.messages.iter().map(context_message).collect(),
@@ -57,14 +65,16 @@ impl Hooks for OpenCode {
                     ..TakeoverRequest::default()
                 })
             }
-            _ => shim::moment(input)?,
+            _ => event.moment()?,
         };
-        Ok(Some(HookEvent { session, moment }))
+        Ok(Some(HookEvent { session: event.session, moment }))
     }
 
     fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
         let mut answer = shim::reply(reply)?;
-        if let (Some(preview), Some(status)) = (&reply.replacement, output::shell_status(input)) {
+        if let Some(preview) = &reply.replacement
+            && let Some(status) = output::shell_status(input)
+        {
             answer["replacement"] = json!(format!("{preview}\n{status}"));
         }
         Some(answer)

@@ -71,7 +71,8 @@ pub fn read(input: &Value, folder: &Path) -> Result<ToolOutput> {
 
 /// How a command failed, which must follow its preview.
 pub fn shell_status(input: &Value) -> Option<&str> {
-    input["texts"][1].as_str().filter(|_| input["tool"] == "shell")
+    let result = ToolResultEvent::deserialize(input).ok()?;
+    result.texts.get(1).copied().filter(|_| result.tool == "shell")
 }
 
 /// How many characters OpenCode keeps of these lines.

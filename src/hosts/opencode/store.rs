@@ -10,7 +10,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::database::{Database, Entry};
+use super::database::{Database, MessageHead};
 use super::{OpenCode, data_folder, database_path, output, rows};
 use crate::hosts::json::{self, Json};
 use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store};
@@ -108,9 +108,9 @@ fn is_named_so(path: &Path) -> bool {
 }
 
 enum Step {
-    Read(Entry),
+    Read(MessageHead),
     /// The message has been read already, and the next one comes after it.
-    Follow(Entry),
+    Follow(MessageHead),
     /// Version 2 holds no copy of the messages so far, so the next one comes after none of them.
     StartOver,
 }
@@ -133,7 +133,7 @@ fn all_steps(database: &Database, session: &str) -> Result<VecDeque<Step>> {
     Ok(old.into_iter().map(Step::Read).chain([joint]).chain(new.map(Step::Read)).collect())
 }
 
-fn position_of(entry: &Entry) -> Option<Position> {
+fn position_of(entry: &MessageHead) -> Option<Position> {
     Some(Position { offset: entry.seq? as u64, fingerprint: Key::of(&entry.id).0 })
 }
 
@@ -151,7 +151,7 @@ struct SessionRows {
 }
 
 impl SessionRows {
-    fn take(&mut self, entry: &Entry, is_new: bool) -> Result<()> {
+    fn take(&mut self, entry: &MessageHead, is_new: bool) -> Result<()> {
         let is_mark = MARKS.contains(&entry.kind.as_str());
         let Some(message) = (if is_mark { None } else { self.database.message(entry)? }) else {
             return Ok(());

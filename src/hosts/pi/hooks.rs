@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::wire::{Block, ContextEntry};
 use super::{Pi, expand_path, rows};
 use crate::hosts::hook::{ContextMessage, HookEvent, HookReply, Hooks, Moment, TakeoverRequest, ToolOutput};
-use crate::hosts::json::{self, Json, content_text, owned};
+use crate::hosts::json::{self, Json, owned};
 use crate::hosts::{event, shim};
 use crate::model::Action;
 use crate::text::{chars, tokens};
@@ -18,11 +18,15 @@ use crate::text::{chars, tokens};
 const SHELL_LIMIT_LINES: usize = 2_000;
 const SHELL_LIMIT_BYTES: usize = 50 << 10;
 
-/// The event's fixed fields. It also has the tool's `input` and the result's `content`, whose shapes vary.
+const TOOL_RESULT: &str = "Pi's tool result";
+
+/// The event's fixed fields. It also has the tool's `input`, whose shape varies.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct ToolResultEvent<'a> {
     tool_name: &'a str,
+    tool_call_id: &'a str,
+    content: Vec<event::Block<'a>>,
     is_error: Option<bool>,
     exit_code: Option<i32>,
     truncated: Option<bool>,
@@ -30,7 +34,9 @@ struct ToolResultEvent<'a> {
 }
 
 #[derive(Deserialize)]
-struct TakeoverEvent {
+struct TakeoverEvent<'a> {
+    #[serde(borrow)]
+    entries: Vec<EntryHead<'a>>,
     #[serde(default)]
     compacting: bool,
     instructions: Option<String>,
@@ -40,20 +46,29 @@ struct TakeoverEvent {
     window_tokens: Option<u64>,
 }
 
+/// What every message of the context has. Its content varies, and is read as in a row.
+#[derive(Deserialize)]
+struct EntryHead<'a> {
+    id: &'a str,
+    role: &'a str,
+}
+
 impl Hooks for Pi {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
-        let session = shim::session(input)?;
-        let moment = match input["event"].as_str() {
-            Some("tool_result") => Moment::ToolDone(Box::new(tool_output(input, &session.folder)?)),
-            Some("takeover") => Moment::Takeover(takeover_request(input)?),
-            _ => shim::moment(input)?,
+        let event = shim::Event::read(input)?;
+        let moment = match event.name {
+            "tool_result" => Moment::ToolDone(Box::new(tool_output(input, &event.session.folder)?)),
+            "takeover" => Moment::Takeover(takeover_request(input)?),
+            _ => event.moment()?,
         };
-        Ok(Some(HookEvent { session, moment }))
+        Ok(Some(HookEvent { session: event.session, moment }))
     }
 
     fn encode(&self, input: &Value, reply: &HookReply) -> Option<Value> {
         let mut answer = shim::reply(reply)?;
-        if let (Some(preview), Some(status)) = (&reply.replacement, interruption(input)) {
+        if let Some(preview) = &reply.replacement
+            && let Some(status) = interruption(input)
+        {
             answer["replacement"] = format!("{status}\n{preview}").into();
         }
         Some(answer)
@@ -80,11 +95,9 @@ impl Hooks for Pi {
 }
 
 fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
-    let result: ToolResultEvent = event::read("Pi's tool result", input)?;
-    let call = rows::call(&input["toolCallId"], &input["toolName"], &input["input"]);
-    let blocks = input["content"].as_array().context("the tool result has no content")?;
-    let (texts, images): (Vec<_>, Vec<_>) = blocks.iter().partition(|block| block["type"] == "text");
-    let text = texts.into_iter().map(content_text).collect::<Vec<_>>().join("\n");
+    let result: ToolResultEvent = event::read(TOOL_RESULT, input)?;
+    let call = rows::call(result.tool_call_id, result.tool_name, event::field(TOOL_RESULT, input, "input")?);
+    let text = event::text_of(TOOL_RESULT, &result.content)?;
     let is_mcp = result.tool_name.starts_with("mcp__");
     // Another extension's tool may hand the agent instructions, or a shape that must stay whole.
     let is_known = is_mcp
@@ -95,14 +108,14 @@ fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
         Action::Read { path, ranged: false } if is_cut => {
             Some(folder.join(expand_path(path.trim_start_matches('@'))))
         }
-        _ => side_file(&result, &input["content"]),
+        _ => side_file(&result, &text),
     };
     Ok(ToolOutput {
         host_chars: (is_cut || whole_text_file.is_some()).then(|| chars::count(&text)),
         whole_text_file: whole_text_file.filter(|file| file.is_file()),
         text: is_known.then_some(text),
         exit_code: result.exit_code,
-        has_images: is_mcp && !images.is_empty(),
+        has_images: is_mcp && result.content.iter().any(|block| block.kind != "text"),
         call_id: call.id,
         tool: call.name,
         action: call.action,
@@ -113,9 +126,9 @@ fn tool_output(input: &Value, folder: &Path) -> Result<ToolOutput> {
 
 /// The file in which Pi saved the whole output. After a timeout or an abort, only a notice near the end of the text
 /// names it.
-fn side_file(result: &ToolResultEvent, content: &Value) -> Option<PathBuf> {
+fn side_file(result: &ToolResultEvent, text: &str) -> Option<PathBuf> {
     let from_notice = || {
-        let text = content[0]["text"].as_str().filter(|_| was_interrupted(result))?;
+        let text = Some(text).filter(|_| was_interrupted(result))?;
         let notice = text.lines().nth_back(2)?.strip_prefix("[Showing ")?.strip_suffix(']')?;
         let file = PathBuf::from(notice.split_once("Full output: ")?.1);
         // A command could print such a line itself.
@@ -132,8 +145,8 @@ fn was_interrupted(result: &ToolResultEvent) -> bool {
 /// How a command or a script failed, which the file with its whole output does not say.
 fn interruption(input: &Value) -> Option<String> {
     let result = ToolResultEvent::deserialize(input).ok().filter(was_interrupted)?;
-    side_file(&result, &input["content"])?;
-    let text = content_text(&input["content"]);
+    let text = event::text_of(TOOL_RESULT, &result.content).ok()?;
+    side_file(&result, &text)?;
     let status = [text.lines().next(), text.lines().next_back()]
         .into_iter()
         .flatten()
@@ -142,12 +155,12 @@ fn interruption(input: &Value) -> Option<String> {
 }
 
 fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
-    let entries = input["entries"].as_array().context("the request lists no messages")?;
-    let request: TakeoverEvent = event::read("Pi's compaction", input)?;
+    const WHAT: &str = "Pi's compaction";
+    let request: TakeoverEvent = event::read(WHAT, input)?;
+    let entries = request.entries.iter().zip(event::items(WHAT, input, "entries")?);
     Ok(TakeoverRequest {
         messages: entries
-            .iter()
-            .map(|entry| json::view(entry, |entry| context_message(&entry.read())))
+            .map(|(head, entry)| json::view(entry, |entry| context_message(head, &entry.read())))
             .collect(),
         host_is_compacting: request.compacting,
         instructions: request.instructions,
@@ -157,7 +170,7 @@ fn takeover_request(input: &Value) -> Result<TakeoverRequest> {
     })
 }
 
-fn context_message(entry: &ContextEntry) -> ContextMessage {
+fn context_message(head: &EntryHead, entry: &ContextEntry) -> ContextMessage {
     const IMAGE_TOKENS: u64 = 1200;
     let blocks = || entry.content.blocks().map(Json::read::<Block>);
     let size = |block: Block| match block.kind {
@@ -166,10 +179,10 @@ fn context_message(entry: &ContextEntry) -> ContextMessage {
         _ => tokens::estimate(&block.json.text()),
     };
     ContextMessage {
-        id: owned(entry.id),
+        id: owned(head.id),
         tokens: blocks().map(size).sum(),
         // Pi accepts any entry as the first one kept, so summa must rule out those that cannot start a context.
-        may_start: matches!(entry.role, "user" | "assistant"),
+        may_start: matches!(head.role, "user" | "assistant"),
         calls: blocks()
             .filter(|block| block.kind == "toolCall")
             .filter_map(|call| call.id.string())

@@ -184,7 +184,7 @@ fn user_command(body: &Body) -> String {
 }
 
 /// For a call that a hook reports.
-pub fn call(id: &Value, name: &Value, arguments: &Value) -> ToolCall {
+pub fn call(id: &str, name: &str, arguments: &Value) -> ToolCall {
     json::view(&json!({"id": id, "name": name, "arguments": arguments}), |block| call_of(&block.read()))
 }
 

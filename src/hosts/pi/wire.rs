@@ -36,8 +36,6 @@ wire! {
 
     /// One message of the model's context, as the extension lists it in a takeover request.
     struct ContextEntry {
-        "id" => id: &'a str,
-        "role" => role: &'a str,
         "toolCallId" => call_id: &'a str,
         "content" => content: Json<'a>,
     }

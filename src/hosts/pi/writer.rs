@@ -4,10 +4,12 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::Pi;
-use crate::hosts::json::{self, content_text, string};
 use crate::hosts::writer::{Answer, Job, Writer};
+use crate::hosts::{event, json};
 use crate::platform;
 
 const ARGUMENTS: &str = "--print --mode json --thinking off --no-session --no-extensions --no-tools --no-skills \
@@ -39,16 +41,45 @@ impl Writer for Pi {
                 stderr
             });
         };
-        let (reply, usage) = (&end["message"], &end["message"]["usage"]);
-        let texts = reply["content"].as_array().into_iter().flatten().filter(|block| block["type"] == "text");
-        Answer {
-            text: texts.map(content_text).collect(),
-            error: string(&reply["errorMessage"]),
-            cut_off: reply["stopReason"] != "stop",
-            input_tokens: Some(
-                ["input", "cacheRead", "cacheWrite"].iter().filter_map(|kind| usage[kind].as_u64()).sum(),
-            ),
-            output_tokens: usage["output"].as_u64(),
-        }
+        answer(&end["message"]).unwrap_or_else(|error| Answer::failed(error.to_string()))
     }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Reply<'a> {
+    content: Vec<event::Block<'a>>,
+    stop_reason: &'a str,
+    error_message: Option<&'a str>,
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Usage {
+    input: Option<u64>,
+    cache_read: Option<u64>,
+    cache_write: Option<u64>,
+    output: Option<u64>,
+}
+
+fn answer(message: &Value) -> Result<Answer> {
+    const WHAT: &str = "Pi's answer";
+    let reply: Reply = event::read(WHAT, message)?;
+    // A count that is missing must not pass for zero, which would leave the daily budget unspent.
+    let input_tokens = |usage: &Usage| {
+        Some(
+            [usage.cache_read, usage.cache_write]
+                .into_iter()
+                .flatten()
+                .fold(usage.input?, u64::saturating_add),
+        )
+    };
+    Ok(Answer {
+        text: event::text_of(WHAT, &reply.content)?,
+        error: reply.error_message.and_then(json::owned),
+        cut_off: reply.stop_reason != "stop",
+        input_tokens: reply.usage.as_ref().and_then(input_tokens),
+        output_tokens: reply.usage.and_then(|usage| usage.output),
+    })
 }

@@ -65,6 +65,28 @@ fn it_notices_that_hosts_call_another_version() {
 }
 
 #[test]
+fn it_names_a_field_that_a_plugins_event_lacks() {
+    let home = Home::new();
+    let text = json!([{"type": "text", "text": "ok"}]);
+    let pi_result = |content: &Value| json!({"event": "tool_result", "toolName": "bash", "toolCallId": "c", "input": {}, "content": content});
+    for (host, mut event, field) in [
+        ("pi", json!({"event": "start", "cause": "resume"}), "reason"),
+        ("pi", pi_result(&json!([{"type": "text", "body": "ok"}])), "text"),
+        ("pi", json!({"event": "takeover", "entries": [{"id": "1", "speaker": "user"}]}), "role"),
+        ("dsh", json!({"event": "tool_done", "tool": "bash", "args": {}, "content": text}), "arguments"),
+        ("dsh", json!({"event": "takeover", "nodes": [{"type": "user/message", "size": 9}]}), "tokens"),
+        ("hermes", json!({"event": "takeover", "messages": [{"speaker": "user"}]}), "role"),
+        ("opencode", json!({"event": "before_write", "file": "a"}), "path"),
+    ] {
+        (event["session"], event["cwd"]) = (json!("s"), json!(home.project));
+        home.feed(&["hook", host], event.to_string());
+        let report: Value = serde_json::from_str(&home.run(&["doctor", "--json"]).stdout).unwrap();
+        let own = report["hosts"].as_array().unwrap().iter().find(|own| own["host"] == host).unwrap();
+        assert!(own["last_error"].to_string().contains(&format!("has no field `{field}`")), "{event}: {own}");
+    }
+}
+
+#[test]
 fn it_names_the_rows_that_were_not_understood_and_no_takeover_that_was_never_on() {
     let home = home_with("{}");
     home.run(CONNECT).ok();

@@ -231,8 +231,8 @@ fn doctor_names_a_host_that_cannot_fold() {
     let home = Home::new();
     let talk = Conversation::new(&home);
     home.run(&["connect", "pi", "--yes"]).ok();
-    assert_eq!(talk.tell("start", json!({}))["folds"], true);
+    assert_eq!(talk.tell("start", json!({"reason": "new"}))["folds"], true);
     assert!(!home.run(&["doctor"]).ok().contains("too old"));
-    assert_eq!(talk.tell("start", json!({"lacks": "no projection"}))["folds"], Value::Null);
+    assert_eq!(talk.tell("start", json!({"reason": "new", "lacks": "no projection"}))["folds"], Value::Null);
     assert!(home.run(&["doctor"]).ok().contains("this Pi is too old to fold"));
 }
