@@ -18,6 +18,13 @@ pub fn read(key: &str, typed: &str) -> Option<Value> {
     Some(if is_whole { (scaled / divisor).into() } else { (scaled as f64 / divisor as f64).into() })
 }
 
+/// Whether the point could be a thousands separator, as in `8.000` or `1.500 GB`.
+pub fn has_ambiguous_point(typed: &str) -> bool {
+    let Some((whole, rest)) = typed.trim_start_matches('+').split_once('.') else { return false };
+    let fraction = rest.split(|c: char| !c.is_ascii_digit()).next().unwrap_or_default();
+    ungrouped(&format!("{whole},{fraction}")).is_some_and(|digits| digits.parse::<u64>().is_ok())
+}
+
 fn factor(key: &str, unit: &str) -> Option<i64> {
     let names = ["tokens", "characters", "chars"];
     let unit = names.iter().find_map(|name| unit.strip_suffix(name)).unwrap_or(unit).trim();

@@ -39,6 +39,10 @@ impl Shape {
                 "false" | "0" | "off" | "no" => false.into(),
                 _ => typed.into(),
             },
+            // Two of these settings erase data, so a limit that is a thousand times too low does real harm.
+            Self::Amount if number::has_ambiguous_point(typed) => bail!(
+                "its point could mark thousands or a fraction; leave it out for thousands, or use other than three decimals"
+            ),
             Self::Number { .. } | Self::Amount => number::read(key, typed).unwrap_or_else(as_toml),
             Self::Choice(_) => unquoted().as_str().unwrap_or_default().to_lowercase().into(),
             Self::Text | Self::Url => unquoted(),
