@@ -239,7 +239,11 @@ impl<'a> Run<'a> {
         let writer = archive.settings.writer(host);
         let pause = Pause::current(&archive.folder, &archive.settings, host)
             .filter(|pause| pause.is_firm || !self.is_asked);
-        if matches!(writer, Writer::Agent | Writer::Off) {
+        // A user who asks for summaries while summa is paused already means to have them.
+        let overrides_pause = self.is_asked && self.archive.settings.disable;
+        if archive.settings.disable && !overrides_pause {
+            Some("summa was paused meanwhile, by the setting `disable`".to_owned())
+        } else if matches!(writer, Writer::Agent | Writer::Off) {
             Some(format!(
                 "the writer for {host} is `{}`, which cannot write on request; `summa config set summary.writer host` (or `api`) chooses one that can",
                 writer.name()

@@ -252,6 +252,24 @@ fn a_shim_writes_one_job_at_a_time_and_a_late_answer_changes_nothing() {
 }
 
 #[test]
+fn a_pause_stops_a_run_but_not_one_that_is_asked_for_later() {
+    let home = imported(3);
+    let endpoint = Endpoint::start(&home, "openai", openai("Done.", "stop"));
+    std::thread::scope(|scope| {
+        let held = endpoint.requests.lock().unwrap();
+        let run = scope.spawn(|| home.run(&["summarize", "--yes"]));
+        eventually(|| endpoint.is_answering());
+        home.set("disable", "true");
+        drop(held);
+        let outcome = run.join().unwrap();
+        assert!((outcome.stdout + &outcome.stderr).contains("paused meanwhile"));
+    });
+    assert_eq!(endpoint.count(), 1);
+    home.run(&["summarize", "--yes"]).ok();
+    assert!(endpoint.count() > 1);
+}
+
+#[test]
 fn a_run_goes_on_when_the_conversation_being_summarised_is_forgotten_or_made_private() {
     for meanwhile in [&["forget", "--conversation", "new", "--yes"][..], &["private", "new"]] {
         let home = imported(2);
