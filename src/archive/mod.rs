@@ -7,6 +7,7 @@ pub mod capture;
 pub mod conversations;
 mod documents;
 pub mod erase;
+pub mod error;
 pub mod estimate;
 pub mod export;
 mod exported;

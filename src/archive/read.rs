@@ -1,8 +1,10 @@
 //! Reading a record by its number, or a conversation's records by theirs.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use serde::Serialize;
 
+use crate::archive::error::NotFound;
+use crate::log::LogError;
 use crate::model::{DocId, DropReason, Kind, Meta, RecordNo, Stub, Time};
 use crate::projections::catalog::{Conversation, Entry, RowState};
 use crate::projections::{Snapshot, View};
@@ -47,18 +49,20 @@ pub fn parse_lines(typed: &str) -> Result<(usize, usize)> {
 
 /// The record that a `doc_id` names. The error says why there is none.
 pub fn open(snapshot: &Snapshot, doc_id: DocId) -> Result<View> {
-    let found = snapshot
-        .log
-        .get(doc_id)
-        .with_context(|| format!("doc_id {doc_id} is damaged; run `summa verify`"))?;
-    let record =
-        found.with_context(|| format!("there is no doc_id {doc_id}; a search gives each hit's doc_id"))?;
+    let found = snapshot.log.get(doc_id).map_err(|error| {
+        let fault = if matches!(error, LogError::Damaged(_)) { "is damaged" } else { "cannot be read" };
+        anyhow::Error::from(error).context(format!("doc_id {doc_id} {fault}"))
+    })?;
+    let record = found
+        .ok_or_else(|| NotFound(format!("there is no doc_id {doc_id}; a search gives each hit's doc_id")))?;
     if let Some(view) = snapshot.view(&record)? {
         return Ok(view);
     }
-    match record.meta {
+    let reason = match record.meta {
         Meta::Stub(Stub::Dropped(_, DropReason::Expired)) => {
-            bail!("doc_id {doc_id} has expired under `max_age_days` or `max_stored_mb`, and its text is gone")
+            format!(
+                "doc_id {doc_id} has expired under `max_age_days` or `max_stored_mb`, and its text is gone"
+            )
         }
         Meta::Stub(Stub::Dropped(document, DropReason::Replaced)) => {
             let newest = snapshot
@@ -68,17 +72,18 @@ pub fn open(snapshot: &Snapshot, doc_id: DocId) -> Result<View> {
                 .rfind(|other| other.dropped.is_none());
             let pointer =
                 newest.map(|newest| format!("; the newest is doc_id {}", newest.doc_id)).unwrap_or_default();
-            bail!("doc_id {doc_id} was replaced when its label was saved again{pointer}")
+            format!("doc_id {doc_id} was replaced when its label was saved again{pointer}")
         }
-        Meta::Stub(Stub::Erased | Stub::ErasedRow(_)) => bail!("doc_id {doc_id} was forgotten"),
+        Meta::Stub(Stub::Erased | Stub::ErasedRow(_)) => format!("doc_id {doc_id} was forgotten"),
         Meta::Stub(Stub::WithheldRow(_)) => {
-            bail!("doc_id {doc_id} was not kept, because it was private or `SUMMA_DISABLE` was set")
+            format!("doc_id {doc_id} was not kept, because it was private or `SUMMA_DISABLE` was set")
         }
         Meta::Stub(Stub::SkippedRow(_)) => {
-            bail!("doc_id {doc_id} was not kept, because of `archive` or `exclude_projects`")
+            format!("doc_id {doc_id} was not kept, because of `archive` or `exclude_projects`")
         }
-        _ => bail!("doc_id {doc_id} is bookkeeping or a copy, and has no text of its own"),
-    }
+        _ => format!("doc_id {doc_id} is bookkeeping or a copy, and has no text of its own"),
+    };
+    Err(NotFound(reason).into())
 }
 
 pub fn page(view: &View, window: Window) -> Result<Page> {

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use axum::http::Method;
 use axum::response::Response;
 use maud::{Markup, html};
@@ -16,13 +16,9 @@ use crate::archive::Archive;
 use crate::archive::browse::conversations::with_code;
 use crate::archive::browse::{Conversation, Snapshot};
 use crate::archive::capture::Backlog;
+use crate::archive::error::NotFound;
 use crate::config::{DataFolder, ungrouped};
 use crate::model::{RecordNo, Time};
-
-/// Marks an error as being about something that is not there.
-#[derive(Debug, thiserror::Error)]
-#[error("{0:#}")]
-pub struct Missing(pub anyhow::Error);
 
 pub struct Request<'a> {
     console: &'a Console,
@@ -115,8 +111,8 @@ impl<'a> Request<'a> {
 
     /// The conversation that the field `code` names.
     pub fn conversation(&self, snapshot: &Snapshot) -> Result<Conversation> {
-        let found = with_code(snapshot, self.required("code")?);
-        let gone = || Missing(anyhow!("no single conversation has this code; it may have been forgotten"));
+        let found = with_code(snapshot, self.required("code")?)?;
+        let gone = || NotFound("no single conversation has this code; it may have been forgotten".into());
         Ok(found.ok_or_else(gone)?)
     }
 

@@ -1,6 +1,6 @@
 //! Which page answers which path. All paths are one level deep, so that links can be relative to any root.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use axum::http::{Method, StatusCode};
 use axum::response::Response;
 use maud::html;
@@ -11,7 +11,8 @@ use super::pages::{
     search, settings, work,
 };
 use super::reply;
-use super::request::{Missing, Request};
+use super::request::Request;
+use crate::archive::error::{ErrorKind, NotFound};
 use crate::hosts;
 
 type Handler = fn(&Request) -> Result<Response>;
@@ -98,12 +99,15 @@ fn answer(path: &str, request: &Request) -> Response {
         None if reading(path).or(changing(path)).is_some() => {
             return reply::text(StatusCode::METHOD_NOT_ALLOWED, "This address does not take that method.");
         }
-        None => Err(Missing(anyhow!("the console has no page at this address")).into()),
+        None => Err(NotFound("the console has no page at this address".into()).into()),
     };
     answered.unwrap_or_else(|error| {
-        let (status, title) = match error.is::<Missing>() {
-            true => (StatusCode::NOT_FOUND, "Not here"),
-            false => (StatusCode::BAD_REQUEST, "That did not work"),
+        let (status, title) = match ErrorKind::of(&error) {
+            ErrorKind::NotFound => (StatusCode::NOT_FOUND, "Not here"),
+            ErrorKind::BadInput => (StatusCode::BAD_REQUEST, "That did not work"),
+            ErrorKind::Busy => (StatusCode::SERVICE_UNAVAILABLE, "The archive is busy"),
+            ErrorKind::Damaged => (StatusCode::INTERNAL_SERVER_ERROR, "The archive is damaged"),
+            ErrorKind::Io => (StatusCode::INTERNAL_SERVER_ERROR, "A file could not be used"),
         };
         let ways_on =
             html! { a.button href="./" { "Conversations" } a.button href="settings" { "Settings" } };

@@ -8,6 +8,7 @@ use anyhow::Result;
 use crate::archive::Archive;
 use crate::archive::caller::Caller;
 use crate::archive::conversations::{self, ListRequest, Subject, list};
+use crate::archive::error::ErrorKind;
 use crate::archive::projects::Projects;
 use crate::config::project::expand_home;
 use crate::model::ConversationId;
@@ -48,8 +49,11 @@ pub fn find(snapshot: &Snapshot, filter: &Filter) -> Result<Vec<Conversation>> {
 }
 
 /// The one conversation that has this code.
-pub fn with_code(snapshot: &Snapshot, code: &str) -> Option<Conversation> {
-    conversations::resolve(&snapshot.catalog, Some(code), &Caller::default()).ok()
+pub fn with_code(snapshot: &Snapshot, code: &str) -> Result<Option<Conversation>> {
+    match conversations::resolve(&snapshot.catalog, Some(code), &Caller::default()) {
+        Err(error) if matches!(ErrorKind::of(&error), ErrorKind::NotFound | ErrorKind::BadInput) => Ok(None),
+        found => found.map(Some),
+    }
 }
 
 /// Returns a test of whether a folder belongs to the project, which may have been moved or cloned. With no project,

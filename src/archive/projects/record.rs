@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::lost::Lost;
 use super::{Identity, Projects, git};
 use crate::archive::Archive;
+use crate::archive::error::ErrorKind;
 use crate::config::project;
 use crate::model::{DocId, Fact, Key, ProjectLink, Time};
 use crate::platform;
@@ -45,7 +46,7 @@ pub struct Moved {
 impl Archive {
     /// Records which repository the project is. A failure costs only the link, which a later command writes.
     pub(in crate::archive) fn link_project(&self, project: &str) {
-        if self.write_link(project, None).is_err_and(|error| is_timeout(&error)) {
+        if self.write_link(project, None).is_err_and(|error| ErrorKind::of(&error) == ErrorKind::Busy) {
             self.start_maintenance();
         }
     }
@@ -159,10 +160,6 @@ impl Archive {
         self.link_project(&to);
         Ok(Moved { from, to, conversations, documents })
     }
-}
-
-fn is_timeout(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::TimedOut)
 }
 
 /// How many conversations and documents are stored under this very path.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::archive::Archive;
+use crate::archive::error::ErrorKind;
 use crate::config::DataFolder;
 use crate::log::Log;
 use crate::model::DocId;
@@ -57,9 +58,12 @@ impl Archive {
         if checked.lost.is_empty()
             && let Err(error) = self.verify_projections(&mut verified.repaired)
         {
-            verified
-                .problems
-                .push(format!("the projections cannot be checked: {error:#}; run `summa rebuild`"));
+            let next_step = match ErrorKind::of(&error) {
+                ErrorKind::Busy => "try again",
+                ErrorKind::Io => "check the disk's space and the folder's permissions",
+                _ => "run `summa rebuild`",
+            };
+            verified.problems.push(format!("the projections cannot be checked: {error:#}; {next_step}"));
         }
         // An erasure that another process has begun meanwhile is no fault.
         let head = self.log.head()?;

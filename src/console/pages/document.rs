@@ -12,7 +12,7 @@ use crate::archive::browse::documents::seen_by_agent;
 use crate::archive::browse::finder::{Finder, Found, places};
 use crate::archive::read::{self, Window};
 use crate::console::html::{Link, Page, Section, lists, parts, text, words};
-use crate::console::request::{Missing, Request};
+use crate::console::request::Request;
 use crate::model::{DocId, Origin, markers};
 use crate::text::chars::{self, counted, grouped};
 use crate::text::{passages, quote};
@@ -26,7 +26,7 @@ const FIELDS: [&str; 3] = ["id", "q", "mode"];
 pub fn show(request: &Request) -> Result<Response> {
     let doc_id = DocId(request.number("id")?.unwrap_or_default());
     let snapshot = request.archive()?.lookup()?;
-    let view = read::open(&snapshot, doc_id).map_err(Missing)?;
+    let view = read::open(&snapshot, doc_id)?;
     let is_shortened = matches!(view.origin, Some(Origin::Output { shortened: true, .. }));
     let seen = if is_shortened { seen_by_agent(&snapshot, &view)? } else { None };
     let finder = search::query(request).map(|query| Finder::new(&query));

@@ -1,15 +1,16 @@
 //! Forgetting: first a preview of what would be erased, then the erasure.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
 
 use crate::archive::browse::spellings::other_spellings;
 use crate::archive::erase::{Plan, Target};
+use crate::archive::error::NotFound;
 use crate::console::html::{Link, Page, Section, parts};
 use crate::console::jobs::Outcome;
-use crate::console::request::{Missing, Request};
+use crate::console::request::Request;
 use crate::model::DocId;
 
 /// The field that asks for a purge.
@@ -51,7 +52,7 @@ fn choice(request: &Request) -> Result<Choice> {
         Choice { target, field, question: "Forget this text?", cancel, afterwards }
     } else if let Some(number) = request.number(CARRIED)? {
         let gone = || {
-            Missing(anyhow!("an earlier console imported that bundle; import it again to see its erasures"))
+            NotFound("an earlier console imported that bundle; import it again to see its erasures".into())
         };
         let target = Target::Carried(request.jobs().carried.get(number).ok_or_else(gone)?);
         let (field, back) = (parts::hidden(CARRIED, number), Link::to("connections"));

@@ -2,22 +2,23 @@
 
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use axum::http::StatusCode;
 use axum::response::Response;
 use maud::html;
 
+use crate::archive::error::NotFound;
 use crate::console::html::{Page, Section, parts};
 use crate::console::jobs::Job;
 use crate::console::reply;
-use crate::console::request::{Missing, Request};
+use crate::console::request::Request;
 
 /// Work that ends sooner shows only its outcome.
 const QUIET_TIME: Duration = Duration::from_millis(500);
 
 fn job(request: &Request, limit: Duration) -> Result<Job> {
     let job = request.number("id")?.and_then(|id| request.jobs().wait(id, limit));
-    Ok(job.ok_or_else(|| Missing(anyhow!("this console started no such work")))?)
+    Ok(job.ok_or_else(|| NotFound("this console started no such work".into()))?)
 }
 
 pub fn show(request: &Request) -> Result<Response> {

@@ -20,6 +20,7 @@ use anyhow::Result;
 
 pub use file::CatalogFile;
 pub use quoted::Quoted;
+pub use table::Damaged;
 pub use tree_row::TreeRow;
 pub use types::{
     Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState, SummaryEntry, Totals, UsageBucket,

@@ -117,3 +117,17 @@ fn bad_input_is_explained() {
         assert!(reply.status == status && reply.body.contains(words), "{page}: {reply:?}");
     }
 }
+
+#[test]
+fn a_damaged_document_is_not_called_missing() {
+    let home = Home::new();
+    let id = crate::search::save(&home, "plan", "use the ferry");
+    crate::search::save(&home, "later", "use the bridge");
+    let segment = home.data.join("log/0000000000000001.seg");
+    let mut bytes = std::fs::read(&segment).unwrap();
+    let at = bytes.windows(5).position(|window| window == b"ferry").unwrap();
+    bytes[at] ^= 1;
+    std::fs::write(segment, bytes).unwrap();
+    let reply = Console::start(&home).get(&format!("document?id={id}"));
+    assert!(reply.status == 500 && reply.body.contains("summa verify"), "{reply:?}");
+}
