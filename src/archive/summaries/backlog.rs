@@ -117,6 +117,8 @@ impl Archive {
         let locks = slot.zip(self.writing_lock(id, Duration::ZERO).ok());
         let written = locks.as_ref().map(|_| Run::new(self, false, 0).write(id)).transpose();
 
+        // The catalog catches up before the lock is taken, since a compaction would wait for that.
+        let _ = self.snapshot();
         let mut session = self.session(id, crate::archive::APPEND_LOCK_WAIT)?;
         if let Err(error) = &written {
             failures::record(&self.folder, &session.state.host, FailureKind::Summary, &format!("{error:#}"));
@@ -179,7 +181,7 @@ impl<'a> Run<'a> {
                 }
                 break;
             };
-            let live = archive.session_state(id).unwrap_or_default();
+            let live = archive.session_without_lock(id).state;
             if let Some(reason) =
                 self.obstacle(archive, &tree.conversation, live.summaries.claim.map(|(_, until)| until))
             {

@@ -64,6 +64,16 @@ impl Store for OpenCode {
         Ok(sources.collect())
     }
 
+    /// A session's own folder is its latest, and its first move names the one before.
+    fn first_folder(&self, source: &Source) -> Option<PathBuf> {
+        let database = Database::open(&source.path).ok()?;
+        let entries = database.entries_from(&source.session, i64::MIN).ok()?;
+        let first_move = entries.iter().find(|entry| entry.kind == "location-switched");
+        let left = first_move.and_then(|entry| database.message(entry).ok()?);
+        let left = left.and_then(|moved| json::string(&moved["previous"]["location"]["directory"]));
+        left.or_else(|| database.session(&source.session).ok()??.folder).map(PathBuf::from)
+    }
+
     fn title_of(&self, source: &Source) -> Option<String> {
         let title = Database::open(&source.path).ok()?.session(&source.session).ok()??.title?;
         let is_placeholder =

@@ -121,6 +121,9 @@ fn turns_between_a_move_into_an_excluded_folder_and_the_next_stay_out() {
     let host = OpenCode::new();
     let client = host.home.root.join("client");
     host.home.set("exclude_projects", &json!([client]).to_string());
+    host.turn("main", "zqxwvk at first", "zqxwvk too");
+    let [inside, outside] = [&client, &host.home.project].map(|folder| json!({"directory": folder}));
+    host.add("main", "location-switched", json!({"location": outside, "previous": {"location": inside}}));
     host.turn("main", "before", "one");
     host.add("main", "location-switched", json!({"location": {"directory": client}}));
     host.turn("main", "zqxwvk", "zqxwvk too");
@@ -128,5 +131,5 @@ fn turns_between_a_move_into_an_excluded_folder_and_the_next_stay_out() {
     host.turn("main", "after", "two");
     host.import();
     crate::erasure::traces::assert_gone(&host.home, "zqxwvk");
-    assert_eq!(host.texts("main").len(), 5);
+    assert_eq!(host.texts("main").len(), 6);
 }
