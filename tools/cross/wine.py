@@ -40,8 +40,8 @@ def install() -> None:
 def fix_addresses() -> None:
     """Turns off random addresses for all that this process starts.
 
-    Debian's Wine reserves no addresses before it loads. About once in 10,000 starts Linux puts its heap on a page
-    that Windows needs, and the start fails with "Internal error".
+    Debian's Wine reserves no addresses before it loads. About once in 10,000 starts, Linux puts its heap
+    on a page that Windows needs, and the start fails with "Internal error".
     """
     if ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE) == -1:
         print("addresses stay random here, so Wine may now and then fail to start a process", file=sys.stderr)
