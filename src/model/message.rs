@@ -69,6 +69,7 @@ pub struct Message {
     pub unseen: bool,
     /// The row is an inline subagent's, so its tasks and runs are not the conversation's.
     pub by_subagent: bool,
+    pub shell: Shell,
     pub notes: Vec<Note>,
     /// The agent's working folder from this row on, if the row says.
     pub folder: Option<String>,
@@ -137,6 +138,19 @@ pub enum Standing {
     NotUnderstood,
 }
 
+/// Where the host's shell starts the command after this row.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shell {
+    /// The row does not say. A host whose rows never do starts each command in the conversation's folder.
+    #[default]
+    Untold,
+    At(String),
+    /// It stays where the command left it.
+    Kept,
+    /// It stays too, but several agents use it at once, and their rows are not in the order of time.
+    Shared,
+}
+
 /// This row does not follow the one before it; the rows in between were abandoned.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rewind {
@@ -168,6 +182,8 @@ pub enum Note {
     Request(RequestUsage),
     /// The host tied the conversation to the pull request at this URL.
     PullRequest(String),
+    /// A hook stopped the prompt in the row before, so the agent did not act on it.
+    PromptStopped,
 }
 
 /// The tokens of one model request, as the host recorded them. The three kinds of input do not overlap.

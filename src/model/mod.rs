@@ -11,8 +11,8 @@ mod time;
 
 pub use ids::{ConversationId, DocId, Key, RecordNo};
 pub use message::{
-    Action, Directive, Kind, Message, Note, Part, QuestionAnswered, Refuser, RequestUsage, Rewind, Standing,
-    Task, TaskStatus, ToolCall, ToolResult,
+    Action, Directive, Kind, Message, Note, Part, QuestionAnswered, Refuser, RequestUsage, Rewind, Shell,
+    Standing, Task, TaskStatus, ToolCall, ToolResult,
 };
 pub use record::*;
 pub use row::{CallKey, Row, RowKeys, RowPlace};

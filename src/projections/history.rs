@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::catalog::{Catalog, Conversation, ForkPoint};
-use super::session_events::{ChangedFile, Observation, WorkState};
+use super::session_events::{ChangedFile, Observation, WorkState, joined, relative};
 use super::summary_tree::{Node, NodeState, Shape, Tree};
 use crate::model::{ConversationId, RecordNo};
 
@@ -73,17 +73,23 @@ impl History {
         let own = &self.own().tree.conversation;
         // No observation names the branch if `archive` is off, or if only a row that is not shown gave it. The
         // conversation's own field is used then.
-        if !self
+        let has_git = self
             .own()
             .observations
             .iter()
-            .any(|(_, observation)| matches!(observation, Observation::Git { folder: None, .. }))
-        {
+            .any(|(_, observation)| matches!(observation, Observation::Git { .. }));
+        if state.left_branch.is_none() && (!has_git || state.branch.is_none()) {
             state.branch = own.branch.clone().or(state.branch);
         }
         for subagent in catalog.subagents(own.id)? {
             let observations = catalog.observations(subagent, 1, RecordNo::MAX)?;
-            for file in WorkState::after(&[(&observations, &own.folder)]).files {
+            // A subagent may work in a folder of its own, such as a worktree.
+            let folder = catalog.conversation(subagent)?.map(|subagent| subagent.folder);
+            let folder = folder.as_ref().unwrap_or(&own.folder);
+            for mut file in WorkState::after(&[(&observations, folder)]).files {
+                if *folder != own.folder {
+                    file.path = relative(&joined(Some(folder), &file.path), &own.folder).to_owned();
+                }
                 if state.files.iter().all(|known| known.path != file.path) {
                     state.files.push(ChangedFile { by_subagent: true, ..file });
                 }

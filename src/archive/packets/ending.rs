@@ -1,6 +1,6 @@
 //! How a conversation ends: the agent's last words at length, and the tool calls and notices around them briefly.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::requests::{Place, message, said};
 use super::sections::{HEADING_CHARS, block, fitted_block};
@@ -28,8 +28,8 @@ pub(super) struct Ending {
     request: Option<Place>,
     /// A subagent's latest instruction, if it is newer than any request. `request` then holds its place.
     instruction: Option<String>,
-    /// The record of each call since the request, by its id.
-    calls: BTreeMap<String, RecordNo>,
+    /// The record of the call that each result answers, by the result's record and the call's id.
+    calls: BTreeMap<(RecordNo, String), RecordNo>,
     /// The records of the calls that have no result and that the agent has not spoken after, the oldest first.
     unanswered: Vec<RecordNo>,
 }
@@ -43,19 +43,7 @@ impl Ending {
         let request = place.or(latest_request);
         let mut parts = parts_after(snapshot, history, history_part, request);
 
-        let (mut calls, mut answered) = (BTreeMap::new(), BTreeSet::new());
-        for (record, part) in &parts {
-            match part {
-                Part::Call(call) => drop(calls.entry(call.id.clone()).or_insert(*record)),
-                Part::Result(result) => drop(answered.insert(result.call_id.as_str())),
-                _ => {}
-            }
-        }
-        let since_words = parts.iter().take_while(|(_, part)| part.kind() != Kind::Assistant);
-        let open = since_words
-            .filter(|(_, part)| matches!(part, Part::Call(call) if !answered.contains(call.id.as_str())));
-        let mut unanswered: Vec<RecordNo> = open.map(|(record, _)| *record).collect();
-        unanswered.reverse();
+        let (calls, unanswered) = pair_up(&parts);
         keep_newest(&mut parts);
         Self { history_part, parts, request, instruction, calls, unanswered }
     }
@@ -105,9 +93,11 @@ impl Ending {
 
     /// Names the call that a result answers, unless that stands right before it.
     fn call_of(&self, at: usize, result: &ToolResult) -> String {
-        let follows_call =
-            matches!(self.parts.get(at + 1), Some((_, Part::Call(call))) if call.id == result.call_id);
-        let call = self.calls.get(&result.call_id).filter(|_| !follows_call);
+        let call = self.calls.get(&(self.parts[at].0, result.call_id.clone()));
+        let before = self.parts.get(at + 1);
+        let call = call.filter(|call| {
+            !matches!(before, Some((record, Part::Call(shown))) if record == *call && shown.id == result.call_id)
+        });
         call.map(|record| format!(", of the call at record {record}")).unwrap_or_default()
     }
 
@@ -158,9 +148,41 @@ impl Ending {
     }
 }
 
+/// The call of each result, and the calls since the agent's last words that have none. Some hosts use an id again, so
+/// a result answers the latest call before it with its id. Only if there is none does it answer the next.
+fn pair_up(parts: &[(RecordNo, Part)]) -> (BTreeMap<(RecordNo, String), RecordNo>, Vec<RecordNo>) {
+    let (mut calls, mut latest) = (BTreeMap::new(), BTreeMap::new());
+    let (mut open, mut early): (Vec<(RecordNo, &str)>, Vec<&str>) = Default::default();
+    for (record, part) in parts.iter().rev() {
+        match part {
+            Part::Assistant(_) => open.clear(),
+            Part::Call(call) => {
+                latest.insert(call.id.as_str(), *record);
+                match early.iter().position(|id| *id == call.id) {
+                    Some(at) => drop(early.remove(at)),
+                    None => open.push((*record, &call.id)),
+                }
+            }
+            Part::Result(result) => match latest.get(result.call_id.as_str()) {
+                Some(call) => {
+                    calls.insert((*record, result.call_id.clone()), *call);
+                    open.retain(|(_, id)| *id != result.call_id);
+                }
+                None => early.push(&result.call_id),
+            },
+            _ => {}
+        }
+    }
+    (calls, open.into_iter().map(|(record, _)| record).collect())
+}
+
 /// A subagent's instructions are stored as notices, since no person typed them. Notices that start with `<` or `[`
 /// are the host's own, and are skipped.
-fn last_instruction(snapshot: &Snapshot, history: &History, part: usize) -> Option<(Place, String)> {
+pub(super) fn last_instruction(
+    snapshot: &Snapshot,
+    history: &History,
+    part: usize,
+) -> Option<(Place, String)> {
     let tree = Some(&history.parts[part].tree).filter(|tree| tree.conversation.is_subagent())?;
     let notices = tree.rows.iter().rev().filter(|row| row.is_shown() && row.kind() == Some(Kind::System));
     let mut texts = notices

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::ending::Ending;
+use super::ending::{Ending, last_instruction};
 use super::git_now::GitNow;
 use super::requests::{Place, Requests};
 use super::sections::{self, HEADING_CHARS, block};
@@ -43,7 +43,14 @@ impl Archive {
     ) -> Result<Handoff> {
         ensure!(max_chars >= LEAST_CHARS, "a handoff needs at least {LEAST_CHARS} characters");
         let history = History::load(&snapshot.catalog, conversation, (&self.settings).into())?;
-        let state = history.work_state(&snapshot.catalog)?;
+        let mut state = history.work_state(&snapshot.catalog)?;
+        // A subagent that was forked repeats its parent's rows, and the tasks in those are not its own.
+        let tasks_updated = (state.tasks_updated.part, state.tasks_updated.record);
+        if last_instruction(snapshot, &history, history.parts.len() - 1)
+            .is_some_and(|(at, _)| at > tasks_updated)
+        {
+            state.tasks.clear();
+        }
         let folder = Projects::load(&snapshot.catalog)?.folder_now(conversation);
         let git =
             folder.filter(|folder| !self.settings.excludes(folder)).and_then(|folder| GitNow::of(&folder));

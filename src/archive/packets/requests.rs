@@ -45,6 +45,7 @@ struct Request<'a> {
     importance: Importance,
     /// It came with a tool's result, as the answer to a question or the reason for a refusal.
     is_reaction: bool,
+    is_stopped: bool,
 }
 
 /// The user's messages, and which of them a packet quotes.
@@ -64,9 +65,11 @@ impl<'a> Requests<'a> {
             for (at, (record, observation)) in part.observations.iter().enumerate() {
                 let Observation::Asked { text, whole, importance } = observation else { continue };
                 // A command for which the host loads instructions, such as `/review`, asks for work.
-                let mut next = part.observations[at..].iter().take_while(|(later, _)| *later <= record + 1);
+                let next = part.observations[at..].iter().take_while(|(later, _)| *later <= record + 1);
                 let is_skill = wording::is_bare_command(text)
-                    && next.any(|(_, observation)| *observation == Observation::Binding);
+                    && next.clone().any(|(_, observation)| *observation == Observation::Binding);
+                let is_stopped =
+                    next.into_iter().any(|(_, observation)| *observation == Observation::PromptStopped);
                 let (place, importance) =
                     ((index, *record), if is_skill { Importance::Request } else { *importance });
                 match all.last_mut().filter(|last| last.place == place) {
@@ -74,7 +77,13 @@ impl<'a> Requests<'a> {
                     None => {
                         let is_reaction =
                             part.tree.rows_in(*record, *record).iter().any(|row| row.answers < *record);
-                        all.push(Request { place, whole: whole.then_some(text), importance, is_reaction })
+                        all.push(Request {
+                            place,
+                            whole: whole.then_some(text),
+                            importance,
+                            is_reaction,
+                            is_stopped,
+                        })
                     }
                 }
             }
@@ -210,7 +219,8 @@ impl<'a> Requests<'a> {
         };
         let asked = Some(block(&format!("agent, {place}, asked:"), &asked)).filter(|_| !asked.is_empty());
         let asked = asked.filter(|asked| chars::count(asked) + LEAST_QUOTE_CHARS < most).unwrap_or_default();
-        let heading = format!("user, {place}{role}");
+        let stopped = if request.is_stopped { ", which a hook stopped" } else { "" };
+        let heading = format!("user, {place}{role}{stopped}");
         cut_block(&heading, &self.text(request), most - chars::count(&asked), wording::essence)
             .map(|quoted| asked + &quoted)
     }

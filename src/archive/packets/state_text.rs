@@ -4,13 +4,16 @@ use super::sections::{HEADING_CHARS, fitted_block, shares};
 use crate::model::{Task, TaskStatus};
 use crate::projections::digest::listed;
 use crate::projections::history::History;
-use crate::projections::session_events::{ChangedFile, Commit, Failure, FileChange, Place, WorkState};
+use crate::projections::session_events::{
+    ChangedFile, Commit, Failure, FileChange, Observation, Place, PushShown, WorkState,
+};
 use crate::text::chars;
 
 /// The room for finished tasks, besides that for the open ones.
 const FINISHED_TASKS_CHARS: usize = 400;
 const COMMITS_SHOWN_CHARS: usize = 900;
 const COMMAND_CHARS: usize = 110;
+const UNNAMED_CHARS: usize = 260;
 /// A list with less room than this cannot show one item.
 const LEAST_LIST_CHARS: usize = 130;
 const LINES: &str = "\n  ";
@@ -95,16 +98,26 @@ impl Wording<'_> {
             .filter(|task| !matches!(task.status, Some(TaskStatus::Done | TaskStatus::Dropped)));
         let open_chars: usize = open_tasks.map(|task| chars::count(&task.subject) + 20).sum();
         let has_open_tasks = open_chars > 0;
+        let asked = self.history.latest(|observation| matches!(observation, Observation::Asked { .. }));
+        let is_stale = has_open_tasks && asked > Some((state.tasks_updated.part, state.tasks_updated.record));
+        let stale = if is_stale { ", before the latest request" } else { "" };
         let tasks = |is_wanted: bool| {
             let shown = tasks(&state.tasks).into_iter().filter(|_| is_wanted);
-            List::new(format!("Tasks, as of {}", self.at(state.tasks_updated)), LINES, shown)
+            List::new(format!("Tasks, as of {}{stale}", self.at(state.tasks_updated)), LINES, shown)
         };
         let unconfirmed = state.unconfirmed.iter().take(2).map(|failure| self.failure(failure));
         let (by_subagents, own): (Vec<_>, Vec<_>) = state.files.iter().partition(|file| file.by_subagent);
         let (recent, older): (Vec<_>, Vec<_>) = own.into_iter().partition(|file| Some(file.place) > settled);
         let refused = state.refused.iter().map(|refusal| {
             let refuser = if refusal.by_user { "the user" } else { "a rule" };
-            format!("{} ({}, by {refuser})", code(&refusal.call), self.at(refusal.place))
+            let another =
+                refusal.another_ran.map(|place| format!("; another edit of it ran at {}", self.at(place)));
+            format!(
+                "{} ({}, by {refuser}{})",
+                code(&refusal.call),
+                self.at(refusal.place),
+                another.unwrap_or_default()
+            )
         });
         let links = state.links.iter().map(|link| {
             format!(
@@ -136,8 +149,17 @@ impl Wording<'_> {
                 chars::clip(&solved.reason, 80)
             )
         });
+        let left = (state.left_branch.as_ref()).map(|left| {
+            format!("{}, but the command at {} may have left it", left.name, self.at(left.place))
+        });
+        let mut unnamed: Vec<_> =
+            state.unnamed_changes.iter().filter(|changes| Some(changes.place) > settled).collect();
+        unnamed.sort_by_key(|changes| !changes.is_likely);
+        let unnamed = unnamed.into_iter().take(3).map(|changes| {
+            format!("`{}` ({})", chars::clip(&changes.command, COMMAND_CHARS / 2), self.at(changes.place))
+        });
         vec![
-            List::new("Last recorded branch", "", state.branch.clone()),
+            List::new("Last recorded branch", "", state.branch.clone().or(left)),
             List::new("Refused; ask before trying again", LINES, refused),
             List::new(
                 "Failed, with no later pass of that command recorded",
@@ -154,19 +176,16 @@ impl Wording<'_> {
                 most: 700,
                 ..List::new(format!("Shown as uncommitted by {mark}"), ", ", uncommitted.iter().cloned())
             },
+            List {
+                most: UNNAMED_CHARS,
+                ..List::new("Other files may have changed, by commands such as", ", ", unnamed)
+            },
             List::new(
                 "Changes stashed, with no pop recorded",
                 ", ",
                 state.stashes.iter().map(|place| self.at(*place)),
             ),
-            List {
-                most: COMMITS_SHOWN_CHARS,
-                ..List::new(
-                    "Commits, latest first",
-                    LINES,
-                    state.commits.iter().map(|commit| self.commit(commit)),
-                )
-            },
+            List { most: COMMITS_SHOWN_CHARS, ..List::new("Commits, latest first", LINES, self.commits()) },
             List::new("Failed earlier, and may have been put right since", LINES, unconfirmed),
             List::new("Pull requests and tickets", LINES, links.chain(tickets)),
             List::new("Seen to pass", LINES, passed),
@@ -181,7 +200,7 @@ impl Wording<'_> {
             },
             List { most: 300, ..tasks(!has_open_tasks) },
             // A pass does not show that the cause was mended, since the check itself may have been loosened.
-            List::new("Last failure that was followed by a pass", LINES, solved),
+            List::new("A failure that was followed by a pass", LINES, solved),
         ]
     }
 
@@ -190,7 +209,11 @@ impl Wording<'_> {
     }
 
     fn changed_since(&self, place: Place) -> &'static str {
-        if self.state.has_changed_since(place) { "; files changed since" } else { "" }
+        match self.state.has_changed_since(place) {
+            true => "; files changed since",
+            false if self.state.may_have_changed_since(place) => "; files may have changed since",
+            false => "",
+        }
     }
 
     fn failure(&self, failure: &Failure) -> String {
@@ -203,29 +226,49 @@ impl Wording<'_> {
         format!("{} ({}{since}): {reason}", failed_command(failure), self.at(failure.place))
     }
 
-    fn commit(&self, commit: &Commit) -> String {
-        let notes = [
-            Some(self.at(commit.place)),
-            commit
-                .branch
-                .as_ref()
-                .filter(|_| commit.branch != self.state.branch)
-                .map(|branch| format!("on {branch}")),
-            commit.folder.as_ref().map(|folder| format!("in {folder}")),
-            Some(
-                match (commit.rewritten, commit.pushed) {
-                    (false, true) => "pushed",
-                    (false, false) => "no push recorded",
-                    (true, true) => "then a rebase or reset, and then a push of the branch",
-                    (true, false) => "then a rebase or reset, with no push recorded after it",
+    fn commits(&self) -> Vec<String> {
+        let mut previous = String::new();
+        let commits = self.state.commits.iter().map(|commit| {
+            let fate = self.fate(commit);
+            let is_repeated = fate.len() > 20 && fate == previous;
+            let told = if is_repeated { "likewise" } else { &fate };
+            let subject = if commit.subject.is_empty() { "(subject not recorded)" } else { &commit.subject };
+            let line =
+                format!("{} {} ({}, {told})", commit.hash, chars::clip(subject, 80), self.at(commit.place));
+            previous = fate;
+            line.trim_start().to_owned()
+        });
+        commits.collect()
+    }
+
+    /// Where a commit was made, and what later records show of it.
+    fn fate(&self, commit: &Commit) -> String {
+        let push = commit.push.as_ref().map(|push| {
+            let shown = match &push.shows {
+                PushShown::Commit => "pushed".to_owned(),
+                PushShown::Branch(name) if *name == commit.branch => "then its branch was pushed".into(),
+                PushShown::Branch(name) => {
+                    format!("then {} was pushed", name.as_deref().unwrap_or("a branch"))
                 }
-                .into(),
-            ),
+                PushShown::Level => "then git showed nothing left to push".into(),
+                PushShown::Unknown => "perhaps pushed".into(),
+            };
+            format!("{shown} at {}", self.at(push.place))
+        });
+        let no_push = if commit.rewritten { "no push recorded since" } else { "no push recorded" };
+        let other_branch =
+            commit.branch.as_ref().filter(|_| commit.branch != self.state.branch || commit.folder.is_some());
+        let notes = [
+            other_branch.map(|branch| format!("on {branch}")),
+            commit.folder.as_ref().map(|folder| match folder.contains('$') {
+                true => "in an unknown folder".into(),
+                false => format!("in {folder}"),
+            }),
+            (commit.branch.is_none() && self.state.branch.is_some()).then(|| "on no known branch".into()),
+            commit.rewritten_at.map(|place| format!("perhaps replaced or dropped at {}", self.at(place))),
+            Some(push.unwrap_or(no_push.into())),
         ];
-        let notes: Vec<_> = notes.into_iter().flatten().collect();
-        format!("{} {} ({})", commit.hash, chars::clip(&commit.subject, 80), notes.join(", "))
-            .trim_start()
-            .to_owned()
+        notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 }
 

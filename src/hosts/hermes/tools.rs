@@ -6,7 +6,8 @@ use super::steering;
 use super::wire::{Answer, Call, Function, Row};
 use crate::hosts::json::{self, Document, Json};
 use crate::model::{
-    Action, Directive, Message, Part, QuestionAnswered, Refuser, Task, TaskStatus, ToolCall, ToolResult,
+    Action, Directive, Message, Part, QuestionAnswered, Refuser, Shell, Task, TaskStatus, ToolCall,
+    ToolResult,
 };
 
 /// For a call that a hook reports.
@@ -127,6 +128,7 @@ pub fn read_result(row: &Row, text: &str, message: &mut Message) {
         exit_code,
         ..ToolResult::default()
     }));
+    message.shell = Shell::Kept;
     // A tool cannot write after its JSON envelope, so a `/steer` message there is really the user's.
     let steered: Vec<_> = steering::words(&text[length..])
         .map(|words| QuestionAnswered { question: String::new(), answer: words.into() })

@@ -242,7 +242,7 @@ impl Draft {
                 Note::Branch(branch) => conversation.branch = Some(chars::one_line(branch, TITLE_CHARS)),
                 Note::Compacted => (conversation.compacted_at, conversation.context_tokens) = (record, None),
                 Note::ContextTokens(tokens) => conversation.context_tokens = Some(*tokens),
-                Note::Request(_) | Note::PullRequest(_) => {}
+                Note::Request(_) | Note::PullRequest(_) | Note::PromptStopped => {}
                 Note::ForkOf { session, until_id } => {
                     let parent = ConversationId::new(&conversation.host, session, None);
                     self.relate(conversation.id, parent)?;

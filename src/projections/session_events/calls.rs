@@ -2,15 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::commands::{self, Step};
+use super::commands::Step;
 use super::mentions::{Mention, Touch};
+use super::shell_folder::ShellFolder;
+use super::shell_line::{ShellLine, WHOLE_CHARS};
 use super::sum::is_in_folder;
+use super::totals::Totals;
 use super::wording::{self, Importance};
-use super::{LINE_CHARS, Observation, edits, git, links, outcome};
+use super::{LINE_CHARS, Observation, git, links, outcome};
 use crate::hosts;
 use crate::model::{
-    Action, Directive, Key, Message, Note, Part, RecordNo, Refuser, SessionEvent, Task, ToolCall, ToolResult,
-    markers,
+    Action, Directive, Key, Message, Note, Part, RecordNo, Refuser, SessionEvent, Shell, Task, ToolCall,
+    ToolResult, markers,
 };
 use crate::text::{chars, shell};
 
@@ -20,9 +23,11 @@ const MOST_PENDING: usize = 128;
 /// The most background commands that are tracked, and the most results that may wait for their calls.
 const MOST_WAITING: usize = 4;
 /// This many characters of an output are kept until the rest of it, or its call, arrives.
-const WAITING_CHARS: usize = 2000;
+const WAITING_CHARS: usize = WHOLE_CHARS;
 /// A result comes at most this many rows before its call.
 const EARLY_ROWS: RecordNo = 4;
+/// The host's word on the branch waits at most this many rows for the result of a git command.
+const BRANCH_ROWS: RecordNo = 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Calls {
@@ -33,6 +38,9 @@ pub struct Calls {
     last_answered: Key,
     /// The attempts that failed and the calls that were refused, so that it is noticed when they work.
     troubled: Vec<Key>,
+    /// The branch that the host reported while a git command was open. It may be where that command ended.
+    held_branch: Option<String>,
+    shell_folder: ShellFolder,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,13 +62,6 @@ enum Work {
     Other(Action),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct ShellLine {
-    steps: Vec<Step>,
-    changes: Vec<Observation>,
-    printed: Vec<String>,
-}
-
 /// A result, in the form in which it can wait for its call.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Ending {
@@ -71,6 +72,7 @@ struct Ending {
     handle: Option<Key>,
     created_file: bool,
     task_id: Option<String>,
+    shell: Shell,
 }
 
 #[derive(Debug, Default)]
@@ -106,6 +108,13 @@ impl Observed {
             whole: start.len() == text.len(),
             importance,
         });
+        if text.lines().nth(2).is_some() && ["PASS", "ok ", " passed"].iter().any(|word| text.contains(word))
+        {
+            let totals = Totals::of(text);
+            self.observations.extend(
+                (totals.passed_tests && totals.failure().is_none()).then_some(Observation::PassPasted),
+            );
+        }
         if importance > Importance::Pasted {
             let start = chars::slice(text, 0, 2000);
             self.link(start, false);
@@ -134,10 +143,8 @@ impl Calls {
         self.early.retain(|(_, at, _)| at.saturating_add(EARLY_ROWS) >= record);
         for note in &message.notes {
             match note {
-                Note::Branch(name) => {
-                    let event = git::GitEvent::OnBranch(chars::one_line(name, LINE_CHARS));
-                    observed.observations.push(Observation::Git { event, folder: None });
-                }
+                Note::Branch(name) => self.held_branch = Some(chars::one_line(name, LINE_CHARS)),
+                Note::PromptStopped => observed.observations.push(Observation::PromptStopped),
                 Note::PullRequest(url) => observed
                     .observations
                     .push(Observation::Link { url: chars::one_line(url, LINE_CHARS), opened: false }),
@@ -154,7 +161,7 @@ impl Calls {
             let mut is_own = false;
             match part {
                 Part::Call(call) => is_own = self.call(record, call, &mut observed),
-                Part::Result(result) => is_own = self.answer(record, result, &mut observed),
+                Part::Result(result) => is_own = self.answer(record, result, &message.shell, &mut observed),
                 Part::System(text) | Part::Summary(text) if text.trim_start().starts_with(markers::TAG) => {
                     is_own = true
                 }
@@ -170,6 +177,8 @@ impl Calls {
             }
             observed.own_parts.extend(is_own.then_some(index));
         }
+        self.shell_folder.hear(&message.shell);
+        self.release_branch(record, message, &mut observed);
         if let Some(Directive::ApprovedPlan(_)) = message.directive {
             observed.observations.push(Observation::PlanApproved);
         }
@@ -179,6 +188,29 @@ impl Calls {
         }
         observed.index();
         observed
+    }
+
+    /// A host may stamp a call's row after the command has run, so its branch counts only after the command's events.
+    fn release_branch(&mut self, record: RecordNo, message: &Message, observed: &mut Observed) {
+        let is_open = |call: &Pending| {
+            call.record.saturating_add(BRANCH_ROWS) >= record
+                && matches!(&call.work, Work::Shell(line) if line.steps.iter().any(git::may_move))
+        };
+        let mut events = observed.observations.iter().filter_map(|observation| match observation {
+            Observation::Git { event, folder: None } => Some(event),
+            _ => None,
+        });
+        // A host's word may also lag behind, so git's own outweighs it.
+        let last = events.rfind(|event| event.branch().is_some() || event.may_leave_branch());
+        if last.and_then(git::GitEvent::branch).is_some() {
+            self.held_branch = None;
+        }
+        let is_prompt = message.parts.iter().any(|part| matches!(part, Part::User(_)));
+        if let Some(name) = self.held_branch.take_if(|_| is_prompt || !self.pending.iter().any(is_open)) {
+            observed
+                .observations
+                .push(Observation::Git { event: git::GitEvent::OnBranch(name), folder: None });
+        }
     }
 
     /// Whether a call from this record or a later one has no result yet.
@@ -210,7 +242,13 @@ impl Calls {
     }
 
     /// Returns whether the result is summa's own.
-    fn answer(&mut self, record: RecordNo, result: &ToolResult, observed: &mut Observed) -> bool {
+    fn answer(
+        &mut self,
+        record: RecordNo,
+        result: &ToolResult,
+        shell: &Shell,
+        observed: &mut Observed,
+    ) -> bool {
         let id = Key::of(&result.call_id);
         let ending = Ending {
             output: String::new(),
@@ -220,6 +258,7 @@ impl Calls {
             handle: result.running.as_ref().map(Key::of),
             created_file: result.created_file,
             task_id: result.task_id.clone(),
+            shell: shell.clone(),
         };
         let Some(index) = self.pending.iter().rposition(|call| call.id == id) else {
             // A second result of one call must not be taken for that of a later call with the same id.
@@ -246,12 +285,20 @@ impl Calls {
                 .push(Observation::Refused { call: call.label, by_user: refuser == Refuser::User });
         } else if self.troubled.contains(&label) {
             self.troubled.retain(|troubled| *troubled != label);
-            observed.observations.push(Observation::Allowed(call.label));
+            observed.observations.push(match call.work {
+                Work::Other(Action::Write { .. } | Action::Change { .. }) => {
+                    Observation::AllowedAnother(call.label)
+                }
+                _ => Observation::Allowed(call.label),
+            });
         }
         observed.observations.extend((call.binds && !ending.failed).then_some(Observation::Binding));
         let mut happened = |event| observed.observations.push(Observation::Event(event));
         match call.work {
-            Work::Shell(line) => self.follow_shell(line, ending, output, observed),
+            Work::Shell(mut line) => {
+                self.shell_folder.follow(&mut line, &ending.shell, output, ending.failed);
+                self.follow_shell(line, ending, output, observed)
+            }
             Work::Other(Action::Await { handle }) => {
                 let Some(at) = self.running.iter().position(|(known, ..)| *known == Key::of(&handle)) else {
                     return;
@@ -284,16 +331,17 @@ impl Calls {
         }
     }
 
-    fn follow_shell(&mut self, line: ShellLine, ending: &Ending, output: &str, observed: &mut Observed) {
+    fn follow_shell(&mut self, mut line: ShellLine, ending: &Ending, output: &str, observed: &mut Observed) {
         let output = &*crate::text::preview::without_colours(output);
         if ending.unfinished {
-            observed.observations.extend(outcome::unfinished(&line.steps));
+            observed.observations.extend(line.effects("", None, outcome::unfinished(&line.steps, output)));
             if let Some(handle) = ending.handle {
                 let so_far = chars::clip_middle(output, WAITING_CHARS).into_owned();
                 push_within(&mut self.running, (handle, line, so_far), MOST_WAITING);
             }
             return;
         }
+        line.doubt_folders(output, ending.failed);
         let attempt = |step: &Step| Key::of(step.attempt());
         let verdicts =
             outcome::judge(&line.steps, output, ending.failed, |step| self.troubled.contains(&attempt(step)));
@@ -306,16 +354,11 @@ impl Calls {
                 push_within(&mut self.troubled, attempt(step), MOST_PENDING);
             }
         }
-        // If a test, build or lint failed, the line's edits are assumed to have been made. After any other failure
-        // that is unknown.
         if !ending.failed || outcome::blames_check(&verdicts) {
-            observed.observations.extend(edits::not_denied(line.changes, output));
-            observed
-                .mentions
-                .extend(line.printed.iter().filter_map(|path| Mention::of_file(path, Touch::Read)));
+            let printed = line.printed.iter().filter_map(|file| Some(line.steps.last()?.path(file)));
+            observed.mentions.extend(printed.filter_map(|path| Mention::of_file(&path, Touch::Read)));
         }
-        observed.observations.extend(verdicts);
-        observed.observations.extend(git::events(&line.steps, output, !ending.failed));
+        observed.observations.extend(line.effects(output, Some(ending.failed), verdicts));
         if line.steps.iter().any(|step| step.is_forge() && step.operands().nth(1) == Some("create")) {
             let alone = output.lines().rev().find(|line| line.trim().starts_with("https://"));
             observed.link(alone.unwrap_or_default(), !ending.failed && !output.contains("already exists"));
@@ -346,19 +389,6 @@ impl Work {
             Action::Search { .. } => Action::Other,
             other => other.clone(),
         })
-    }
-}
-
-impl ShellLine {
-    fn of(command: &str, folder: Option<String>) -> Self {
-        let steps = commands::steps_from(folder, command);
-        let mut changes = edits::of(&steps);
-        if let Some(python) = steps.iter().find(|step| step.program.starts_with("python")) {
-            changes.extend(edits::of_script(command, python));
-        }
-        let printed = shell::purpose(command).printed_files;
-        let printed = printed.iter().filter_map(|file| Some(steps.last()?.path(file))).take(16).collect();
-        Self { steps, changes, printed }
     }
 }
 

@@ -10,13 +10,17 @@ const MOST_ARGUMENTS: usize = 48;
 const WORD_CHARS: usize = 300;
 const SHOWN_WORD_CHARS: usize = 80;
 const MOST_NESTED_SHELLS: usize = 3;
+/// Stands for a folder that the records do not show. Like any path with a variable, it names no file.
+pub const UNKNOWN_FOLDER: &str = "$PWD";
 
 /// Programs that only show something or set up the shell. Their failures are left out of the state of the work.
 const INCIDENTAL: &str = "cd pushd popd pwd echo printf export set unset source . true false : sleep exit wait for done fi } [ [[ \
     test ls cat nl bat head tail less wc grep egrep rg ag find fd tree stat file which type awk sed sort uniq cut tr jq yq \
     diff cmp du df ps lsof pgrep pkill kill date tee xxd od realpath readlink basename dirname";
 const GIT_LOOKS: &str = "status log diff show branch rev-parse rev-list ls-files ls-remote ls-tree grep blame remote config \
-    describe merge-base cat-file check-ignore reflog show-ref for-each-ref shortlog stash add worktree";
+    describe merge-base cat-file check-ignore reflog show-ref for-each-ref shortlog add worktree \
+    cherry range-diff diff-tree name-rev count-objects verify-commit version help var credential check-attr show-branch \
+    diff-index diff-files merge-tree patch-id verify-pack interpret-trailers";
 const FORGE_LOOKS: &str = "view list status diff api watch checks";
 /// Words that run the program after them in a project's environment.
 const LAUNCHERS: [&str; 14] = [
@@ -71,6 +75,15 @@ pub struct Step {
     pub filter_decides_exit: bool,
     /// It follows `||`, so it may not have run.
     pub is_fallback: bool,
+    pub follows_and: bool,
+    /// It is part of an `if`, a loop or a group after `||`, so it may have run any number of times.
+    pub is_conditional: bool,
+    /// It runs in a shell of its own, whose `cd` does not last.
+    pub is_nested: bool,
+    /// Some of what it printed may have gone to a pipe or a file.
+    pub is_muted: bool,
+    /// Its output goes to a program that may act on it, such as `xargs rm`.
+    pub feeds_action: bool,
 }
 
 pub fn steps(line: &str) -> Vec<Step> {
@@ -81,7 +94,59 @@ pub fn steps(line: &str) -> Vec<Step> {
 pub fn steps_from(mut folder: Option<String>, line: &str) -> Vec<Step> {
     let mut steps = Vec::new();
     add_steps(line, &mut folder, 0, &mut steps);
+    // The steps that were left unread may have done anything, as may a git command of an unknown kind.
+    if steps.len() >= MOST_STEPS {
+        steps.push(Step {
+            folder,
+            is_conditional: true,
+            ..Step::of("git".into(), &["…".into(), "…".into()])
+        });
+    }
     steps
+}
+
+/// The blocks and groups in which a pipeline stands.
+#[derive(Default)]
+struct Nesting {
+    /// How many `if`s and loops are open.
+    blocks: usize,
+    groups: Vec<Group>,
+    /// How many groups ended with the last pipeline.
+    closes: usize,
+}
+
+struct Group {
+    /// For a subshell, the folder to which the shell returns.
+    outer_folder: Option<Option<String>>,
+    after: Option<Joint>,
+}
+
+impl Nesting {
+    fn enter(&mut self, pipeline: &[Command], after: Option<Joint>, folder: &mut Option<String>) {
+        let first = &pipeline[0];
+        let closes = self.closes + usize::from(first.words[0] == "}");
+        let closed = self.groups.drain(self.groups.len().saturating_sub(closes)..);
+        if let Some(outer) = closed.into_iter().find_map(|group| group.outer_folder) {
+            *folder = outer;
+        }
+        let subshells = (0..first.opens.min(MOST_STEPS)).map(|_| Some(folder.clone()));
+        let opened = subshells.chain((first.words[0] == "{").then_some(None));
+        self.groups.extend(opened.map(|outer_folder| Group { outer_folder, after }));
+        let inner_opens: usize = pipeline[1..].iter().map(|command| command.opens).sum();
+        self.closes =
+            pipeline.iter().map(|command| command.closes).sum::<usize>().saturating_sub(inner_opens);
+        for command in pipeline {
+            let keyword = command.words.iter().find(|word| !is_among(word, "then else do {"));
+            let is = |keywords| usize::from(keyword.is_some_and(|word| is_among(word, keywords)));
+            self.blocks = (self.blocks + is("if for while until case")).saturating_sub(is("fi done esac"));
+        }
+    }
+
+    fn is_conditional(&self, follows_and: bool) -> bool {
+        let is_gate =
+            |group: &Group| group.after == Some(Joint::Or) || group.after == Some(Joint::And) && !follows_and;
+        self.blocks > 0 || self.groups.iter().any(is_gate)
+    }
 }
 
 fn add_steps(line: &str, folder: &mut Option<String>, depth: usize, steps: &mut Vec<Step>) {
@@ -89,37 +154,75 @@ fn add_steps(line: &str, folder: &mut Option<String>, depth: usize, steps: &mut 
     let joint = |pipeline: &[Command]| pipeline.last().map(|last| last.followed_by);
     let last_chain =
         pipelines.iter().rev().skip(1).take_while(|before| joint(before) == Some(Joint::And)).count();
+    let mut nesting = Nesting::default();
     for (index, pipeline) in pipelines.iter().enumerate() {
         let Some(first) = pipeline.first().filter(|_| steps.len() < MOST_STEPS) else { break };
+        let before = index.checked_sub(1).and_then(|before| joint(&pipelines[before]));
+        let (is_fallback, follows_and) = (before == Some(Joint::Or), before == Some(Joint::And));
+        nesting.enter(pipeline, before, folder);
+        let is_conditional = nesting.is_conditional(follows_and);
         let Some((program, arguments)) = shell::program_and_arguments(&first.words) else { continue };
         // `command -v` only looks for a program.
         if first.words.starts_with(&["command".into(), "-v".into()]) {
             continue;
         }
-        let is_fallback = index > 0 && joint(&pipelines[index - 1]) == Some(Joint::Or);
         let is_in_last_chain =
             index + 1 + last_chain >= pipelines.len() && joint(pipeline) != Some(Joint::Background);
         let decides_exit = is_in_last_chain
             && (pipeline.len() == 1 || line.contains("pipefail"))
-            && (!is_fallback || program == "exit");
+            && (!is_fallback && !is_conditional || program == "exit");
         if let Some(script) = shell::script(&program, arguments).filter(|_| depth < MOST_NESTED_SHELLS) {
             let start = steps.len();
             add_steps(script, &mut folder.clone(), depth + 1, steps);
-            steps[start..].iter_mut().for_each(|step| step.decides_exit &= decides_exit);
+            for step in &mut steps[start..] {
+                step.decides_exit &= decides_exit;
+                step.is_conditional |= is_conditional || is_fallback || follows_and && !step.decides_exit;
+                (step.is_nested, step.is_muted) = (true, true);
+            }
             continue;
         }
-        if program == "cd" || program == "pushd" {
-            *folder = Some(joined(folder.as_deref(), arguments.first().map_or("~", String::as_str)));
+        if is_among(&program, "cd pushd popd") {
+            let target = match arguments.iter().find(|word| !word.starts_with('-')) {
+                None if program == "cd" && arguments.is_empty() => "~",
+                target => target.map_or(UNKNOWN_FOLDER, String::as_str),
+            };
+            *folder = Some(joined(folder.as_deref(), target));
         }
         let (before, typed) = first.words.split_at(first.words.len() - arguments.len() - 1);
-        let mut step = Step { folder: folder.clone(), decides_exit, is_fallback, ..Step::of(program, typed) };
+        let is_nested = nesting.groups.iter().any(|group| group.outer_folder.is_some());
+        let mut step = Step {
+            folder: folder.clone(),
+            decides_exit,
+            is_fallback,
+            follows_and,
+            is_conditional,
+            is_nested,
+            is_muted: !nesting.groups.is_empty()
+                || pipeline.len() > 1
+                || first.output.is_some()
+                || first.hides_errors,
+            ..Step::of(program, typed)
+        };
         step.take_switches(before);
         step.take_folder_option();
         step.take_commit_subject(first);
         step.follow_pipe(pipeline);
         step.filter_decides_exit &= is_in_last_chain;
         steps.push(step);
+        steps.extend(pipeline[1..].iter().filter_map(|command| fed_git(command, folder)));
     }
+}
+
+/// A git command further down a pipe, as in `git diff | git apply`.
+fn fed_git(command: &Command, folder: &Option<String>) -> Option<Step> {
+    let (program, arguments) =
+        shell::program_and_arguments(&command.words).filter(|(name, _)| name == "git")?;
+    let typed = &command.words[command.words.len() - arguments.len() - 1..];
+    let mut step =
+        Step { folder: folder.clone(), is_conditional: true, is_muted: true, ..Step::of(program, typed) };
+    step.take_folder_option();
+    step.arguments.extend((command.words[0] == "xargs").then(|| "$@".to_owned()));
+    Some(step)
 }
 
 impl Step {
@@ -181,6 +284,8 @@ impl Step {
     fn follow_filter(&mut self, program: &str, arguments: &[String]) {
         let is_plain = is_among(program, "head tail cat");
         self.is_filtered |= !is_plain;
+        self.feeds_action |= !is_among(program, INCIDENTAL) && !is_among(program, "git column base64 less")
+            || program == "sed" && arguments.iter().any(|word| word.starts_with("-i"));
         self.filter_decides_exit = !is_plain && !is_among(program, "sort uniq wc cut tr sed awk");
         if program == "head" {
             let count = arguments.last().and_then(|count| count.trim_start_matches(['-', 'n']).parse().ok());
@@ -201,6 +306,22 @@ impl Step {
         self.arguments.iter().any(|word| is_among(word, flags))
     }
 
+    /// Whether a short option has this letter, alone or as in `-qb`.
+    pub fn has_letter(&self, letter: char) -> bool {
+        let mut options = self.arguments.iter().filter_map(|word| word.strip_prefix('-'));
+        options.any(|letters| {
+            letters.len() <= 4 && letters.chars().all(char::is_alphabetic) && letters.contains(letter)
+        })
+    }
+
+    pub fn is_quiet(&self) -> bool {
+        self.has_letter('q') || self.has("--quiet")
+    }
+
+    pub fn moves_shell(&self) -> bool {
+        is_among(&self.program, "cd pushd popd")
+    }
+
     /// The word after one of these flags.
     pub fn value_of(&self, flags: &str) -> Option<&str> {
         let at = self.arguments.iter().position(|word| is_among(word, flags))?;
@@ -218,6 +339,7 @@ impl Step {
     pub fn is_incidental(&self) -> bool {
         is_among(&self.program, INCIDENTAL)
             || self.is_git(GIT_LOOKS)
+            || self.is_git("stash") && self.has("list show")
             || self.is_forge() && self.operands().take(2).any(|word| is_among(word, FORGE_LOOKS))
             || self.has("--help --version")
     }
@@ -244,7 +366,9 @@ impl Step {
 pub fn line_of(steps: &[&Step]) -> String {
     let has_own_option = |step: &&&Step| step.program == "git" && step.shown.contains(" -C ");
     let folder = steps.first().filter(|step| !has_own_option(step)).and_then(|step| step.folder.as_deref());
-    let moves = folder.map(|folder| format!("cd {}", quoted(folder)));
+    let moves = folder
+        .filter(|folder| !["", ".", UNKNOWN_FOLDER].contains(folder))
+        .map(|folder| format!("cd {}", quoted(folder)));
     let parts: Vec<_> = moves.into_iter().chain(steps.iter().map(|step| step.shown.clone())).collect();
     chars::one_line(&parts.join(" && "), 2 * super::LINE_CHARS)
 }
@@ -272,11 +396,19 @@ pub fn is_rooted(path: &str) -> bool {
     path.starts_with(['/', '\\', '~', '$']) || path.as_bytes().get(1) == Some(&b':')
 }
 
-fn joined(folder: Option<&str>, path: &str) -> String {
+/// Nothing is expanded here, so a path with a variable is not known.
+pub fn is_known(path: &str) -> bool {
+    !path.contains(['$', '`'])
+}
+
+pub fn joined(folder: Option<&str>, path: &str) -> String {
     let path = path.trim_start_matches("./");
     let Some(mut folder) = folder.filter(|folder| !is_rooted(path) && !["", "."].contains(folder)) else {
         return path.to_owned();
     };
+    if !is_known(folder) {
+        return if path == "." { folder.to_owned() } else { format!("{folder}/{path}") };
+    }
     let (mut rest, is_absolute) = (path, folder.starts_with('/'));
     while (rest == ".." || rest.starts_with("../")) && !folder.ends_with("..") && !folder.is_empty() {
         folder = folder.trim_end_matches('/').rsplit_once('/').map_or("", |(parent, _)| parent);

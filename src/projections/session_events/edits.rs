@@ -1,39 +1,93 @@
 //! The files that a shell command changes or prints, as far as its words show.
 
-use super::Observation;
-use super::commands::{Step, is_among, steps};
+use super::checks::Check;
+use super::commands::{Step, is_among, is_known, line_of, steps};
+use super::{Observation, git};
 use crate::model::SessionEvent;
 use crate::text::shell;
 
 const MOST_FILES: usize = 24;
+/// Programs that change no file's content but those that their words name.
+const NAME_THEIR_FILES: &str = "rm unlink touch mv cp mkdir rmdir chmod mktemp env printenv uname whoami id nproc \
+    seq yes read wait trap case esac break continue shift local return ss netstat ping dig sha256sum shasum md5sum";
+/// Words by which a formatter, a generator or a package manager is told to change files.
+const CHANGING: &str = "fmt format fix gofmt gofumpt goimports rustfmt black isort prettier write get tidy install add \
+    remove update upgrade generate codegen patch";
 
-/// What the steps change, if they run to their end.
-pub fn of(steps: &[Step]) -> Vec<Observation> {
-    let mut observations = Vec::new();
-    // After a condition, only the line's exit code can show that a step ran.
-    let condition = steps.iter().position(is_condition).unwrap_or(steps.len());
-    let has_run = |(at, step): &(usize, &Step)| !step.is_fallback && (*at <= condition || step.decides_exit);
-    for (_, step) in steps.iter().enumerate().filter(has_run) {
-        observations.extend(restored(step).map(|path| Observation::FileRestored(step.path(path))));
-        let (written, removed) = named_files(step);
-        let paths = |files: Vec<String>| {
-            files.into_iter().filter(|file| is_file_name(file)).map(|file| step.path(&file))
-        };
-        observations.extend(paths(removed).map(Observation::FileRemoved));
-        let outputs = step.outputs.iter().filter(|file| !file.ends_with(".log")).cloned();
-        let written = paths(written.into_iter().chain(outputs).collect());
-        observations.extend(written.map(|path| Observation::Event(SessionEvent::FileEdited(path))));
+/// What a step changes. Files are named only if it `has_run`. Unless they are surely all that it can have changed, the
+/// command itself is noted. `scripted` are the files that the line's inline Python script writes.
+pub fn of(step: &Step, scripted: &[String], has_run: bool, output: &str) -> Vec<Observation> {
+    let (mut written, removed) = named_files(step);
+    written.extend(
+        step.outputs.iter().filter(|file| !file.ends_with(".log") && !file.starts_with("/dev/")).cloned(),
+    );
+    if is_inline_python(step) && !output.contains("Traceback (most recent") {
+        written.extend_from_slice(scripted);
     }
+    let named = written.len() + removed.len();
+    let denials: Vec<&str> =
+        if named > 0 || step.program == "git" { denials(output).collect() } else { Vec::new() };
+    // The exit code is not enough, since a `;` can hide it.
+    let is_denied =
+        |file: &str| denials.iter().any(|line| line.contains(file.rsplit('/').next().unwrap_or(file)));
+    let path =
+        |file: &str| Some(step.path(file)).filter(|path| has_run && is_known(path) && !is_denied(file));
+    let paths = |files: Vec<String>| {
+        files.into_iter().filter(|file| is_file_name(file)).filter_map(|file| path(&file))
+    };
+    let mut observations: Vec<_> = paths(removed).map(Observation::FileRemoved).collect();
+    observations.extend(paths(written).map(|path| Observation::Event(SessionEvent::FileEdited(path))));
     observations.truncate(MOST_FILES);
+    let is_complete = observations.len() == named;
+    observations.extend(restored(step).filter_map(path).map(Observation::FileRestored).take(MOST_FILES));
+    if !is_complete || !changes_no_others(step) {
+        let is_likely = !is_complete || step.program == "git" || is_meant_to_change(step);
+        observations.push(Observation::UnnamedChanges {
+            command: line_of(&[step]),
+            folder: step.folder.clone(),
+            is_likely,
+        });
+    }
     observations
 }
 
-fn is_condition(step: &Step) -> bool {
-    is_among(&step.program, "test [ [[") || is_among(&step.program, "grep rg") && step.has("-q --quiet")
+/// Whether the step is known to change no files but those that it names. What a test or a build leaves behind is not
+/// counted.
+fn changes_no_others(step: &Step) -> bool {
+    let is_known_kind = step.is_incidental()
+        || is_among(&step.program, NAME_THEIR_FILES)
+        || only_writes(step)
+        || step.is_git("mv rm")
+        || git::leaves_files(step)
+        || step.is_forge() && !step.has("checkout co clone download sync")
+        || step.program == "curl" && !step.has_letter('o') && !step.has_letter('O')
+        || Check::of(step).is_some() && !is_meant_to_change(step)
+        || step.operands().next() == Some("version") && step.arguments.len() == 1
+        || step.program == "gofmt" && !step.has("-w")
+        || step.program == "go" && step.operands().next().is_some_and(|word| is_among(word, "doc list env"));
+    is_known_kind && !step.feeds_action && !has_editing_option(step)
+}
+
+fn is_meant_to_change(step: &Step) -> bool {
+    let words = step.arguments.iter().filter(|word| !word.contains(['/', '.', ' '])).chain([&step.program]);
+    words.flat_map(|word| word.split([':', '-'])).any(|word| is_among(word, CHANGING))
+}
+
+fn has_editing_option(step: &Step) -> bool {
+    step.has("-exec -execdir -delete inplace") || step.program == "yq" && step.has("-i")
+}
+
+/// Whether all that the step does is to write or remove the files that it names.
+pub fn only_writes(step: &Step) -> bool {
+    writes(step) && (step.outputs.is_empty() || step.is_incidental()) && step.program != "git"
+}
+
+pub fn is_inline_python(step: &Step) -> bool {
+    step.program.starts_with("python") && (step.has("-c -") || step.arguments.is_empty())
 }
 
 /// Whether the step's words show that it writes or removes files, also ones that a pattern names.
-pub fn writes(step: &Step) -> bool {
+fn writes(step: &Step) -> bool {
     let (written, removed) = named_files(step);
     !written.is_empty() || !removed.is_empty() || step.outputs.iter().any(|file| !file.starts_with("/dev/"))
 }
@@ -41,32 +95,15 @@ pub fn writes(step: &Step) -> bool {
 /// Whether a command line surely leaves every file as it is.
 pub fn only_looks(command: &str) -> bool {
     steps(command).iter().all(|step| {
-        let may_change = writes(step)
-            || step.is_git("stash")
-            || step.has("-exec -execdir -delete inplace --in-place")
-            || (step.program == "yq" && step.has("-i"));
+        let may_change = writes(step) || has_editing_option(step) || step.has("--in-place");
         step.is_incidental() && !may_change
     }) && !command.contains("xargs")
 }
 
-/// Drops the changes whose file an error in the output names. The exit code is not enough, since a `;` can hide it.
-pub fn not_denied(mut changes: Vec<Observation>, output: &str) -> Vec<Observation> {
+/// The lines of an output that say that a file could not be reached.
+pub fn denials(output: &str) -> impl Iterator<Item = &str> {
     const DENIALS: [&str; 4] = ["o such file", "ermission denied", "not permitted", "did not match any"];
-    if changes.is_empty() {
-        return changes;
-    }
-    let denials: Vec<&str> =
-        output.lines().filter(|line| DENIALS.iter().any(|denial| line.contains(denial))).collect();
-    changes.retain(|change| match change {
-        Observation::Event(SessionEvent::FileEdited(path))
-        | Observation::FileRemoved(path)
-        | Observation::FileRestored(path) => {
-            let name = path.rsplit('/').next().unwrap_or(path);
-            !denials.iter().any(|line| line.contains(name))
-        }
-        _ => true,
-    });
-    changes
+    output.lines().filter(|line| DENIALS.iter().any(|denial| line.contains(denial)))
 }
 
 /// The paths whose changes git discards. A branch name may be mistaken for one, which is harmless as it matches no
@@ -129,7 +166,7 @@ fn is_file_name(word: &str) -> bool {
 }
 
 /// The files that a Python script in a command line opens for writing by a literal name.
-pub fn of_script(line: &str, step: &Step) -> Vec<Observation> {
+pub fn of_script(line: &str) -> Vec<String> {
     let literal = |text: &str| {
         let quote = text.chars().next().filter(|first| "'\"".contains(*first))?;
         text[1..].split(quote).next().map(str::to_owned)
@@ -152,24 +189,23 @@ pub fn of_script(line: &str, step: &Step) -> Vec<Observation> {
         let receiver = line[..at].rsplit('\n').next()?.trim();
         value(receiver.trim_start_matches("pathlib.").trim_start_matches("Path("), &line[..at])
     });
-    let files = opened.take(MOST_FILES).chain(written.take(MOST_FILES)).filter(|file| is_file_name(file));
-    files.map(|file| Observation::Event(SessionEvent::FileEdited(step.path(&file)))).collect()
+    opened.take(MOST_FILES).chain(written.take(MOST_FILES)).collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    /// Removed files are marked with `-`, and `?` stands for changes that are not named.
     fn changes(line: &str) -> String {
-        let steps = steps(line);
-        let named =
-            [of(&steps), of_script(line, &steps[0])].concat().into_iter().map(
-                |observation| match observation {
-                    Observation::Event(SessionEvent::FileEdited(path)) => path,
-                    Observation::FileRemoved(path) => format!("-{path}"),
-                    other => panic!("{other:?}"),
-                },
-            );
+        let effects =
+            super::super::shell_line::ShellLine::of(line, None).effects("", Some(false), Vec::new());
+        let named = effects.into_iter().filter_map(|observation| match observation {
+            Observation::Event(SessionEvent::FileEdited(path)) => Some(path),
+            Observation::FileRemoved(path) => Some(format!("-{path}")),
+            Observation::UnnamedChanges { .. } => Some("?".into()),
+            _ => None,
+        });
         named.collect::<Vec<_>>().join(" ")
     }
 
@@ -180,10 +216,15 @@ mod tests {
             ("cd src && perl -p -i -e 's/a/b/' c.pl", "src/c.pl"),
             ("cat > notes.md <<'END'\nrm x\nEND", "notes.md"),
             ("echo a | tee -a list.txt >/dev/null", "list.txt"),
-            ("git mv a.rs lib/ && rm -f old.rs *.o", "-a.rs lib/a.rs -old.rs"),
-            ("python3 - <<'E'\np = 'm.py'\ns = open(p).read()\nopen(p, 'w').write(s)\nE", "m.py"),
-            ("if [ -f a ]; then rm a; fi", ""),
-            ("test -f a && rm a; ls", ""),
+            ("git mv a.rs lib/ && rm -f old.rs *.o", "-a.rs lib/a.rs -old.rs ?"),
+            ("python3 - <<'E'\np = 'm.py'\ns = open(p).read()\nopen(p, 'w').write(s)\nE", "m.py ?"),
+            ("if [ -f a ]; then rm a; fi", "?"),
+            ("test -f a && rm a; ls", "?"),
+            ("./probe && touch a; ls", "? ?"),
+            ("(cd web && touch a); touch b", "web/a b"),
+            ("cd $OUT && touch a", "?"),
+            ("rg -l a | xargs sed -i s/a/b/", "?"),
+            ("cargo clippy --fix; go get ./...; cargo test", "? ?"),
             ("test -f a && rm a", "-a"),
             ("sed -n 1,5p a.rs 2> err; make > build.log", ""),
         ] {

@@ -1,13 +1,14 @@
 //! Which commands are failing, after all the runs of a history.
 
-use super::checks::Check;
+use super::checks::{Check, Family};
 use super::commands::{self, Step};
+use super::outcome::is_harmless;
 use super::state::{Failure, Passed, Place, WorkState};
 use crate::model::RecordNo;
 
 /// After this many records, a failed test, build or lint counts as unconfirmed if files have changed since. Any other
 /// failed command is dropped.
-const STALE_RECORDS: RecordNo = 150;
+pub const STALE_RECORDS: RecordNo = 150;
 /// A failed inline script, such as `python -c`, is a throwaway experiment, and is dropped after this many records.
 const STALE_SCRIPT_RECORDS: RecordNo = 10;
 
@@ -55,8 +56,11 @@ impl Tried {
 /// The steps of a line that has several, any of which may be the one that failed.
 fn alternatives(command: &str) -> Vec<String> {
     let steps = commands::steps(command);
-    let steps: Vec<String> =
-        steps.iter().filter(|step| !step.is_incidental()).map(|step| commands::line_of(&[step])).collect();
+    let steps: Vec<String> = steps
+        .iter()
+        .filter(|step| !is_harmless(step) && step.program != "exit")
+        .map(|step| commands::line_of(&[step]))
+        .collect();
     if steps.len() > 1 { steps } else { Vec::new() }
 }
 
@@ -105,8 +109,8 @@ impl Runs {
             open.tried.retain(|step| !is_repeated(step));
             false
         });
-        // An inline script is never listed as solved, since two scripts that start alike need not be the same.
-        let solved = solved.filter(|open| !matches!(open.tried[..], [Tried::Script(_)]));
+        // Only checks are listed as solved, since two other commands that start alike need not do the same.
+        let solved = solved.filter(|open| Tried::checks(&open.tried).next().is_some());
         self.solved.extend(solved.map(|Open { failure, .. }| {
             let solved_by =
                 (failure.command != command && failure.one_of.is_empty()).then(|| command.to_owned());
@@ -127,6 +131,19 @@ impl Runs {
         for open in self.open.iter_mut().filter(|open| Tried::repeats(&tried, &open.tried)) {
             open.failure.tried_again = Some(place);
             open.is_in_doubt = true;
+        }
+    }
+
+    /// A check that ran earlier in the line that pops a stash, at `place`, was of other code than is there now.
+    pub fn doubt_stashed(&mut self, place: Place) {
+        let is_in_line = |other: Place| (other.part, other.record) == (place.part, place.record);
+        self.open.iter_mut().for_each(|open| open.is_in_doubt |= is_in_line(open.failure.place));
+        self.passed.retain(|(passed, _)| !is_in_line(passed.place));
+    }
+
+    pub fn doubt_tests(&mut self) {
+        for open in &mut self.open {
+            open.is_in_doubt |= Tried::checks(&open.tried).any(|check| check.family == Family::Test);
         }
     }
 
@@ -155,7 +172,8 @@ impl Runs {
                 // A commit ends a merge that had a conflict.
                 Tried::Other(attempt) => {
                     is_committed_since
-                        && ["git merge", "git cherry-pick", "git pull"].contains(&attempt.as_str())
+                        && ["git merge", "git cherry-pick", "git revert", "git pull", "git stash"]
+                            .contains(&attempt.as_str())
                 }
                 Tried::Check(_) => false,
             };

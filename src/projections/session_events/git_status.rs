@@ -1,45 +1,79 @@
-//! What `git status` printed of the files that are not committed.
+//! What `git status` printed: the branch, how it stands to its upstream, and the files that are not committed.
 
+use super::LINE_CHARS;
 use super::commands::Step;
+use super::git::GitEvent;
+use super::git_output::branch_name;
 use super::outcome::is_blank;
-use super::{LINE_CHARS, edits};
+use super::shell_line::Ended;
 use crate::text::chars;
 
 const MOST_FILES: usize = 200;
 const HEADINGS: [&str; 4] =
     ["Changes to be committed:", "Changes not staged for commit:", "Unmerged paths:", "Untracked files:"];
 
-/// The line's `git status`, unless a later step may have outdated what it printed.
-pub fn current(steps: &[Step]) -> Option<&Step> {
-    let at = steps.iter().position(|step| step.is_git("status"))?;
-    let only_looks =
-        |step: &Step| step.program != "git" || step.is_incidental() && !step.is_git("status stash");
-    let later = &steps[at + 1..];
-    let edits = |step: &Step| edits::writes(step) || step.program.starts_with("python");
-    (later.iter().all(only_looks) && !later.iter().any(edits)).then(|| &steps[at])
+const OPENINGS: [&str; 5] = [
+    "On branch ",
+    "HEAD detached ",
+    "Not currently on",
+    "rebase in progress",
+    "interactive rebase in progress",
+];
+
+pub fn is_short(step: &Step) -> bool {
+    step.is_git("status") && (step.has_letter('s') || step.has("--short --porcelain --porcelain=v1"))
 }
 
-/// The uncommitted files, or `None` if the output does not show them. The list is empty if the tree is clean.
-pub fn uncommitted(steps: &[Step], output: &str, succeeded: bool) -> Option<Vec<String>> {
-    let status = current(steps).filter(|status| status.operands().count() == 1 && !status.is_filtered)?;
-    let is_short = status.has("-s -sb -bs --short --porcelain --porcelain=v1");
-    let mut files = if is_short { short_form(output) } else { long_form(output) };
-    files.truncate(MOST_FILES);
-    let is_clean = match is_short {
-        true => {
-            let is_alone = steps.iter().all(|step| step == status || step.program == "cd");
-            is_alone && succeeded && output.lines().all(|line| is_blank(line) || line.starts_with("## "))
-        }
-        false => output.lines().any(|line| line.starts_with("nothing to commit, working")),
+/// What the last status among `lines` shows. It is that of the step `at`, which may be a commit that had nothing to do.
+pub fn events(line: &Ended, at: usize, lines: &[&str]) -> Vec<GitEvent> {
+    let step = &line.steps[at];
+    let (branch, is_level, mut files, is_clean) = if is_short(step) {
+        // A Markdown file that another step prints has such lines too.
+        let mut headings =
+            lines.iter().enumerate().filter_map(|(at, line)| Some((at, line.strip_prefix("## ")?)));
+        let is_first = line.steps[..at].iter().all(Step::moves_shell);
+        let heading = headings
+            .find(|(at, heading)| *at == 0 && is_first || heading.contains("..."))
+            .map(|(_, heading)| heading);
+        let heading = heading.filter(|_| step.has_letter('b') || step.has("--branch")).unwrap_or_default();
+        let (name, upstream) = heading.split_once("...").unwrap_or((heading, ""));
+        let is_level = upstream.contains('/') && !upstream.contains("[ahead") && !upstream.contains("[gone");
+        let is_alone = line.steps.iter().all(|other| other == step || other.program == "cd");
+        let is_empty = lines.iter().all(|line| is_blank(line) || line.starts_with("## "));
+        (name, is_level, short_form(lines), is_alone && is_empty && line.has_worked(at))
+    } else {
+        let start = lines.iter().rposition(|line| OPENINGS.iter().any(|opening| line.starts_with(opening)));
+        let lines = &lines[start.unwrap_or(0)..];
+        let after = |start: &str| lines.iter().find_map(|line| line.strip_prefix(start));
+        // A checkout prints the same sentence, so it counts only as the second line of a status.
+        let second =
+            lines.get(1).filter(|_| start.is_some() && !step.is_filtered && step.first_lines != Some(1));
+        let upstream = second.and_then(|line| line.strip_prefix("Your branch is up to date with "));
+        let is_level = upstream.is_some_and(|upstream| upstream.contains('/'));
+        let is_clean = after("nothing to commit, working").is_some();
+        (after("On branch ").unwrap_or_default(), is_level, long_form(lines), is_clean)
     };
-    (is_clean && !status.has("-uno --untracked-files=no") || !files.is_empty()).then_some(files)
+    // Paths are printed from the step's own folder, except in the porcelain form.
+    if !step.has("--porcelain --porcelain=v1") {
+        files.iter_mut().filter(|file| !file.contains(" -> ")).for_each(|file| *file = step.path(file));
+    }
+    let lists_all = step.is_git("status") && step.operands().count() == 1 && !step.is_filtered;
+    let is_clean = is_clean && files.is_empty() && !step.has("-uno --untracked-files=no");
+    let shows_files =
+        if step.is_git("status") { lists_all && (is_clean || !files.is_empty()) } else { is_clean };
+    let events = [
+        (!branch.is_empty() && !branch.contains(' ')).then(|| GitEvent::OnBranch(branch_name(branch))),
+        is_level.then_some(GitEvent::Level),
+        shows_files.then_some(GitEvent::Status(files)),
+    ];
+    events.into_iter().flatten().collect()
 }
 
 fn named(path: &str, note: &str) -> String {
     chars::one_line(path, LINE_CHARS) + note
 }
 
-fn short_form(output: &str) -> Vec<String> {
+fn short_form(lines: &[&str]) -> Vec<String> {
     let file = |(index, line): (usize, &str)| {
         // Some hosts trim the space with which the output starts.
         let width = if index == 0 && line.get(2..3) != Some(" ") { 1 } else { 2 };
@@ -48,17 +82,17 @@ fn short_form(output: &str) -> Vec<String> {
         let note = match marks.trim() {
             "??" => " (untracked)",
             "D" => " (removed)",
-            marks if marks.contains('U') => " (conflict)",
+            marks if marks.contains('U') || marks == "AA" || marks == "DD" => " (conflict)",
             _ => "",
         };
         (is_entry && !path.is_empty() && !path.replace(" -> ", "").contains(' ')).then(|| named(path, note))
     };
-    output.lines().enumerate().filter_map(file).take(MOST_FILES).collect()
+    lines.iter().copied().enumerate().filter_map(file).take(MOST_FILES).collect()
 }
 
-fn long_form(output: &str) -> Vec<String> {
+fn long_form(lines: &[&str]) -> Vec<String> {
     let (mut files, mut heading) = (Vec::new(), None);
-    for line in output.lines().filter(|line| !line.starts_with("  (")) {
+    for line in lines.iter().filter(|line| !line.starts_with("  (")) {
         let Some((heading, entry)) = heading.zip(line.strip_prefix('\t')) else {
             heading = HEADINGS.into_iter().find(|heading| *heading == line.trim_end());
             continue;

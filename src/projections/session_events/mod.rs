@@ -8,10 +8,14 @@ mod commands;
 mod edits;
 mod failures;
 mod git;
+mod git_output;
 mod git_status;
 mod links;
 mod mentions;
 mod outcome;
+mod repository;
+mod shell_folder;
+mod shell_line;
 mod state;
 mod sum;
 mod totals;
@@ -20,11 +24,12 @@ pub mod wording;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, Observed, is_own};
+pub use commands::joined;
 pub use edits::only_looks;
 pub use git::GitEvent;
 pub use mentions::{Mention, Sought, Touch};
 pub use state::{
-    ChangedFile, Commit, Failure, FileChange, GitStatus, Link, Passed, Place, Refusal, WorkState,
+    ChangedFile, Commit, Failure, FileChange, GitStatus, Link, Passed, Place, PushShown, Refusal, WorkState,
 };
 pub use sum::{is_in_folder, relative};
 pub use wording::{Importance, offer_title};
@@ -50,6 +55,14 @@ pub enum Observation {
     FileRemoved(String),
     /// Git put this file, or all below this folder, back as it was.
     FileRestored(String),
+    /// A command may have changed files that no observation names. A formatter or a package manager `is_likely` to.
+    UnnamedChanges {
+        command: String,
+        folder: Option<String>,
+        is_likely: bool,
+    },
+    /// The user pasted the output of tests that passed.
+    PassPasted,
     /// A command ran and shows neither a failure nor a pass, or has not ended.
     Inconclusive(String),
     /// A call that was not allowed to run.
@@ -59,6 +72,8 @@ pub enum Observation {
     },
     /// A call that had been refused has now run.
     Allowed(String),
+    /// An edit of the same file as a refused one has run. It need not be the same edit.
+    AllowedAnother(String),
     /// `folder` is set if the command named one.
     Git {
         event: GitEvent,
@@ -71,6 +86,8 @@ pub enum Observation {
     },
     /// A ticket or a pull request that was named without its address, such as `issue #63`.
     Ticket(String),
+    /// A hook stopped the prompt in the row before.
+    PromptStopped,
     PlanApproved,
     /// The row holds something other than a prompt that the agent must go on following: a plan, rules, a skill or a handoff.
     Binding,

@@ -1,6 +1,8 @@
 //! Which steps of a command line passed or failed. A pipe or a `;` hides an exit code, and then the output decides.
 //! Where neither shows it for sure, the step is inconclusive.
 
+use std::collections::BTreeSet;
+
 use super::checks::{Check, Family};
 use super::commands::{Step, is_among, line_of, steps};
 use super::totals::Totals;
@@ -59,9 +61,8 @@ impl Run<'_> {
 
         let is_suspect = self.failed && unproven.iter().any(|step| step.decides_exit);
         let has_rival = self.steps.iter().any(|step| {
-            step.filter_decides_exit
-                || step.decides_exit && family(step).is_none() && !is_among(&step.program, HARMLESS)
-        });
+            step.filter_decides_exit || step.decides_exit && family(step).is_none() && !is_harmless(step)
+        }) || self.last_chain().iter().any(|step| step.is_fallback);
         let is_convicted = is_suspect && !has_rival && !is_idle;
         let complaint = preview::reported_failure(&output);
         let reported = self.failure_of_checks(&unproven, complaint.as_deref(), &totals, &output);
@@ -74,6 +75,12 @@ impl Run<'_> {
         }
 
         let blamed = narrowed(&unproven, &totals, is_convicted);
+        let lints = checks.iter().filter(|step| family(step) == Some(Family::Lint)).count();
+        let is_only_lint =
+            |step: &Step| totals.has_lint_issues && lints == 1 && family(step) == Some(Family::Lint);
+        // Where tests and a lint both failed, the most telling line may be the lint's.
+        let failed_tests = totals.failed_tests.filter(|_| totals.has_lint_issues && lints > 0);
+        let reported = failed_tests.map(str::to_owned).or(reported);
         let last_blamed = unproven.iter().rposition(|step| blamed.contains(step));
         for (at, step) in unproven.iter().enumerate().filter(|(_, step)| !blamed.contains(step)) {
             let is_cleared = match family(step) {
@@ -83,7 +90,9 @@ impl Run<'_> {
             };
             if is_cleared && self.shows_pass(step, &totals, &output) {
                 verdicts.push(passed(step));
-            } else if Some(at) < last_blamed {
+            } else if let Some(issues) = totals.other_failures.filter(|_| is_only_lint(step)) {
+                verdicts.push(error(&[step], chars::one_line(issues, LINE_CHARS)));
+            } else if Some(at) < last_blamed || !self.failed {
                 verdicts.push(inconclusive(step));
             }
         }
@@ -119,6 +128,13 @@ impl Run<'_> {
         if step.first_lines.is_some_and(|most| self.output.lines().count() >= most) {
             return false;
         }
+        // The words of a pass may be those of a saved log or of CI, and a step after `||` or in an `if` may not have run.
+        let quotes =
+            |other: &Step| is_among(&other.program, "cat head tail gh glab") && other.outputs.is_empty();
+        if step.is_fallback || step.is_conditional || step.outputs.is_empty() && self.steps.iter().any(quotes)
+        {
+            return false;
+        }
         let is_silent = is_blank(output) && !step.is_filtered && !self.failed;
         match family(step) {
             Some(Family::Test) => totals.passed_tests && !step.may_hide_failures,
@@ -141,15 +157,31 @@ impl Run<'_> {
     fn lacks_a_file(&self) -> bool {
         let last = self.output.trim_end().lines().last().unwrap_or_default().to_lowercase();
         let is_named = |step: &Step| step.is_incidental() && last.contains(&format!("{}:", step.program));
-        self.failed
-            && last.contains("no such file")
+        let is_missing = last.contains("no such file")
             && self.output.lines().count() <= 3
-            && self.steps.iter().any(is_named)
+            && self.steps.iter().any(is_named);
+        let is_lost = self.steps.iter().any(Step::moves_shell) && refuses_cd(self.output);
+        self.failed && (is_missing || is_lost)
     }
 
     /// The steps other than tests, builds, lints and incidental ones such as `cd` or `ls`.
     fn actions(&self) -> Vec<&Step> {
         self.steps.iter().filter(|step| family(step).is_none() && !step.is_incidental()).collect()
+    }
+
+    /// The steps that `&&` joins at the end of the line. If the line failed, one of them did.
+    fn last_chain(&self) -> &[Step] {
+        &self.steps[self.steps.iter().rposition(|step| !step.follows_and).unwrap_or(0)..]
+    }
+
+    /// The failure of one of the steps. Its reason is marked if another step may have printed it.
+    fn failure_of(&self, steps: &[&Step], reason: String) -> Observation {
+        let has_other =
+            self.steps.iter().any(|step| may_fail(step) && !steps.contains(&step) && !step.is_incidental());
+        error(
+            steps,
+            if has_other && !reason.is_empty() { format!("(from its whole line) {reason}") } else { reason },
+        )
     }
 
     fn other_failure(&self) -> Option<Observation> {
@@ -161,7 +193,14 @@ impl Run<'_> {
             };
             let is_unsure =
                 self.steps.iter().any(is_probe) && preview::reported_failure(&self.evidence()).is_none();
-            suspects().filter(|step| !step.is_incidental() && !is_unsure && !self.lacks_a_file()).collect()
+            let may_be_cause = |step: &&Step| {
+                may_fail(step) && (step.decides_exit || step.filter_decides_exit || step.is_fallback)
+            };
+            self.last_chain()
+                .iter()
+                .filter(may_be_cause)
+                .filter(|_| !is_unsure && !self.lacks_a_file())
+                .collect()
         } else if suspects().any(|step| step.program == "exit") {
             // The line failed by its own `exit`. That is reported unless it only looked for something, as `grep -q a
             // b || exit 1` does.
@@ -171,7 +210,7 @@ impl Run<'_> {
         } else {
             return self.hidden_git_failure();
         };
-        (!tried.is_empty()).then(|| error(&tried, reason(self.output)))
+        (!tried.is_empty()).then(|| self.failure_of(&tried, reason(self.output)))
     }
 
     /// A git failure that shows only in git's error message, because a pipe or a `;` hid its exit code.
@@ -180,16 +219,24 @@ impl Run<'_> {
         let complaint = lines
             .find(|line| ["fatal: ", "error: ", "CONFLICT "].iter().any(|start| line.starts_with(start)))?;
         let is_only_git = self.steps.iter().all(|step| step.is_incidental() || is_git(step));
-        let hidden: Vec<&Step> = self.actions().into_iter().filter(|step| !step.decides_exit).collect();
-        (is_only_git && !hidden.is_empty()).then(|| error(&hidden, chars::one_line(complaint, LINE_CHARS)))
+        let is_hidden = |step: &&Step| may_fail(step) && (!step.decides_exit || self.failed);
+        let is_conflict = complaint.starts_with("CONFLICT ");
+        let hidden: Vec<&Step> = self
+            .steps
+            .iter()
+            .filter(is_hidden)
+            .filter(|step| !is_conflict || step.is_git("merge rebase pull cherry-pick revert stash am"))
+            .collect();
+        (is_only_git && hidden.iter().any(|step| !step.is_incidental()))
+            .then(|| error(&hidden, chars::one_line(complaint, LINE_CHARS)))
     }
 
     fn judge_others(&self, was_failing: impl Fn(&Step) -> bool) -> Vec<Observation> {
         let hidden_failure = self.hidden_git_failure();
-        let retried = self.actions().into_iter().filter(|step| !self.failed && was_failing(step));
+        let retried = self.actions().into_iter().filter(|step| was_failing(step));
         let verdicts = retried.map(|step| {
-            match step.decides_exit || step.program == "git" && hidden_failure.is_none() && !step.is_filtered
-            {
+            let is_silent_git = step.program == "git" && hidden_failure.is_none() && !step.is_filtered;
+            match !self.failed && (step.decides_exit || is_silent_git) {
                 true => passed(step),
                 false => inconclusive(step),
             }
@@ -218,6 +265,28 @@ fn narrowed<'a>(checks: &[&'a Step], totals: &Totals, is_convicted: bool) -> Vec
 
 fn family(step: &Step) -> Option<Family> {
     Check::of(step).map(|check| check.family)
+}
+
+pub fn is_check(step: &Step) -> bool {
+    family(step).is_some()
+}
+
+pub fn is_harmless(step: &Step) -> bool {
+    is_among(&step.program, HARMLESS)
+}
+
+/// Whether the shell says that it could not enter a folder.
+pub fn refuses_cd(output: &str) -> bool {
+    output.lines().any(|line| {
+        ["cd:", "pushd:"].iter().any(|name| {
+            line.starts_with(name)
+                || line.split_once(name).is_some_and(|(shell, _)| shell.ends_with([' ', ':']))
+        })
+    })
+}
+
+fn may_fail(step: &Step) -> bool {
+    !is_harmless(step) && !step.is_git("status") && !is_among(&step.program, "exit true pwd : for done fi }")
 }
 
 fn is_test(step: &Step) -> bool {
@@ -272,12 +341,32 @@ fn telling(line: String, output: &str) -> String {
         is_diagnostic(line) || ["--- FAIL", "FAILED ", "FAIL\t"].iter().any(|start| line.starts_with(start))
     };
     let better = output.lines().filter(|_| is_bare).map(str::trim).find(names_it);
-    chars::one_line(better.unwrap_or(&line), LINE_CHARS)
+    let line = better.unwrap_or(&line);
+    let kinds: [fn(&str) -> bool; 3] =
+        [is_error_in_code, |line| line.starts_with("--- FAIL"), |line| line.starts_with("FAILED ")];
+    let alike = kinds
+        .iter()
+        .find(|is_alike| is_alike(line))
+        .map_or(0, |is_alike| output.lines().filter(|line| is_alike(line)).collect::<BTreeSet<_>>().len());
+    match alike {
+        0 | 1 => chars::one_line(line, LINE_CHARS),
+        _ => format!("{} (one of {alike} such lines)", chars::one_line(line, LINE_CHARS * 3 / 4)),
+    }
 }
 
-/// The checks of a line that has not ended.
-pub fn unfinished(steps: &[Step]) -> impl Iterator<Item = Observation> {
-    steps.iter().filter(|step| family(step).is_some()).map(inconclusive)
+fn is_error_in_code(line: &str) -> bool {
+    is_diagnostic(line) && !["warning", "note:", "--> "].iter().any(|word| line.contains(word))
+}
+
+/// The verdicts on the checks of a line that has not ended. One has failed if the output so far surely says so.
+pub fn unfinished(steps: &[Step], output: &str) -> Vec<Observation> {
+    let checks: Vec<&Step> = steps.iter().filter(|step| is_check(step)).collect();
+    let is_alone = checks.len() == 1 && steps.iter().all(|step| is_check(step) || is_harmless(step));
+    let is_sure = |line: &String| is_error_in_code(line) || Totals::of(output).failed_tests.is_some();
+    match is_alone.then(|| preview::reported_failure(output)).flatten().filter(is_sure) {
+        Some(line) => vec![error(&checks, telling(line, output))],
+        None => checks.into_iter().map(inconclusive).collect(),
+    }
 }
 
 pub fn blames_check(verdicts: &[Observation]) -> bool {

@@ -11,13 +11,20 @@ pub struct Place {
     #[serde(skip)]
     pub part: usize,
     pub record: RecordNo,
+    /// Orders what one record shows, such as a commit and an edit in one command line.
+    #[serde(skip)]
+    pub order: usize,
 }
 
 /// Every list but the tasks has the latest first.
 #[derive(Debug, Default, PartialEq, Serialize)]
 pub struct WorkState {
     pub branch: Option<String>,
+    /// Stands in place of `branch` once a command may have left that.
+    pub left_branch: Option<LeftBranch>,
     pub files: Vec<ChangedFile>,
+    /// The last few commands that may have changed files which `files` does not name.
+    pub unnamed_changes: Vec<UnnamedChanges>,
     pub commits: Vec<Commit>,
     pub links: Vec<Link>,
     /// The tickets and pull requests whose URL is not known.
@@ -33,10 +40,27 @@ pub struct WorkState {
     pub tasks: Vec<Task>,
     #[serde(skip)]
     pub tasks_updated: Place,
-    /// What `git status` last printed, unless a commit or a stash followed.
+    /// What `git status` last printed, unless git may have changed that since.
     pub git_status: Option<GitStatus>,
     /// The records that stashed changes, where no later record shows the stash applied or dropped.
     pub stashes: Vec<Place>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct LeftBranch {
+    pub name: String,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct UnnamedChanges {
+    pub command: String,
+    /// It is of a kind that exists to change files, such as a formatter.
+    #[serde(skip)]
+    pub is_likely: bool,
+    #[serde(flatten)]
+    pub place: Place,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -76,7 +100,7 @@ pub enum FileChange {
     Removed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Commit {
     /// Empty if git did not print it.
     pub hash: String,
@@ -84,15 +108,47 @@ pub struct Commit {
     pub branch: Option<String>,
     /// Set if it was made outside the conversation's folder.
     pub folder: Option<String>,
-    /// The records show that a remote has it.
+    /// A remote has it, unless the branch changed where no record shows that.
     pub pushed: bool,
-    /// A rebase or a reset of its branch followed.
+    /// The most telling push since it was made or last `rewritten`.
+    pub push: Option<Push>,
+    /// A later command, the one at `rewritten_at`, may have replaced or dropped it.
     pub rewritten: bool,
+    pub rewritten_at: Option<Place>,
     #[serde(flatten)]
     pub place: Place,
-    /// The branches that were later started from its branch, and so hold it too.
-    #[serde(skip)]
-    pub(super) also_on: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Push {
+    #[serde(flatten)]
+    pub shows: PushShown,
+    #[serde(flatten)]
+    pub place: Place,
+}
+
+/// What a record shows of a commit's way to a remote.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case", tag = "shows", content = "branch")]
+pub enum PushShown {
+    /// Git printed that it arrived, or that a commit on top of it did.
+    Commit,
+    /// The branch that it was made on, or one started from that, was pushed.
+    Branch(Option<String>),
+    /// A status showed such a branch not to be ahead of its upstream.
+    Level,
+    /// A push ran that may or may not have held it.
+    Unknown,
+}
+
+impl PushShown {
+    pub(super) fn weight(&self) -> u8 {
+        match self {
+            Self::Commit => 2,
+            Self::Branch(_) | Self::Level => 1,
+            Self::Unknown => 0,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -133,6 +189,8 @@ pub struct Refusal {
     pub call: String,
     /// False if a rule or a hook refused it.
     pub by_user: bool,
+    /// Where another edit of the same file was let through.
+    pub another_ran: Option<Place>,
     #[serde(flatten)]
     pub place: Place,
 }
@@ -140,5 +198,9 @@ pub struct Refusal {
 impl WorkState {
     pub fn has_changed_since(&self, place: Place) -> bool {
         self.files.iter().any(|file| !file.by_subagent && file.place > place)
+    }
+
+    pub fn may_have_changed_since(&self, place: Place) -> bool {
+        self.unnamed_changes.iter().any(|changes| changes.place > place)
     }
 }

@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 
 use super::Observation;
-use super::commands::is_rooted;
-use super::failures::Runs;
+use super::commands::{is_rooted, joined};
+use super::failures::{Runs, STALE_RECORDS};
 use super::git::GitEvent;
 use super::links;
-use super::state::{ChangedFile, Commit, FileChange, GitStatus, Link, Place, Refusal, Ticket, WorkState};
+use super::repository::Repository;
+use super::state::{ChangedFile, FileChange, Link, Place, Refusal, Ticket, UnnamedChanges, WorkState};
 use crate::model::{RecordNo, SessionEvent, Task};
 
 /// Only the newest changes and runs are looked at, so that a long conversation costs no more than a short one.
 const NEWEST_EVENTS: usize = 500;
+/// This many commands that may have changed files are kept of the likely kind, and as many of the other.
+const MOST_UNNAMED: usize = 4;
 const SCRATCH_FOLDERS: [&str; 5] = ["/tmp/", "/private/tmp/", "/var/folders/", "/private/var/", "/var/tmp/"];
 
 pub fn relative<'a>(path: &'a str, folder: &str) -> &'a str {
@@ -49,6 +52,7 @@ fn without_own_folder<'a>(command: &'a str, folder: &str) -> Cow<'a, str> {
 struct Sum {
     state: WorkState,
     runs: Runs,
+    repository: Repository,
 }
 
 impl WorkState {
@@ -65,8 +69,8 @@ impl WorkState {
         let mut too_old = events.saturating_sub(NEWEST_EVENTS);
         let (mut sum, mut end) = (Sum::default(), Place::default());
         for (part, (observations, folder)) in parts.iter().enumerate() {
-            for (record, observation) in *observations {
-                end = Place { part, record: *record };
+            for (order, (record, observation)) in observations.iter().enumerate() {
+                end = Place { part, record: *record, order };
                 // An update names only a task's id, so tasks are followed from the start.
                 let is_of_task =
                     matches!(observation, Observation::Event(SessionEvent::Task(_) | SessionEvent::Tasks(_)));
@@ -76,16 +80,18 @@ impl WorkState {
                 too_old = too_old.saturating_sub(usize::from(is_event(observation)));
             }
         }
-        let Sum { mut state, runs } = sum;
+        let Sum { mut state, runs, repository } = sum;
+        repository.conclude(&mut state);
         runs.conclude(&mut state, end);
         state.files.reverse();
-        state.commits.reverse();
+        state.unnamed_changes.reverse();
         state.links.reverse();
         state
             .tickets
             .retain(|ticket| !state.links.iter().any(|link| links::is_address_of(&link.url, &ticket.name)));
         state.tickets.reverse();
-        state.stashes.reverse();
+        let is_old = |place: Place| place.part < end.part || place.record + STALE_RECORDS < end.record;
+        state.refused.retain(|refusal| !refusal.another_ran.is_some_and(is_old));
         state.refused.reverse();
         state
     }
@@ -114,20 +120,37 @@ impl Sum {
             Observation::Inconclusive(command) => self.runs.repeat(&shown(command), place),
             Observation::Refused { call, by_user } => {
                 state.refused.retain(|earlier| earlier.call != *call);
-                state.refused.push(Refusal { call: call.clone(), by_user: *by_user, place });
+                state.refused.push(Refusal {
+                    call: call.clone(),
+                    by_user: *by_user,
+                    another_ran: None,
+                    place,
+                });
             }
             Observation::FileRestored(path) => {
-                self.restore(if path == folder { "." } else { relative(path, folder) })
+                let path = joined(Some(folder), path);
+                self.restore(if path == folder { "." } else { relative(&path, folder) })
+            }
+            Observation::UnnamedChanges { command, folder: named, is_likely } => {
+                if self.repository.elsewhere(named.as_deref(), folder).is_none_or(|path| path.contains('$')) {
+                    self.note_unnamed(&shown(command), *is_likely, place)
+                }
+            }
+            Observation::PassPasted => self.runs.doubt_tests(),
+            Observation::AllowedAnother(call) => {
+                let refused = state.refused.iter_mut().filter(|earlier| earlier.call == *call);
+                refused.for_each(|refusal| refusal.another_ran = Some(place));
             }
             Observation::Ticket(name) if state.tickets.iter().all(|known| known.name != *name) => {
                 state.tickets.push(Ticket { name: name.clone(), place })
             }
             Observation::Allowed(call) => state.refused.retain(|earlier| earlier.call != *call),
-            Observation::Git { event, folder: named } => self.follow_git(
-                event,
-                named.clone().filter(|named| !is_in_folder(Some(named), folder)),
-                place,
-            ),
+            Observation::Git { event, folder: named } => {
+                if matches!(event, GitEvent::Unstashed { .. }) {
+                    self.runs.doubt_stashed(place);
+                }
+                self.repository.follow(event, named.as_deref(), folder, place)
+            }
             Observation::Link { url, opened } => match state.links.iter_mut().find(|link| link.url == *url) {
                 Some(known) if *opened && !known.opened => (known.opened, known.place) = (true, place),
                 Some(_) => {}
@@ -138,7 +161,8 @@ impl Sum {
     }
 
     fn change_file(&mut self, path: &str, change: FileChange, place: Place, folder: &str) {
-        let (files, path) = (&mut self.state.files, relative(path, folder));
+        let resolved = path.starts_with("..").then(|| joined(Some(folder), path));
+        let (files, path) = (&mut self.state.files, relative(resolved.as_deref().unwrap_or(path), folder));
         if SCRATCH_FOLDERS.iter().any(|scratch| path.starts_with(scratch) && !folder.starts_with(scratch)) {
             return;
         }
@@ -152,9 +176,20 @@ impl Sum {
         files.push(ChangedFile { path: path.to_owned(), change, first, by_subagent: false, place });
     }
 
+    fn note_unnamed(&mut self, command: &str, is_likely: bool, place: Place) {
+        let known = &mut self.state.unnamed_changes;
+        let is_alike = |earlier: &UnnamedChanges| earlier.is_likely == is_likely;
+        let is_full = known.iter().filter(|earlier| is_alike(earlier)).count() == MOST_UNNAMED;
+        let same = known.iter().position(|earlier| earlier.command == command);
+        if let Some(at) = same.or_else(|| known.iter().position(is_alike).filter(|_| is_full)) {
+            known.remove(at);
+        }
+        known.push(UnnamedChanges { command: command.to_owned(), is_likely, place });
+    }
+
     /// Drops the changes at or below `path` that no commit holds. Git leaves files alone that it does not track yet.
     fn restore(&mut self, path: &str) {
-        let last_commit = self.state.commits.last().map(|commit| commit.place);
+        let last_commit = self.repository.last_commit();
         let path = path.trim_end_matches('/');
         self.state.files.retain(|file| {
             let is_within = ["", ".", &file.path].contains(&path) || relative(&file.path, path) != file.path;
@@ -172,69 +207,6 @@ impl Sum {
         task.status = update.status.or(task.status);
         if !update.subject.is_empty() {
             task.subject.clone_from(&update.subject);
-        }
-    }
-
-    /// `elsewhere` is the folder of a command that ran outside the conversation's, perhaps in another repository.
-    fn follow_git(&mut self, event: &GitEvent, elsewhere: Option<String>, place: Place) {
-        let WorkState { branch, commits, git_status, stashes, .. } = &mut self.state;
-        if elsewhere.is_none()
-            && matches!(
-                event,
-                GitEvent::Committed { .. } | GitEvent::Rewritten | GitEvent::Stashed | GitEvent::Unstashed
-            )
-        {
-            *git_status = None;
-        }
-        let current = branch.clone().filter(|_| elsewhere.is_none());
-        let is_on = |commit: &Commit, name: &Option<String>| {
-            let has_name =
-                commit.branch == *name || name.as_ref().is_some_and(|name| commit.also_on.contains(name));
-            commit.folder == elsewhere && (has_name || commit.branch.is_none())
-        };
-        match event {
-            GitEvent::Committed { hash, subject, amends } => {
-                let replaced = commits.iter().rposition(|commit| *amends && is_on(commit, &current));
-                let replaced = replaced.map(|at| commits.remove(at).subject);
-                commits.retain(|known| hash.is_empty() || known.hash != *hash);
-                let subject = replaced.filter(|_| subject.is_empty()).unwrap_or_else(|| subject.clone());
-                let (hash, folder, also_on) = (hash.clone(), elsewhere, Vec::new());
-                commits.push(Commit {
-                    hash,
-                    subject,
-                    branch: current,
-                    folder,
-                    pushed: false,
-                    rewritten: false,
-                    place,
-                    also_on,
-                });
-            }
-            GitEvent::Pushed(name) => {
-                let name = name.clone().or(current);
-                commits
-                    .iter_mut()
-                    .filter(|commit| is_on(commit, &name))
-                    .for_each(|commit| commit.pushed = true);
-            }
-            GitEvent::Rewritten => {
-                let own =
-                    commits.iter_mut().filter(|commit| is_on(commit, &current) && commit.branch == current);
-                own.for_each(|commit| (commit.rewritten, commit.pushed) = (true, false));
-            }
-            _ if elsewhere.is_some() => {}
-            GitEvent::Branched(name) => {
-                commits
-                    .iter_mut()
-                    .filter(|commit| is_on(commit, &current))
-                    .for_each(|commit| commit.also_on.push(name.clone()));
-                *branch = Some(name.clone());
-            }
-            GitEvent::OnBranch(name) => *branch = Some(name.clone()),
-            GitEvent::Status(files) => *git_status = Some(GitStatus { uncommitted: files.clone(), place }),
-            GitEvent::Stashed => stashes.push(place),
-            GitEvent::Unstashed => drop(stashes.pop()),
-            GitEvent::Detached => *branch = None,
         }
     }
 }

@@ -21,6 +21,15 @@ pub struct Totals<'a> {
     pub passed: bool,
     /// Some package or file had no test that the options chose.
     chose_nothing: bool,
+    /// A test was skipped, and none is shown to have passed.
+    only_skipped: bool,
+}
+
+/// Whether the line gives a number above 0 before one of the nouns, as in `3 failed`.
+fn counts(line: &str, nouns: &str) -> bool {
+    let words = line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let is_count = |word: &str| word.parse::<u32>().is_ok_and(|count| count > 0);
+    words.clone().zip(words.skip(1)).any(|(count, noun)| is_count(count) && is_among(noun, nouns))
 }
 
 impl<'a> Totals<'a> {
@@ -28,25 +37,24 @@ impl<'a> Totals<'a> {
         let mut totals = Self::default();
         // Go prints `PASS` also for a package in which no test ran, after a warning.
         let mut real_passes = 0;
+        let (mut skips, mut passes) = (false, false);
         for line in output.lines().rev().take(LAST_LINES).map(str::trim).filter(|line| line.len() < 400) {
             // A task runner puts the task's name before each line.
             let line =
                 line.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map_or(line, |(_, rest)| rest);
             real_passes += i32::from(line == "PASS") - i32::from(line.ends_with("warning: no tests to run"));
+            skips |= line.starts_with("--- SKIP")
+                || counts(line, "skipped ignored") && (line.contains("test") || line.contains(" in "));
+            passes |= line.starts_with("--- PASS") || counts(line, "passed passing");
             totals.read(line);
         }
-        totals.passed_tests |= real_passes > 0;
+        totals.only_skipped = skips && !passes;
+        totals.passed_tests = (totals.passed_tests || real_passes > 0) && !totals.only_skipped;
         totals
     }
 
     fn read(&mut self, line: &'a str) {
-        let words: Vec<_> =
-            line.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let counts = |nouns| {
-            words
-                .windows(2)
-                .any(|pair| pair[0].parse::<u32>().is_ok_and(|count| count > 0) && is_among(pair[1], nouns))
-        };
+        let counts = |nouns| counts(line, nouns);
         let starts = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
         let has = |phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
         if counts("failed failing failure failures") || starts(&["FAIL", "--- FAIL", "not ok"]) {
@@ -68,8 +76,8 @@ impl<'a> Totals<'a> {
         self.failed_tests.or(self.other_failures)
     }
 
-    /// Whether the options selected no test at all. Such a run is neither a pass nor a failure.
+    /// Whether no test was selected, or all were skipped. Such a run is neither a pass nor a failure.
     pub fn ran_no_test(&self) -> bool {
-        self.chose_nothing && !self.passed_tests && self.failure().is_none()
+        (self.chose_nothing || self.only_skipped) && !self.passed_tests && self.failure().is_none()
     }
 }

@@ -12,6 +12,11 @@ pub struct Command {
     /// The file that its standard output goes to, after `>`, `>>` or `&>`.
     pub output: Option<String>,
     pub here_document: Option<String>,
+    /// Its standard error goes to a file.
+    pub hides_errors: bool,
+    /// How many subshells begin before it, and how many end after it.
+    pub opens: usize,
+    pub closes: usize,
     pub followed_by: Joint,
 }
 
@@ -59,6 +64,21 @@ pub fn pipelines(line: &str) -> Vec<Vec<Command>> {
     parser.pipelines
 }
 
+/// If `word` ends with a line such as `$(cat <<'END'`, adds the document. Quotes in it do not end the word.
+fn read_quoted_here_document(word: &mut String, rest: &mut Peekable<Chars<'_>>) {
+    let opening = word[..word.len() - 1].rsplit('\n').next().and_then(|line| line.split_once("$(cat <<"));
+    let Some(end) = opening.map(|(_, end)| end.trim_matches(['-', '\'', ' ', '\r']).to_owned()) else {
+        return;
+    };
+    while rest.peek().is_some() && end.chars().all(|part| part.is_alphanumeric() || part == '_') {
+        let line: String = rest.take_while(|&next| next != '\n').collect();
+        word.extend([&line, "\n"]);
+        if line.trim() == end {
+            break;
+        }
+    }
+}
+
 impl Parser {
     fn read(&mut self, character: char, rest: &mut Peekable<Chars<'_>>) {
         match character {
@@ -68,6 +88,9 @@ impl Parser {
                 while let Some(next) = rest.next().filter(|&next| next != '"') {
                     let escaped = rest.next_if(|&after| next == '\\' && "\"\\$`".contains(after));
                     word.push(escaped.unwrap_or(next));
+                    if next == '\n' {
+                        read_quoted_here_document(word, rest);
+                    }
                 }
             }
             '\\' if rest.next_if_eq(&'\n').is_some() => {}
@@ -100,7 +123,17 @@ impl Parser {
                 self.read_here_documents(rest);
             }
             '<' | '>' => self.redirect(character, rest),
-            ' ' | '\t' | '\r' | '(' | ')' => self.end_word(),
+            '(' => {
+                self.end_word();
+                self.command.opens += 1;
+            }
+            ')' => {
+                self.end_word();
+                let ended = self.pipelines.last_mut().and_then(|pipeline| pipeline.last_mut());
+                let is_after_joint = self.command.words.is_empty();
+                ended.filter(|_| is_after_joint).unwrap_or(&mut self.command).closes += 1;
+            }
+            ' ' | '\t' | '\r' => self.end_word(),
             _ => self.word().push(character),
         }
     }
@@ -111,6 +144,7 @@ impl Parser {
         let arrows = 1 + std::iter::from_fn(|| rest.next_if_eq(&arrow)).count();
         let to_stream = rest.next_if_eq(&'&').is_some();
         rest.next_if(|&next| arrow == '>' && next == '|');
+        self.command.hides_errors |= !to_stream && stream.as_deref() == Some("2");
         self.role = match (arrow, arrows) {
             ('>', _) if !to_stream && stream.is_none_or(|stream| stream == "1") => Role::Output,
             ('<', 1) if !to_stream => Role::Input,
@@ -162,6 +196,8 @@ impl Parser {
         let command = Command { followed_by, ..take(&mut self.command) };
         if !command.words.is_empty() {
             self.pipeline.push(command);
+        } else {
+            self.command.opens = command.opens;
         }
     }
 
@@ -189,5 +225,11 @@ mod tests {
         let outputs: Vec<_> = commands.iter().take(3).map(|command| command.output.as_deref()).collect();
         assert_eq!(outputs, [Some("a"), None, Some("d")]);
         assert_eq!(commands[0].here_document.as_deref(), Some("one\n"));
+    }
+
+    #[test]
+    fn quotes_in_a_message_do_not_end_it() {
+        let found = pipelines("git commit -m \"$(cat <<'E'\nA 3\" disk; no more\nE\n)\" && git push");
+        assert_eq!(found.iter().map(|pipeline| pipeline[0].words.len()).collect::<Vec<_>>(), [4, 2]);
     }
 }

@@ -106,7 +106,7 @@ fn rows(Standing { state, codes }: &Standing) -> Vec<(&'static str, Vec<Markup>)
             @if let Some(branch) = commit.branch.as_ref().filter(|_| commit.branch != state.branch) { span.faint { " on " (branch) } }
             @if let Some(folder) = &commit.folder { span.faint { " in " (folder) } }
             @if commit.pushed { " " span.tag.good { "pushed" } }
-            @if commit.rewritten { " " span.tag { "rebased or reset since" } }
+            @if commit.rewritten { " " span.tag { "perhaps replaced since" } }
         }
     });
     let files = state.files.iter().map(|file| {

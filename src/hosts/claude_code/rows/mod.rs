@@ -9,7 +9,7 @@ use super::tools;
 use super::wire::{Block, Row};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
-use crate::model::{Directive, Key, Message, Note, Part, RequestUsage, Rewind, Standing, ToolResult};
+use crate::model::{Directive, Key, Message, Note, Part, RequestUsage, Rewind, Shell, Standing, ToolResult};
 use crate::text::chars;
 
 const TITLE_CHARS: usize = 100;
@@ -122,6 +122,9 @@ fn user(row: &Row, message: &mut Message) {
         results::read(row, &block, message);
     }
     speech::read(content, Speaker::of(row), message);
+    message.notes.extend(speech::stops_prompt(&message.parts).then_some(Note::PromptStopped));
+    // A call's own row may be written after its command has run, so only this side tells where the next one starts.
+    message.shell = row.folder.map_or(Shell::Untold, |folder| Shell::At(folder.to_owned()));
     if speech::is_instructions(row, &message.parts) {
         message.directive = Some(Directive::Instructions);
     }
@@ -269,7 +272,7 @@ fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
     if !row.is_in_subagent() {
         memory.entry(IS_MAIN.into()).or_default();
     } else if row.agent.is_null() || memory.contains_key(IS_MAIN) {
-        (message.unseen, message.by_subagent) = (true, true);
+        (message.unseen, message.by_subagent, message.shell) = (true, true, Shell::Shared);
         return message.notes.clear();
     } else if let (true, [Part::System(brief)]) = (row.parent.is_null(), &message.parts[..]) {
         // Nobody types a request in a subagent, so its brief names it.
@@ -278,6 +281,9 @@ fn place(row: &Row, message: &mut Message, memory: &mut Memory) {
     // `HEAD` means that there is no branch. A `worktree-agent-` branch on a parent's row is ignored too, since the
     // host may put a subagent's branch there.
     let is_subagents = row.branch.starts_with("worktree-agent-") && row.is_sidechain != Some(true);
+    if row.branch == "HEAD" {
+        memory.remove(BRANCH);
+    }
     let branch = Some(row.branch).filter(|branch| !matches!(*branch, "" | "HEAD") && !is_subagents);
     if let Some(branch) = branch.filter(|branch| memory.get(BRANCH).is_none_or(|known| known != branch)) {
         memory.insert(BRANCH.into(), branch.to_owned());

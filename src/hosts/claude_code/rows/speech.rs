@@ -113,6 +113,10 @@ fn without_reminders(mut typed: &str) -> &str {
     typed
 }
 
+pub fn stops_prompt(parts: &[Part]) -> bool {
+    matches!(parts, [Part::System(text)] if text.starts_with(HOOK_OPENINGS[0]))
+}
+
 /// Whether the row holds the text of a skill or of a command's file. The host marks those only as not typed.
 pub fn is_instructions(row: &Row, parts: &[Part]) -> bool {
     let marks: Marks = row.json.read();

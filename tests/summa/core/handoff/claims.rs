@@ -133,7 +133,7 @@ fn what_the_host_says_of_a_hook_is_not_the_users() {
     chat.user("Fix the cart.");
     chat.user("Operation stopped by hook: another session is active");
     let packet = packet(&home, &chat);
-    assert_says(&packet, "the latest request:\nFix the cart.\n");
+    assert_says(&packet, "the latest request, which a hook stopped:\nFix the cart.\n");
     assert_says(&packet, "notice from the host, record 2:\nOperation stopped");
 }
 
@@ -203,4 +203,53 @@ fn a_reply_that_leads_up_to_a_call_is_not_taken_for_the_turns_end() {
     assert_says(&packet(&home, &chat), "ends with the agent announcing something that is not recorded");
     chat.assistant("The total is right.");
     assert_says(&packet(&home, &chat), "ends with the agent's words");
+}
+
+#[test]
+fn a_result_belongs_to_the_call_before_it_though_a_later_one_has_the_same_id() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    let call = |id: &str| {
+        let call = json!({"type": "tool_use", "id": id, "name": "Grep", "input": {"pattern": "cart"}});
+        chat.row(json!({"type": "assistant", "message": {"role": "assistant", "content": [call]}}));
+    };
+    chat.user("Look around.");
+    ["a", "b"].into_iter().for_each(call);
+    ["a", "b"].into_iter().for_each(|id| drop(chat.result(id, "found", false)));
+    call("a");
+    let packet = packet(&home, &chat);
+    assert_says(&packet, "tool result, record 4, of the call at record 2:");
+    assert_says(&packet, "the last call has no result");
+}
+
+#[test]
+fn a_refused_edit_stays_when_another_edit_of_the_file_runs() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Fix the cart.");
+    let call = chat.call("Edit", &json!({"file_path": home.project.join("cart.rs")}));
+    chat.result(&call, "The user doesn't want to proceed with this tool use.", true);
+    edit(&home, &chat, "cart.rs");
+    assert_says(&packet(&home, &chat), "(record 3, by the user; another edit of it ran at record 5)");
+}
+
+#[test]
+fn tasks_from_before_the_latest_request_are_marked_and_a_subagent_has_none() {
+    let home = Home::new();
+    let todos = json!({"todos": [{"content": "Build the cart", "status": "pending"}]});
+    let chat = home.chat("s");
+    chat.user("Build the shop.");
+    chat.result(&chat.call("TodoWrite", &todos), "ok", false);
+    chat.user("Review the till.");
+    assert_says(&packet(&home, &chat), "Tasks, as of record 3, before the latest request: [pending] Build");
+
+    let rows = std::fs::read_to_string(&chat.path).unwrap().replace("\"s-", "\"fork-");
+    let rows = rows.replace("\"isSidechain\":false", "\"isSidechain\":true,\"agentId\":\"a1\"");
+    home.run(&["import", home.write("agent-a1.jsonl", rows).to_str().unwrap()]).ok();
+    let listed = home.json(&["list", "--subagents"]);
+    let mut codes = each(&listed["conversations"], "code").into_iter();
+    let forked = codes.find_map(|code| {
+        Some(home.run(&["continue", &code]).ok()).filter(|text| text.contains("subagent's"))
+    });
+    assert!(!forked.unwrap().contains("[pending]"));
 }

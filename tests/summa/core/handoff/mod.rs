@@ -1,5 +1,8 @@
 mod claims;
 mod git;
+// Its command lines need a POSIX shell.
+#[cfg(unix)]
+mod real_git;
 mod runs;
 mod state;
 mod words;

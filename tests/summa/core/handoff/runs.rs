@@ -1,5 +1,7 @@
 //! A command is said to have failed or passed only where its exit code or its output shows that.
 
+use serde_json::json;
+
 use super::claims::{assert_says, packet};
 use super::state::{each, run, state};
 use crate::harness::Home;
@@ -93,4 +95,62 @@ fn where_the_failed_step_is_unknown_all_must_pass() {
     assert!(each(&state(&home, &chat)["solved"], "command").is_empty());
     run(&chat, "go test ./till", "ok  \tshop/till\t0.1s", false);
     assert_eq!(each(&state(&home, &chat)["solved"], "command").len(), 1);
+}
+
+#[test]
+fn a_skipped_test_or_a_quoted_log_is_no_pass() {
+    let found = verdicts(&[
+        &[("go test -v -run TestLive", "--- SKIP: TestLive (0.00s)\nPASS\nok  \tshop\t0.1s", false)],
+        &[("pytest tests/live.py", "==== 2 skipped in 0.1s ====", false)],
+        &[("go test ./... | tail -1; cat old.txt", "building\nPASS", false)],
+        &[("pytest", "==== 3 passed, 2 skipped in 0.1s ====", false)],
+    ]);
+    assert_eq!(found, ["", "", "", "passed: pytest"]);
+}
+
+#[test]
+fn a_pass_that_the_user_pasted_only_casts_doubt_on_a_failure() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Test it.");
+    run(&chat, "go build ./...", "Exit code 1\ncart.go:9:2: undefined: a\ntill.go:3:1: undefined: b", true);
+    run(&chat, "go test ./cart", GO_FAILURE, true);
+    chat.user("$ go test ./cart\nPASS\nok  \tshop/cart\t0.1s");
+    let state = state(&home, &chat);
+    assert_eq!(each(&state["unconfirmed"], "command"), ["go test ./cart"]);
+    assert!(each(&state["passed"], "command").is_empty());
+    assert_says(&each(&state["failing"], "reason")[0], "(one of 2 such lines)");
+}
+
+#[test]
+fn a_run_that_has_not_ended_has_failed_if_its_output_says_so() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Test it.");
+    run(&chat, "go test ./...", GO_FAILURE, true);
+    let call = chat.call("Bash", &json!({"command": "go test ./..."}));
+    let result =
+        json!({"type": "tool_result", "tool_use_id": call, "content": "# shop\ntill.go:3:1: undefined: b"});
+    chat.row(json!({"type": "user", "toolUseResult": {"interrupted": true}, "message": {"role": "user", "content": [result]}}));
+    run(&chat, "go test ./...", "ok  \tshop\t0.1s", false);
+    assert_says(&packet(&home, &chat), "(record 5, passed later): till.go:3:1: undefined: b");
+}
+
+#[test]
+fn a_verdict_is_of_its_own_step_and_of_the_code_that_is_there() {
+    let found = verdicts(&[
+        &[("go test ./... | tail; golangci-lint run | tail", "--- FAIL: TestCart (0.1s)\n1 issues:", false)],
+        &[("git stash && go test ./... | tail; git stash pop", "--- FAIL: TestCart (0.1s)", false)],
+        &[("cd gone && git pull", "sh: 1: cd: can't cd to gone", true)],
+        &[("git add gone && git commit -m One", "fatal: pathspec 'gone' did not match any files", true)],
+        &[("test -f done || (cd web && cargo build)", "", false)],
+    ]);
+    let expected = [
+        "failing: go test ./...; failing: golangci-lint run",
+        "unconfirmed: go test ./...",
+        "",
+        "failing: git add gone && git commit -m One",
+        "",
+    ];
+    assert_eq!(found, expected);
 }

@@ -185,3 +185,29 @@ fn only_a_handoff_says_what_git_says_now() {
     let restored = chat.hook("SessionStart", json!({"source": "compact"})).to_string();
     assert!(restored.contains("Add a note.") && !restored.contains("trunk"), "{restored}");
 }
+
+#[test]
+fn a_file_is_placed_where_the_shell_was_or_left_out() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Build the site.");
+    let rows = std::cell::Cell::new(0);
+    let run_in = |command: &str, folder: &str, is_sidechain: bool| {
+        let id = format!("call-{}", rows.replace(rows.get() + 1));
+        let call = json!({"type": "tool_use", "id": id, "name": "Bash", "input": {"command": command}});
+        let result = json!({"type": "tool_result", "tool_use_id": id, "content": ""});
+        let folder = if folder.is_empty() { home.project.clone() } else { home.project.join(folder) };
+        for (role, block) in [("assistant", call), ("user", result)] {
+            let message = json!({"role": role, "content": [block]});
+            chat.row(json!({"type": role, "cwd": folder, "isSidechain": is_sidechain, "message": message}));
+        }
+    };
+    run_in("cd web && touch a.ts", "web", false);
+    run_in("touch b.ts; cd ..", "", false);
+    run_in("touch c.ts", "", false);
+    run_in("cd api", "", true);
+    run_in("touch d.ts", "", true);
+    let state = state(&home, &chat);
+    assert_eq!(each(&state["files"], "path"), ["c.ts", "web/b.ts", "web/a.ts"]);
+    assert_eq!(each(&state["unnamed_changes"], "command"), ["touch d.ts"]);
+}
