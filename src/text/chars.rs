@@ -51,17 +51,35 @@ pub fn clip_middle(text: &str, most: usize) -> Cow<'_, str> {
 
 /// The text on one line of at most `most` characters.
 pub fn one_line(text: &str, most: usize) -> String {
-    let mut line = String::new();
-    for word in text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()) {
-        if !line.is_empty() {
-            line.push(' ');
+    let (mut line, mut length) = (String::with_capacity(text.len().min(most.saturating_add(4))), 0);
+    let mut is_after_gap = false;
+    for c in text.chars() {
+        if c.is_whitespace() || c.is_control() {
+            is_after_gap = length > 0;
+            continue;
         }
-        line.push_str(slice(word, 0, most + 1));
-        if line.len() > most * 4 {
-            break;
+        if std::mem::take(&mut is_after_gap) {
+            line.push(' ');
+            length += 1;
+        }
+        line.push(c);
+        length += 1;
+        if length > most {
+            return clip(&line, most).into_owned();
         }
     }
-    clip(&line, most).into_owned()
+    line
+}
+
+/// Whether the word is in the list, whose words are parted by blanks.
+pub fn is_among(word: &str, list: &str) -> bool {
+    let (word, list) = (word.as_bytes(), list.as_bytes());
+    let is_edge = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
+    let stands_at =
+        |at: usize| is_edge(at + word.len()) && is_edge(at.wrapping_sub(1)) && list[at..].starts_with(word);
+    // This runs for every word of every prompt, and is several times quicker than splitting the list.
+    word.first().is_some_and(|first| memchr::memchr_iter(*first, list).any(stands_at))
+        && !word.iter().any(u8::is_ascii_whitespace)
 }
 
 /// Such as `12,345`.
@@ -109,6 +127,7 @@ mod tests {
         assert_eq!(clip("展展展展", 3), "展展…");
         assert_eq!(clip_middle("展开abcdefghij收起", 11), "展开ab […] 收起");
         assert_eq!(one_line("  a\n\tb\u{1b}c  d", 6), "a b c…");
+        assert_eq!(one_line(" a\n\nb ", usize::MAX), "a b");
     }
 
     #[test]

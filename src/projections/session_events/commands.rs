@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::text::chars;
+pub use crate::text::chars::is_among;
 use crate::text::shell::{self, Command, Joint};
 
 const MOST_STEPS: usize = 32;
@@ -39,16 +40,6 @@ const LAUNCHERS: [&str; 14] = [
     "uvx",
     "rtk",
 ];
-
-pub fn is_among(word: &str, list: &str) -> bool {
-    let (word, list) = (word.as_bytes(), list.as_bytes());
-    let is_edge = |at: usize| list.get(at).is_none_or(u8::is_ascii_whitespace);
-    let stands_at =
-        |at: usize| is_edge(at + word.len()) && is_edge(at.wrapping_sub(1)) && list[at..].starts_with(word);
-    // This runs for every word of every prompt, and is several times quicker than splitting the list.
-    word.first().is_some_and(|first| memchr::memchr_iter(*first, list).any(stands_at))
-        && !word.iter().any(u8::is_ascii_whitespace)
-}
 
 /// One pipeline of a command line, described by its first program.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

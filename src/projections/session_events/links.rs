@@ -43,6 +43,9 @@ fn shortened(url: &str) -> Option<String> {
 /// The first few tickets and pull requests that a person's text names without a URL: `issue 63`, `PR #7` or `fix
 /// SHOP-12`.
 pub fn tickets(text: &str) -> Vec<String> {
+    if !text.bytes().any(|byte| byte.is_ascii_digit()) {
+        return Vec::new();
+    }
     let words: Vec<&str> =
         text.split_whitespace().map(|word| word.trim_matches(|c| ".,;:!?()`'\"".contains(c))).collect();
     let named = words.iter().enumerate().filter_map(|(at, word)| {
@@ -52,8 +55,8 @@ pub fn tickets(text: &str) -> Vec<String> {
             let is_key = (2..=10).contains(&tracker.len())
                 && tracker.bytes().all(|byte| byte.is_ascii_uppercase())
                 && is_number(number);
-            let is_led_up_to = before(3).any(|word| is_among(&word, BEFORE_KEY));
-            return (is_key && is_led_up_to && !is_among(tracker, NO_TRACKERS)).then(|| (*word).to_owned());
+            let is_led_up_to = || before(3).any(|word| is_among(&word, BEFORE_KEY));
+            return (is_key && is_led_up_to() && !is_among(tracker, NO_TRACKERS)).then(|| (*word).to_owned());
         }
         let number = Some(word.strip_prefix('#').unwrap_or(word)).filter(|number| is_number(number))?;
         match before(1).next()?.as_str() {

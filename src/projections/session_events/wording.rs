@@ -67,9 +67,13 @@ pub enum Importance {
     Order,
 }
 
-fn words(text: &str) -> impl Iterator<Item = String> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && c != '\'' && c != '’');
-    words.filter(|word| !word.is_empty()).map(|word| word.to_lowercase().replace('’', "'"))
+/// In lower case, with one kind of apostrophe.
+fn plain(text: &str) -> String {
+    text.to_lowercase().replace('’', "'")
+}
+
+fn words(plain: &str) -> impl Iterator<Item = &str> {
+    plain.split(|c: char| !c.is_alphanumeric() && c != '\'').filter(|word| !word.is_empty())
 }
 
 /// One of the host's commands, such as `/clear` or `/model fast`.
@@ -79,13 +83,13 @@ pub fn is_bare_command(text: &str) -> bool {
 }
 
 fn is_chatter(text: &str) -> bool {
-    is_bare_command(text) || text.len() <= 60 && words(text).all(|word| is_among(&word, CHATTER))
+    is_bare_command(text) || text.len() <= 60 && words(&plain(text)).all(|word| is_among(word, CHATTER))
 }
 
 fn gives_order(sentence: &str) -> bool {
-    let lower = sentence.to_lowercase();
+    let lower = plain(sentence);
     let is_question = lower.trim_end().ends_with('?');
-    let has_cue = words(sentence).any(|word| is_among(&word, ORDER_WORDS))
+    let has_cue = words(&lower).any(|word| is_among(word, ORDER_WORDS))
         || ORDER_PHRASES.iter().any(|phrase| lower.contains(phrase))
         || ["no, ", "use "].iter().any(|start| lower.trim_start().starts_with(start));
     has_cue && !is_question

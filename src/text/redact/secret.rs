@@ -48,7 +48,11 @@ pub fn mask_bytes<'a>(row: &'a [u8], secrets: &[Secret]) -> Cow<'a, [u8]> {
 }
 
 /// Sorts secrets, and joins those that overlap into one, which keeps the first one's mask.
+#[inline]
 pub fn merged(mut secrets: Vec<Secret>) -> Vec<Secret> {
+    if secrets.len() < 2 {
+        return secrets;
+    }
     secrets.sort_by_key(|secret| (secret.bytes.start, secret.mask == BY_NAME));
     secrets.dedup_by(|next, kept| {
         let overlaps = next.bytes.start < kept.bytes.end;

@@ -2,6 +2,7 @@
 
 mod words;
 
+use super::chars::is_among;
 pub use words::{Command, Joint, pipelines};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -143,10 +144,6 @@ fn compares_line_number(script: &str) -> bool {
 fn has_short_flag(word: &str, flag: char) -> bool {
     word.strip_prefix('-')
         .is_some_and(|flags| flags.len() <= 4 && !flags.starts_with('-') && flags.contains(flag))
-}
-
-fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 fn file_name(path: &str) -> &str {

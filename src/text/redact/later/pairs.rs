@@ -24,10 +24,10 @@ pub fn has_name_label(text: &[u8], start: usize) -> bool {
 /// The value that belongs to the name, if that is a secret's.
 pub fn labelled_value(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
     let word = &text[name.clone()];
-    let is_cookie = cookies::is_session_name(word);
     // A name in a path, such as `/prod/db/password`, has its label before the path.
     let start = run_start(text, name.start, |byte| byte.is_ascii_alphanumeric() || b"/_-".contains(&byte));
-    (has_name_label(text, start) && (is_cookie || is_secret_name(word))).then_some(())?;
+    let is_cookie = has_name_label(text, start).then(|| cookies::is_session_name(word))?;
+    (is_cookie || is_secret_name(word)).then_some(())?;
     let value = value_after(text, name.end).or_else(|| value_before(text, start))?;
     let is_found =
         if is_cookie { is_token(&text[value.clone()]) } else { is_secret(word, &text[value.clone()]) };

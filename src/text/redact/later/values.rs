@@ -47,7 +47,7 @@ pub fn starts_with(text: &[u8], start: &str) -> bool {
 
 /// Whether the word is in the list, whose words are parted by spaces.
 pub fn is_among(word: &[u8], list: &str) -> bool {
-    list.split(' ').any(|listed| word.eq_ignore_ascii_case(listed.as_bytes()))
+    list.as_bytes().split(|byte| *byte == b' ').any(|listed| word.eq_ignore_ascii_case(listed))
 }
 
 pub fn skip(text: &[u8], start: usize, skipped: &[u8]) -> usize {
