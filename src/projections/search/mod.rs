@@ -8,6 +8,7 @@ mod feed;
 mod follow;
 mod hits;
 mod life_cycle;
+mod passage;
 mod rank;
 mod reader;
 mod schema;

@@ -10,7 +10,7 @@ use tantivy::schema::IndexRecordOption;
 use tantivy::{InvertedIndexReader, SegmentReader};
 
 use super::directory::CheckedDirectory;
-use super::schema::{Column, TAGS, TERMS, Tag};
+use super::schema::{Column, TAGS, TERMS, Tag, TagBytes};
 use super::{Filter, IndexError, Kinds, Opened, Result, checkpoint_in, judge};
 use crate::log::Anchor;
 use crate::model::{DocId, Time};
@@ -142,7 +142,7 @@ impl Reader {
         Ok(Scope { count: allowed.iter().filter(|allowed| **allowed).count(), allowed })
     }
 
-    fn keep_tagged(&self, segment: &Segment, tags: &[Vec<u8>], allowed: &mut [bool]) -> Result<()> {
+    fn keep_tagged(&self, segment: &Segment, tags: &[TagBytes], allowed: &mut [bool]) -> Result<()> {
         let mut tagged = vec![false; allowed.len()];
         for tag in tags {
             match self.read(segment.tags.terms().get(tag))? {
@@ -176,7 +176,7 @@ impl Reader {
     pub(super) fn tagged(&self, tag: Tag, mut visit: impl FnMut(Slot)) -> Result<()> {
         let tag = tag.bytes();
         for segment in &self.segments {
-            let Some(info) = self.read(segment.tags.terms().get(&tag))? else { continue };
+            let Some(info) = self.read(segment.tags.terms().get(tag))? else { continue };
             self.walk(&segment.tags, &info, IndexRecordOption::Basic, |passages, _| {
                 let live = passages.iter().filter(|passage| !segment.reader.is_deleted(**passage));
                 live.for_each(|passage| visit(segment.first + passage));

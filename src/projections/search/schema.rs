@@ -58,14 +58,30 @@ pub(super) enum Tag<'a> {
 }
 
 impl Tag<'_> {
-    pub(super) fn bytes(self) -> Vec<u8> {
+    pub(super) fn bytes(self) -> TagBytes {
         let (letter, key, record) = match self {
             Self::Project(name) => (b'p', Key::of(name).0, None),
             Self::Host(name) => (b'h', Key::of(name).0, None),
             Self::Conversation(conversation) => (b'c', conversation.0, None),
             Self::Turn(conversation, record) => (b't', conversation.0, Some(record.to_be_bytes())),
         };
-        [letter].into_iter().chain(key.to_be_bytes()).chain(record.into_iter().flatten()).collect()
+        let mut bytes = [letter; 13];
+        bytes[1..9].copy_from_slice(&key.to_be_bytes());
+        bytes[9..].copy_from_slice(&record.unwrap_or_default());
+        TagBytes { bytes, length: if record.is_some() { 13 } else { 9 } }
+    }
+}
+
+/// A tag as the index holds it: a letter for its kind, a key, and for a turn the record number.
+#[derive(Clone, Copy)]
+pub(super) struct TagBytes {
+    bytes: [u8; 13],
+    length: u8,
+}
+
+impl AsRef<[u8]> for TagBytes {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes[..self.length.into()]
     }
 }
 

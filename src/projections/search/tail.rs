@@ -7,7 +7,7 @@ use anyhow::Result;
 use tantivy::Index;
 use tantivy::indexer::NoMergePolicy;
 
-use super::writer::each_passage;
+use super::passage::each_passage;
 use super::{Reader, Searchable, schema};
 use crate::log::Scanned;
 use crate::projections::Snapshot;

@@ -2,18 +2,20 @@
 
 use std::ops::Bound::Included;
 
+use tantivy::Term;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy};
 use tantivy::query::RangeQuery;
-use tantivy::{IndexWriter, TantivyDocument, Term};
 
-use super::schema::{Column, TAGS, TERMS, Tag};
+use super::passage::{Passage, each_passage};
+use super::schema::Column;
 use super::{IndexError, Opened, Result, Searchable, version};
 use crate::log::Anchor;
-use crate::model::{DocId, Key, Kind};
+use crate::model::DocId;
 use crate::platform::Lock;
-use crate::text::passages;
 
-const MEMORY_BYTES: usize = 48 << 20;
+type IndexWriter = tantivy::IndexWriter<Passage>;
+
+const MEMORY_BYTES: usize = 32 << 20;
 /// Larger segments merge no further, which bounds the files that a merge has in memory.
 const MAX_PASSAGES_TO_MERGE: usize = 60_000;
 /// Passages are sent to tantivy's thread in bursts, since waking it for each one takes a system call.
@@ -23,7 +25,7 @@ const PASSAGES_PER_BURST: usize = 128;
 pub struct Indexer {
     // Declared first, so that its threads have stopped when the lock is freed.
     running: Option<IndexWriter>,
-    waiting: Vec<TantivyDocument>,
+    waiting: Vec<Passage>,
     opened: Opened,
     _lock: Lock,
 }
@@ -112,52 +114,6 @@ impl Drop for Indexer {
             let _ = super::remove(&self.opened.folder);
         }
     }
-}
-
-/// Gives the index's form of each of the entry's passages.
-pub(super) fn each_passage(
-    entry: &Searchable,
-    mut take: impl FnMut(TantivyDocument) -> Result<()>,
-) -> Result<()> {
-    let mut tags = vec![Tag::Project(entry.project).bytes()];
-    tags.extend(entry.host.map(|host| Tag::Host(host).bytes()));
-    tags.extend(entry.conversation.map(|conversation| Tag::Conversation(conversation).bytes()));
-    let said = entry.parts.iter().position(|part| matches!(part.kind, Kind::User | Kind::Assistant));
-    for (index, part) in entry.parts.iter().enumerate() {
-        let mut opens_turn = index == said.unwrap_or(0);
-        for passage in passages::split(part.text).filter(|passage| !passage.text.trim().is_empty()) {
-            let mut document = TantivyDocument::with_capacity(passage.text.len() + 160);
-            document.add_text(TERMS, passage.text);
-            tags.iter().for_each(|tag| document.add_bytes(TAGS, tag));
-            let turn = entry.conversation.zip(entry.record).filter(|_| opens_turn);
-            if let Some((conversation, record)) = turn {
-                document.add_bytes(TAGS, &Tag::Turn(conversation, record).bytes());
-            }
-            if let Some(label) = entry.label.filter(|_| opens_turn) {
-                document.add_text(TERMS, label);
-            }
-            opens_turn = false;
-            for (column, value) in [
-                (Column::DocId, entry.doc_id.0),
-                (Column::Offset, (part.offset + passage.offset) as u64),
-                (Column::Kinds, entry.kinds_of(part).0),
-                (Column::Time, entry.time.0.max(0) as u64),
-                (Column::Digest, Key::of(passage.text.trim()).0),
-                (Column::Conversation, turn.map_or(0, |(conversation, _)| conversation.0)),
-                (Column::Record, turn.map_or(0, |(_, record)| record.into())),
-                (Column::Asks, ends_in_question(passage.text).into()),
-            ] {
-                document.add_u64(column.field(), value);
-            }
-            take(document)?;
-        }
-    }
-    Ok(())
-}
-
-/// Whether a question mark stands near the end. A few more words often follow a question.
-fn ends_in_question(text: &str) -> bool {
-    text.chars().rev().take(80).any(|c| matches!(c, '?' | '？'))
 }
 
 fn start(opened: &Opened) -> tantivy::Result<IndexWriter> {

@@ -8,7 +8,9 @@ use rust_stemmers::{Algorithm, Stemmer};
 
 /// Anything longer is a name rather than a word.
 const MAX_WORD_BYTES: usize = 16;
-const SLOT_BITS: u32 = 14;
+const FEWEST_SLOTS: usize = 1 << 8;
+/// 2 MB.
+const MOST_SLOTS: usize = 1 << 16;
 
 /// Each comma-separated group is a base word followed by its irregular forms, which suffix rules cannot stem.
 /// Some forms that are also common nouns, such as `left` and `bit`, are left out.
@@ -41,13 +43,15 @@ static BASE_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     families.flat_map(|(base, forms)| forms.split(' ').map(move |form| (form, base))).collect()
 });
 
-/// A table of fixed size in which a new word takes the place of an old one.
+/// A word or a stem, filled up with zeros.
+type Padded = [u8; MAX_WORD_BYTES];
+
+/// A table in which a new word takes the place of an old one. It starts small, so that a short query does not pay
+/// for making it, and grows with the number of words that it lacked.
 #[derive(Clone, Default)]
 pub(super) struct Stems {
-    slots: Vec<(u128, Box<str>)>,
-    /// The first few words bypass the table, so that a short query does not pay for making it.
-    asked: u32,
-    latest: String,
+    slots: Vec<(Padded, Padded)>,
+    misses: usize,
 }
 
 impl Stems {
@@ -56,24 +60,25 @@ impl Stems {
         {
             return word;
         }
-        if self.slots.is_empty() {
-            self.asked += 1;
-            if self.asked < 200 {
-                self.latest = stem(word);
-                return &self.latest;
-            }
-            self.slots.resize(1 << SLOT_BITS, Default::default());
+        if self.misses >= self.slots.len() / 2 && self.slots.len() < MOST_SLOTS {
+            self.slots = vec![Default::default(); (self.slots.len() * 16).max(FEWEST_SLOTS)];
         }
-        let mut padded = [0; MAX_WORD_BYTES];
-        padded[..word.len()].copy_from_slice(word.as_bytes());
-        let key = u128::from_le_bytes(padded);
+        let key = padded(word);
         let hash = (key as u64 ^ ((key >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
-        if slot.0 != key {
-            *slot = (key, stem(word).into());
+        let place = (hash >> (64 - self.slots.len().ilog2())) as usize;
+        let (known, its_stem) = &mut self.slots[place];
+        if u128::from_le_bytes(*known) != key {
+            self.misses += 1;
+            (*known, *its_stem) = (key.to_le_bytes(), padded(&stem(word)).to_le_bytes());
         }
-        &slot.1
+        let length = MAX_WORD_BYTES - u128::from_le_bytes(*its_stem).leading_zeros() as usize / 8;
+        str::from_utf8(&its_stem[..length]).unwrap_or(word)
     }
+}
+
+/// The word's bytes as one little-endian number. No stem is longer than the longest word.
+fn padded(word: &str) -> u128 {
+    word.bytes().rev().fold(0, |number, byte| number << 8 | u128::from(byte))
 }
 
 fn stem(word: &str) -> String {
@@ -82,4 +87,23 @@ fn stem(word: &str) -> String {
     });
     let base = american.map_or(Cow::Borrowed(*BASE_FORMS.get(word).unwrap_or(&word)), Cow::Owned);
     Stemmer::create(Algorithm::English).stem(&base).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_table_gives_the_same_stems_while_it_grows() {
+        let mut stems = Stems::default();
+        let letters =
+            |number: usize| [number, number / 26, number / 676].map(|at| char::from(b'a' + (at % 26) as u8));
+        for number in (0..5000).chain(0..5000) {
+            for ending in ["ing", "ationalisings", "qwertzuiopasd"] {
+                let word = String::from_iter(letters(number)) + ending;
+                assert_eq!(stems.of(&word), stem(&word));
+            }
+        }
+        assert_eq!(stems.slots.len(), MOST_SLOTS);
+    }
 }

@@ -1,0 +1,104 @@
+//! A passage in the form that tantivy indexes. tantivy's own document type takes several allocations for each.
+
+use std::iter::Empty;
+
+use tantivy::schema::document::{ReferenceValue, ReferenceValueLeaf};
+use tantivy::schema::{Document, Field, Value};
+
+use super::schema::{Column, TAGS, TERMS, Tag, TagBytes};
+use super::{Result, Searchable};
+use crate::model::{Key, Kind};
+use crate::text::passages;
+
+pub(super) struct Passage {
+    text: Box<str>,
+    label: Option<Box<str>>,
+    tags: [Option<TagBytes>; 4],
+    columns: [(Column, u64); Column::NAMES.len()],
+}
+
+/// Gives each of the entry's passages.
+pub(super) fn each_passage(entry: &Searchable, mut take: impl FnMut(Passage) -> Result<()>) -> Result<()> {
+    let project = Some(Tag::Project(entry.project).bytes());
+    let host = entry.host.map(|host| Tag::Host(host).bytes());
+    let conversation = entry.conversation.map(|conversation| Tag::Conversation(conversation).bytes());
+    let said = entry.parts.iter().position(|part| matches!(part.kind, Kind::User | Kind::Assistant));
+    for (index, part) in entry.parts.iter().enumerate() {
+        let mut opens_turn = index == said.unwrap_or(0);
+        for passage in passages::split(part.text).filter(|passage| !passage.text.trim().is_empty()) {
+            let turn = entry.conversation.zip(entry.record).filter(|_| opens_turn);
+            let turn_tag = turn.map(|(conversation, record)| Tag::Turn(conversation, record).bytes());
+            take(Passage {
+                text: passage.text.into(),
+                label: entry.label.filter(|_| opens_turn).map(Box::from),
+                tags: [project, host, conversation, turn_tag],
+                columns: [
+                    (Column::DocId, entry.doc_id.0),
+                    (Column::Offset, (part.offset + passage.offset) as u64),
+                    (Column::Kinds, entry.kinds_of(part).0),
+                    (Column::Time, entry.time.0.max(0) as u64),
+                    (Column::Digest, Key::of(passage.text.trim()).0),
+                    (Column::Conversation, turn.map_or(0, |(conversation, _)| conversation.0)),
+                    (Column::Record, turn.map_or(0, |(_, record)| record.into())),
+                    (Column::Asks, ends_in_question(passage.text).into()),
+                ],
+            })?;
+            opens_turn = false;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a question mark stands near the end. A few more words often follow a question.
+fn ends_in_question(text: &str) -> bool {
+    text.chars().rev().take(80).any(|c| matches!(c, '?' | '？'))
+}
+
+impl Document for Passage {
+    type Value<'a> = Leaf<'a>;
+    type FieldsValuesIter<'a> = Fields<'a>;
+
+    fn iter_fields_and_values(&self) -> Fields<'_> {
+        Fields { passage: self, places: 0..2 + self.tags.len() + self.columns.len() }
+    }
+}
+
+/// Goes through the text, the label, the tags and the columns, in that order.
+pub(super) struct Fields<'a> {
+    passage: &'a Passage,
+    places: std::ops::Range<usize>,
+}
+
+impl<'a> Iterator for Fields<'a> {
+    type Item = (Field, Leaf<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let Passage { text, label, tags, columns } = self.passage;
+        self.places.find_map(|place| match place {
+            0 => Some((TERMS, Leaf::Text(text))),
+            1 => Some((TERMS, Leaf::Text(label.as_ref()?))),
+            2..6 => Some((TAGS, Leaf::Bytes(tags[place - 2].as_ref()?.as_ref()))),
+            _ => columns.get(place - 6).map(|(column, number)| (column.field(), Leaf::Number(*number))),
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Leaf<'a> {
+    Text(&'a str),
+    Bytes(&'a [u8]),
+    Number(u64),
+}
+
+impl<'a> Value<'a> for Leaf<'a> {
+    type ArrayIter = Empty<Self>;
+    type ObjectIter = Empty<(&'a str, Self)>;
+
+    fn as_value(&self) -> ReferenceValue<'a, Self> {
+        ReferenceValue::Leaf(match *self {
+            Self::Text(text) => ReferenceValueLeaf::Str(text),
+            Self::Bytes(bytes) => ReferenceValueLeaf::Bytes(bytes),
+            Self::Number(number) => ReferenceValueLeaf::U64(number),
+        })
+    }
+}
