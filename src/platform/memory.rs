@@ -150,7 +150,7 @@ pub fn use_large_pages() {
     }
 }
 
-/// Gives freed memory back to the system, which glibc otherwise keeps for as long as a server lives.
+/// Gives freed memory back to the system, which glibc otherwise keeps for as long as the process lives.
 pub fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it touches only memory that is free.

@@ -112,6 +112,7 @@ impl Archive {
             self.catalog_file().rebuild(self.lock_wait, &mut self.progress("Rebuilding the catalog"))?;
         let records = catalog.checkpoint().0;
         drop(catalog);
+        crate::platform::release_free_memory();
         self.search_index().rebuild()?;
         self.finish_any_erasure()?;
         Ok(records)

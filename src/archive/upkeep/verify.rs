@@ -83,6 +83,7 @@ impl Archive {
             catalog.rebuild(self.lock_wait, &mut self.progress("Rebuilding the catalog"))?;
             repaired.push("the catalog did not match the log, and was rebuilt".into());
         }
+        crate::platform::release_free_memory();
         if !self.search_index().matches_log()? {
             self.search_index().rebuild()?;
             repaired.push("the search index did not match the log, and was rebuilt".into());
