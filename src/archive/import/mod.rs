@@ -22,6 +22,10 @@ use crate::platform;
 use crate::projections::Snapshot;
 use crate::text::chars::counted;
 
+/// An import's snapshot moves up to the catalog's last commit each time that the log has grown by this many records.
+/// The catalog's file can reuse no page that an open snapshot may read, so an old one would make it several times as large.
+const SNAPSHOT_RECORDS: u64 = 10_000;
+
 #[derive(Clone, Default)]
 pub struct ImportRequest {
     /// Files or folders. None means each host's own store.
@@ -136,11 +140,12 @@ impl Archive {
                 }
                 progress(done, files.len() as u64);
             }
+            importer.snapshot = None;
         })?;
         self.log.sync()?;
         let mut imported = importer.imported;
         imported.conversations += importer.grown.len() as u64;
-        drop((importer.snapshot, lock));
+        drop(lock);
         self.link_projects();
         self.search_index().update()?;
         if self.log.head()?.seal_due || self.has_retention() {
@@ -253,13 +258,24 @@ impl Importer<'_> {
     /// A snapshot that has all of this conversation. It is reused where possible, since a new one costs a catalog
     /// commit.
     fn snapshot_for(&mut self, id: ConversationId) -> Result<&Snapshot> {
-        let last_forget = self.archive.log.head()?.last_forget;
+        let head = self.archive.log.head()?;
         if self.stale.contains(&id)
-            || self.snapshot.as_ref().is_none_or(|old| old.catalog.last_forget() != last_forget)
+            || self.snapshot.as_ref().is_none_or(|old| old.catalog.last_forget() != head.last_forget)
         {
             self.snapshot = None;
             self.snapshot = Some(self.archive.snapshot()?);
             self.stale.clear();
+        }
+        if let Some(old) = &mut self.snapshot
+            && head.last.0.saturating_sub(old.log.head().last.0) > SNAPSHOT_RECORDS
+        {
+            old.log = self.archive.log.reader()?;
+            if let Some(newer) = self.archive.catalog_file().last_commit(&old.log)
+                && newer.checkpoint() >= old.catalog.checkpoint()
+                && newer.last_forget() == old.catalog.last_forget()
+            {
+                old.catalog = newer;
+            }
         }
         self.snapshot.as_ref().ok_or_else(|| anyhow!("there is no snapshot"))
     }

@@ -26,7 +26,8 @@ const MOST_RECORDS_REPLAYED: usize = 300_000;
 #[error("the catalog must be started afresh")]
 pub struct StartAfresh;
 
-/// Receives each record that the catalog replays, with its view if it is shown. Tombstones are left out, and so is a
+/// Receives each record that the catalog replays, with its view if it is shown. The view's conversation has only
+/// its id, project and host. Tombstones are left out, and so is a
 /// row whose record number was taken, since the catalog does not parse it.
 pub type Listener<'a> = &'a dyn Fn(&Record, Option<View>);
 
@@ -37,7 +38,7 @@ pub struct CatalogWriter<'a> {
 }
 
 impl Projection for CatalogWriter<'_> {
-    const BYTES_PER_COMMIT: usize = 48 << 20;
+    const BYTES_PER_COMMIT: usize = 32 << 20;
 
     fn checkpoint(&self) -> DocId {
         self.draft.status.checkpoint.number
@@ -67,7 +68,7 @@ impl CatalogWriter<'_> {
         let placed = self.draft.add(record)?;
         let Some(listener) = self.listener else { return Ok(()) };
         let conversation =
-            record.meta.conversation().map(|id| self.draft.conversation(id)).transpose()?.flatten();
+            record.meta.conversation().map(|id| self.draft.whereabouts(id)).transpose()?.flatten();
         match (placed, &record.meta) {
             (Some((entry, message)), _) if entry.is_shown() => {
                 listener(record, View::of_row(record, conversation, Some(&entry), message, self.log));

@@ -22,8 +22,8 @@ const CODE_DIGITS: usize = 5;
 pub struct Draft {
     pub table: Table,
     pub status: Status,
-    /// Set only in a draft that began empty, since the filter must have seen every identity.
-    identity_filter: Option<IdentityFilter>,
+    /// It must have seen every identity, so only a draft that began empty has one, or a draft that follows on from such.
+    pub identity_filter: Option<IdentityFilter>,
     // These hold values that change with nearly every row, so they are encoded only once, at the commit.
     touched: HashMap<ConversationId, Box<(Conversation, Context)>>,
     runs: BTreeMap<(ConversationId, RecordNo), Run>,
@@ -129,6 +129,13 @@ impl Draft {
             Some(touched) => Ok(Some(touched.0.clone())),
             None => self.table.get(&CONVERSATION.id(id)),
         }
+    }
+
+    /// The conversation with only its id, project and host, which is much less to copy for each row.
+    pub fn whereabouts(&self, id: ConversationId) -> Result<Option<Conversation>> {
+        let Some(touched) = self.touched.get(&id) else { return self.conversation(id) };
+        let (project, host) = (touched.0.project.clone(), touched.0.host.clone());
+        Ok(Some(Conversation { id, project, host, ..Conversation::default() }))
     }
 
     /// The highest record number of another conversation so far, if it has begun.

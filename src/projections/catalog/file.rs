@@ -3,6 +3,7 @@
 //! redb checks no checksum when it reads. So a stamp beside the file holds the size and time that summa left
 //! it with, and a file that differs from its stamp is checked in full before use.
 
+use std::cell::Cell;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
@@ -14,6 +15,7 @@ use redb::{Builder, CompactionMode, ConcurrencyMode, Database};
 use super::Catalog;
 use super::apply::{CatalogWriter, Listener, StartAfresh};
 use super::draft::Draft;
+use super::identity_filter::IdentityFilter;
 use super::key_ring::KeyRing;
 use super::sections::{KEY_SLOT, STATUS};
 use super::table::{CONDEMNED, Damaged, Table, judge, without_panics};
@@ -25,7 +27,7 @@ use crate::model::DocId;
 use crate::platform::{self, Lock};
 use crate::projections::replay::{Progress, replay};
 
-const WRITE_CACHE_BYTES: usize = 32 << 20;
+const WRITE_CACHE_BYTES: usize = 24 << 20;
 /// A reader seldom needs a page twice, and fresh memory costs more than reading one again.
 const READ_CACHE_BYTES: usize = 1 << 20;
 /// A hook replays up to this many records into memory, which is quicker than committing them.
@@ -36,16 +38,19 @@ pub struct CatalogFile<'a> {
     log: &'a Log,
     path: PathBuf,
     listener: Option<Listener<'a>>,
+    /// What the last replay through this handle left for the next one, and the checkpoint that it reached.
+    kept_filter: Cell<Option<(Anchor, IdentityFilter)>>,
 }
 
 impl<'a> CatalogFile<'a> {
     pub fn new(folder: &'a DataFolder, log: &'a Log) -> Self {
-        Self { folder, log, path: folder.projections().join("catalog.redb"), listener: None }
+        let path = folder.projections().join("catalog.redb");
+        Self { folder, log, path, listener: None, kept_filter: Cell::default() }
     }
 
     /// A handle on the same file that also gives each replayed record to `listener`.
     pub fn passing_on(&self, listener: Listener<'a>) -> Self {
-        Self { path: self.path.clone(), listener: Some(listener), ..*self }
+        Self { listener: Some(listener), ..Self::new(self.folder, self.log) }
     }
 
     /// A catalog that covers every record written before this call, unless `progress` stops the replay.
@@ -82,11 +87,7 @@ impl<'a> CatalogFile<'a> {
             return Ok(stamped);
         }
         let lock = self.lock(Duration::ZERO).ok();
-        // While another process writes, the stamp is out of date but the last commit is sound.
-        let last_commit = || without_panics(|| self.read(&mut builder())).ok();
-        let stored = stamped.or_else(|| {
-            lock.is_none().then(last_commit).flatten().filter(|found| suits(found, reader).unwrap_or(false))
-        });
+        let stored = stamped.or_else(|| lock.is_none().then(|| self.last_commit(reader)).flatten());
         let covered = stored.as_ref().map_or(0, |catalog| catalog.checkpoint().0);
         let backlog = head.last.0.saturating_sub(covered);
         if backlog > most_records
@@ -105,6 +106,13 @@ impl<'a> CatalogFile<'a> {
             outcome => outcome,
         }
         .map(Some)
+    }
+
+    /// The catalog as far as its writer has come. While it writes, the stamp is out of date but the last commit is
+    /// sound.
+    pub fn last_commit(&self, reader: &Reader) -> Option<Catalog> {
+        let catalog = without_panics(|| self.read(&mut builder())).ok();
+        catalog.filter(|catalog| suits(catalog, reader).unwrap_or(false))
     }
 
     fn completed_in_memory(
@@ -132,9 +140,7 @@ impl<'a> CatalogFile<'a> {
     }
 
     fn as_it_is(&self, reader: &Reader) -> Option<Catalog> {
-        let catalog =
-            self.is_as_stamped().then(|| without_panics(|| self.read(&mut builder())).ok()).flatten();
-        catalog.filter(|catalog| suits(catalog, reader).unwrap_or(false))
+        self.is_as_stamped().then(|| self.last_commit(reader)).flatten()
     }
 
     /// Replays the whole log into a new file.
@@ -198,7 +204,7 @@ impl<'a> CatalogFile<'a> {
     }
 
     fn for_checking(&self) -> Self {
-        Self { path: self.path.with_file_name("catalog-check.redb"), ..*self }
+        Self { path: self.path.with_file_name("catalog-check.redb"), ..Self::new(self.folder, self.log) }
     }
 
     fn lock(&self, lock_wait: Duration) -> Result<Lock> {
@@ -226,7 +232,15 @@ impl<'a> CatalogFile<'a> {
         }
         let mut update = || {
             without_panics(|| {
-                self.replay_onto(self.draft(&reader)?, &reader, reader.head().last, progress).map(drop)
+                let mut draft = self.draft(&reader)?;
+                if let Some((reached, filter)) = self.kept_filter.take()
+                    && reached == draft.status.checkpoint
+                {
+                    draft.identity_filter = Some(filter);
+                }
+                let draft = self.replay_onto(draft, &reader, reader.head().last, progress)?;
+                self.kept_filter.set(draft.identity_filter.map(|filter| (draft.status.checkpoint, filter)));
+                Ok(())
             })
         };
         let mut updated = update();

@@ -155,6 +155,12 @@ pub fn starts_with_owner(key: &[u8]) -> bool {
     has_flag(key, BY_OWNER)
 }
 
+/// Whether both keys are one owner's in one section.
+pub fn are_neighbours(key: &[u8], other: &[u8]) -> bool {
+    const SECTION_AND_OWNER: usize = 1 + size_of::<Owner>();
+    starts_with_owner(key) && key.get(..SECTION_AND_OWNER) == other.get(..SECTION_AND_OWNER)
+}
+
 pub fn is_internal(key: &[u8]) -> bool {
     has_flag(key, INTERNAL) || key == [STATUS.0]
 }

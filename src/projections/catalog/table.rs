@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{self, ErrorKind};
+use std::ops::Bound::Excluded;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 
@@ -233,22 +234,55 @@ impl Table {
         // Otherwise the first opening after a kill reads the whole file.
         transaction.set_quick_repair(true);
         let mut table = transaction.open_table(TABLE).map_err(judge)?;
-        for (key, change) in std::mem::take(&mut self.changes) {
-            let Some((owner, mut value)) = change else {
+        let mut changes = std::mem::take(&mut self.changes).into_iter().peekable();
+        let mut stored = Vec::new();
+        while let Some((key, change)) = changes.next() {
+            let Some((owner, value)) = change else {
                 table.remove(&key[..]).map_err(judge)?;
                 continue;
             };
-            if sections::holds_text(&key) {
-                let slot = *slots.get(&owner).ok_or(Damaged)?;
-                anyhow::ensure!(self.key_ring.apply(slot, [&nonce.to_le_bytes(), &key], &mut value), Damaged);
-                value.splice(..0, [slot, nonce].into_iter().flat_map(u32::to_le_bytes));
+            self.pack(&key, &value, slots.get(&owner), nonce, &mut stored)?;
+            table.insert(&key[..], &stored[..]).map_err(judge)?;
+            if changes.peek().is_none_or(|(next, _)| !sections::are_neighbours(&key, next)) {
+                continue;
             }
-            value.extend(checksum(&key, &value));
-            table.insert(&key[..], &value[..]).map_err(judge)?;
+            // A conversation's new rows all go into one gap of the table, which a cursor fills without a search each.
+            let mut cursor = table.lower_bound_mut(Excluded(&key[..])).map_err(judge)?;
+            let gap_end = cursor.peek_next().map_err(judge)?.map(|(key, _)| key.value().to_vec());
+            while let Some((key, Some((owner, value)))) = changes
+                .next_if(|(key, change)| change.is_some() && gap_end.as_ref().is_none_or(|end| key < end))
+            {
+                self.pack(&key, &value, slots.get(&owner), nonce, &mut stored)?;
+                cursor.insert_before(&key[..], &stored[..]).map_err(judge)?;
+            }
+            cursor.close().map_err(judge)?;
         }
         drop(table);
         transaction.commit().map_err(judge)?;
         self.committed = latest_commit(database)?;
+        Ok(())
+    }
+
+    /// Fills `stored` with the value as the file holds it.
+    fn pack(
+        &self,
+        key: &[u8],
+        value: &[u8],
+        slot: Option<&u32>,
+        nonce: u32,
+        stored: &mut Vec<u8>,
+    ) -> Result<()> {
+        stored.clear();
+        if sections::holds_text(key) {
+            let slot = *slot.ok_or(Damaged)?;
+            stored.extend([slot, nonce].into_iter().flat_map(u32::to_le_bytes));
+            stored.extend_from_slice(value);
+            let text = &mut stored[TEXT_HEADER_BYTES..];
+            anyhow::ensure!(self.key_ring.apply(slot, [&nonce.to_le_bytes(), key], text), Damaged);
+        } else {
+            stored.extend_from_slice(value);
+        }
+        stored.extend(checksum(key, stored));
         Ok(())
     }
 

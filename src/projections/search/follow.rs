@@ -66,8 +66,9 @@ impl IndexFiles<'_> {
             self.owner.report("Indexing", done, total);
             !follower.borrow().is_commit_due()
         };
+        let catalog = catalog.passing_on(&offer);
         loop {
-            let replayed = catalog.passing_on(&offer).current(self.lock_wait, &mut go_on)?.checkpoint();
+            let replayed = catalog.current(self.lock_wait, &mut go_on)?.checkpoint();
             let mut follower = follower.borrow_mut();
             follower.failure.take().map_or(Ok(()), Err)?;
             if follower.is_commit_due() {
