@@ -1,7 +1,8 @@
 //! Reads a hook's input into a wire type, so that a field which the host has renamed is an error and never empty.
 
 use anyhow::{Result, anyhow};
-use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// `what` names the value for a person, as in "the Stop event".
@@ -26,6 +27,18 @@ pub fn field<'a>(what: &str, value: &'a Value, name: &str) -> Result<&'a Value> 
 pub fn items<'a>(what: &str, value: &'a Value, name: &str) -> Result<&'a [Value]> {
     let items = field(what, value, name)?.as_array();
     Ok(items.ok_or_else(|| changed(what, &format!("has no list in `{name}`")))?)
+}
+
+/// For `deserialize_with`, on a detail that summa can do without. An odd value must not cost the whole event: an exit
+/// code may be too large on Windows, or come from another extension's tool.
+pub fn if_usable<'a, D: Deserializer<'a>, T: DeserializeOwned>(field: D) -> Result<Option<T>, D::Error> {
+    Ok(T::deserialize(Value::deserialize(field)?).ok())
+}
+
+/// Like [`if_usable`], for a number of tokens. A host's estimate may be a fraction, or -1 if it has none.
+pub fn tokens<'a, D: Deserializer<'a>>(field: D) -> Result<Option<u64>, D::Error> {
+    let number: Option<f64> = if_usable(field)?;
+    Ok(number.filter(|number| *number >= 0.0).map(|number| number.round() as u64))
 }
 
 /// One block of a tool's result.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::event;
 use super::writer::{Answer, Job};
 use crate::model::{Action, RequestUsage};
 
@@ -77,7 +78,9 @@ pub struct Session {
 #[serde(default)]
 pub struct ContextReport {
     /// The size of the next request.
+    #[serde(deserialize_with = "event::tokens")]
     pub context_tokens: Option<u64>,
+    #[serde(deserialize_with = "event::tokens")]
     pub window_tokens: Option<u64>,
     /// The size at which the host would compact by itself, where it does not ask summa first.
     #[serde(skip)]

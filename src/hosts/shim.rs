@@ -47,7 +47,9 @@ struct Written<'a> {
     text: Option<&'a str>,
     error: Option<&'a str>,
     cut_off: Option<bool>,
+    #[serde(default, deserialize_with = "event::tokens")]
     input_tokens: Option<u64>,
+    #[serde(default, deserialize_with = "event::tokens")]
     output_tokens: Option<u64>,
 }
 

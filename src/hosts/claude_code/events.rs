@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use crate::hosts::event;
+
 /// What every command hook gets.
 #[derive(Deserialize)]
 pub struct Place {
@@ -99,7 +101,9 @@ pub struct Compaction<'a> {
 
 #[derive(Deserialize)]
 pub struct ContextSize {
+    #[serde(default, deserialize_with = "event::tokens")]
     pub tokens: Option<u64>,
+    #[serde(default, deserialize_with = "event::tokens")]
     pub window: Option<u64>,
 }
 

@@ -21,6 +21,7 @@ use crate::text::{chars, tokens};
 #[derive(Deserialize)]
 struct Extras<'a> {
     working_folder: Option<&'a str>,
+    #[serde(default, deserialize_with = "event::tokens")]
     answer_tokens: Option<u64>,
 }
 
@@ -39,7 +40,8 @@ struct TakeoverEvent<'a> {
 struct NodeHead<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
-    tokens: u64,
+    #[serde(deserialize_with = "event::tokens")]
+    tokens: Option<u64>,
 }
 
 impl Hooks for Dsh {
@@ -117,7 +119,7 @@ fn takeover_request(input: &Value, report: &ContextReport) -> Result<TakeoverReq
 fn context_message(head: &NodeHead, node: &Node) -> ContextMessage {
     let mut context = ContextMessage {
         id: owned(node.message.id),
-        tokens: head.tokens,
+        tokens: head.tokens.unwrap_or(0),
         may_start: head.kind != "tool/result",
         ..ContextMessage::default()
     };

@@ -20,7 +20,7 @@ impl Hooks for Hermes {
     fn decode(&self, input: &Value) -> Result<Option<HookEvent>> {
         let event = shim::Event::read(input)?;
         let moment = match event.name {
-            "tool_done" => Moment::ToolDone(Box::new(output(input)?)),
+            "tool_done" => Moment::ToolDone(Box::new(output(input, event.session.context.window_tokens)?)),
             "takeover" => Moment::Takeover(takeover::request(input, &event.session)?),
             _ => event.moment()?,
         };
@@ -61,12 +61,11 @@ impl Hooks for Hermes {
 struct ToolDoneEvent {
     tool: String,
     call_id: Option<String>,
-    window_tokens: Option<u64>,
 }
 
-fn output(input: &Value) -> Result<ToolOutput> {
+fn output(input: &Value, window_tokens: Option<u64>) -> Result<ToolOutput> {
     const WHAT: &str = "Hermes' tool result";
-    let ToolDoneEvent { tool, call_id, window_tokens } = event::read(WHAT, input)?;
+    let ToolDoneEvent { tool, call_id } = event::read(WHAT, input)?;
     let call = tools::call(&call_id.unwrap_or_default(), &tool, event::field(WHAT, input, "arguments")?);
     let result = event::field(WHAT, input, "result")?.as_str().unwrap_or_default();
     let envelope = Envelope::open(result);

@@ -26,6 +26,7 @@ struct ToolResultEvent<'a> {
     texts: Vec<&'a str>,
     /// What was read of a file, without line numbers.
     file_text: Option<&'a str>,
+    #[serde(default, deserialize_with = "event::if_usable")]
     exit: Option<i32>,
     /// `None` if OpenCode will cut the output only after the hook.
     truncated: Option<bool>,

@@ -28,7 +28,9 @@ struct ToolResultEvent<'a> {
     tool_call_id: &'a str,
     content: Vec<event::Block<'a>>,
     is_error: Option<bool>,
+    #[serde(default, deserialize_with = "event::if_usable")]
     exit_code: Option<i32>,
+    #[serde(default, deserialize_with = "event::if_usable")]
     truncated: Option<bool>,
     full_output_path: Option<&'a str>,
 }
@@ -40,9 +42,9 @@ struct TakeoverEvent<'a> {
     #[serde(default)]
     compacting: bool,
     instructions: Option<String>,
-    #[serde(alias = "tokens")]
+    #[serde(default, alias = "tokens", deserialize_with = "event::tokens")]
     context_tokens: Option<u64>,
-    #[serde(alias = "window")]
+    #[serde(default, alias = "window", deserialize_with = "event::tokens")]
     window_tokens: Option<u64>,
 }
 

@@ -23,7 +23,7 @@ fn packet_after(outputs: usize) -> String {
     rows.push(user("last", "Go on."));
     let node = |row: &Value| {
         let message = row["data"].get("message").unwrap_or(&row["data"]);
-        json!({"type": row["type"], "message": message, "tokens": message.to_string().len() / 4})
+        json!({"type": row["type"], "message": message, "tokens": message.to_string().len() as f64 / 4.0})
     };
     let nodes: Vec<_> = rows.iter().map(node).collect();
     let replaced: Vec<_> = nodes[..nodes.len() - 1].iter().map(|node| &node["message"]["id"]).collect();

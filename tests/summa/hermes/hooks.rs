@@ -60,10 +60,24 @@ fn a_takeover_cuts_at_the_right_one_of_equal_messages() {
         .chain(&[user("Go on.")])
         .map(|(role, content, _)| json!({"role": role, "content": content}))
         .collect();
-    let answer = hermes.hook("takeover", json!({"messages": messages, "window_tokens": 200_000}));
+    // Hermes counts -1 tokens after a compaction, and the first release's plugin passes that on.
+    let request = json!({"messages": messages, "context_tokens": -1, "window_tokens": 200_000});
+    let answer = hermes.hook("takeover", request);
     let keep_from = answer["keep_from"].as_u64().unwrap_or_else(|| panic!("{answer}")) as usize;
     assert!(keep_from == 4 && answer.to_string().contains("records before 5"), "{answer}");
     let context: Vec<_> = answer["head"].as_array().unwrap().iter().chain(&messages[keep_from..]).collect();
     assert!(context[0] == &messages[0] && text(&context[1]["content"]).starts_with("[summa] Compacted"));
     assert!(context.windows(2).all(|pair| pair[0]["role"] != pair[1]["role"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_pipe_in_the_databases_place_holds_up_no_hook() {
+    let home = crate::harness::Home::new();
+    let pipe = home.root.join("state.db");
+    assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let event = json!({"event": "turn_end", "session": "main", "cwd": home.project, "transcript": pipe});
+    home.feed(&["hook", "hermes"], event.to_string());
+    let errors = std::fs::read_to_string(home.data.join("errors.log")).unwrap();
+    assert!(errors.contains("state.db") && !errors.contains("did not finish"), "{errors}");
 }

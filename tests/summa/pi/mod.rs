@@ -47,6 +47,20 @@ fn after_tool(home: &Home, tool: &str, input: Value, output: &str, mut fields: V
 }
 
 #[test]
+fn an_odd_detail_does_not_cost_the_shortening() {
+    const WINDOWS_ACCESS_VIOLATION: u32 = 0xc000_0005;
+    for fields in [
+        json!({"exitCode": WINDOWS_ACCESS_VIOLATION}),
+        json!({"exitCode": "0", "truncated": "no"}),
+        json!({"context_tokens": 1234.5, "window_tokens": -1}),
+    ] {
+        let reply =
+            after_tool(&Home::new(), "bash", json!({"command": "make"}), &lines("built", 400), fields);
+        assert!(text(&reply["replacement"]).contains("doc_id="));
+    }
+}
+
+#[test]
 fn a_handoff_follows_the_current_branch_and_a_clone_repeats_nothing() {
     let home = Home::new();
     let trunk = [said(1, 0, "user", "Trunk."), said(2, 1, "assistant", "One.")];
