@@ -18,6 +18,10 @@ pub fn is_database(path: &Path) -> bool {
 
 /// A connection that sees the database as it is now, for as long as it stays open.
 pub fn snapshot(path: &Path) -> rusqlite::Result<Connection> {
+    // Opening a pipe would wait for ever.
+    if path.exists() && !path.is_file() {
+        return Err(rusqlite::Error::InvalidPath(path.into()));
+    }
     let connection = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     connection.busy_timeout(Duration::from_secs(1))?;
     connection.execute_batch("BEGIN")?;
