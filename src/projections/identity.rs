@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::hosts::{self, store::Memory};
 use crate::model::{CallKey, Key, Message, Part, Row, RowKeys, Standing};
-use crate::text::redact::{MaskedRow, Redactor, format_1_row};
+use crate::text::redact::{MaskedRow, Redactor, format_1_row, has_custom_mask};
 
 /// How many call ids are remembered. One that is reused after this many others counts as new.
 const REMEMBERED_CALLS: usize = 512;
@@ -40,8 +40,11 @@ impl Identifier {
             message.source_key.as_ref().map_or_else(|| Key::of(row.format_1.trim_ascii()), Key::of);
         let identity = identity_of(host, &message);
         // Format 1 took the identity from the row as stored. Its rows and tombstones still hold that one, so it is
-        // kept as an alias.
-        let alias = as_stored.as_ref().and_then(|stored| identity_of(host, stored));
+        // kept as an alias, unless a pattern has masked the id in it. Unrelated messages would then share it.
+        let has_whole_id = |stored: &&Message| {
+            stored.identity.as_ref().is_some_and(|name| !has_custom_mask(name.as_bytes()))
+        };
+        let alias = as_stored.as_ref().filter(has_whole_id).and_then(|stored| identity_of(host, stored));
         let aliases = Vec::from_iter(alias.filter(|alias| Some(*alias) != identity));
         let calls = self.calls_of(&message, identity.unwrap_or(source_key));
         Identified { source_key, keys: RowKeys { identity, aliases, calls }, message, as_stored }

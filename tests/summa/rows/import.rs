@@ -120,3 +120,20 @@ fn forgetting_a_fork_leaves_its_parents_bookkeeping() {
     home.json(&["forget", "--yes", "--conversation", "fork"]);
     assert_eq!(home.run(&["export", "main", "--format", "raw"]).ok(), written);
 }
+
+#[test]
+fn a_pattern_that_masks_ids_makes_no_forgetting_take_other_messages() {
+    let home = Home::new();
+    home.set("redact_patterns", r#"["(main|other)-[0-9]+"]"#);
+    let (chat, other) = (home.chat("main"), home.chat("other"));
+    chat.user("yes");
+    chat.stop();
+    let prompt = home.json(&["show", "main"])["records"][0]["doc_id"].to_string();
+    home.json(&["forget", "--yes", "--doc", &prompt]);
+    chat.user("yes");
+    other.user("yes");
+    for chat in [chat, other] {
+        chat.stop();
+        assert_eq!(home.shown(&chat.session), [("user".into(), "yes".into())]);
+    }
+}
