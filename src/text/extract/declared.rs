@@ -33,6 +33,8 @@ pub fn encoding_named(name: &str) -> Option<&'static Encoding> {
         "936" => "gbk".into(),
         "949" => "euc-kr".into(),
         "950" => "big5".into(),
+        "10000" | "mac_roman" | "macroman" => "macintosh".into(),
+        "10007" | "mac_cyrillic" | "maccyrillic" => "x-mac-cyrillic".into(),
         "65001" => "utf-8".into(),
         _ => format!("windows-{number}"),
     };
@@ -64,6 +66,7 @@ mod tests {
             ("<html><META content=\"text/html; charset=koi8-r\">", Some("KOI8-R")),
             ("msgstr \"\"\n\"Content-Type: text/plain; charset=CP1250\\n\"", Some("windows-1250")),
             ("#include <x.h>\n\n#pragma code_page(1251)", Some("windows-1251")),
+            ("# coding: mac_roman", Some("macintosh")),
             ("# coding: utf-8", None),
             ("open(path, encoding='gbk')", None),
             ("import os\n\n# coding: gbk", None),
