@@ -2,6 +2,7 @@
 
 mod busy;
 mod failpoints;
+mod format_2;
 mod growth;
 mod recovery;
 mod released;

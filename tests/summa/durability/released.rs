@@ -153,43 +153,6 @@ fn the_bundle_imports() {
     assert_eq!(home.run(&["export", "old", "--format", "raw"]).ok(), transcript);
 }
 
-/// `archive-2` holds `session.jsonl`. Then one reply was forgotten, and the log was sealed.
-#[test]
-fn an_archive_of_format_2_answers_and_its_erasures_hold() {
-    let home = Home::new();
-    copy_folder(&fixture("../archive-2/data"), &home.data);
-    assert_eq!(home.json(&["search", "linker", "--all-projects"])["hits"][0]["record"], 4);
-    let fork = std::fs::read_to_string(fixture("session.jsonl")).unwrap().replace("\"old\"", "\"fork\"");
-    home.run(&["import", home.write("fork.jsonl", fork).to_str().unwrap()]).ok();
-    assert_gone(&home, "forgotten");
-    assert_sound(&home);
-}
-
-#[test]
-fn the_records_of_format_2_keep_their_bytes() {
-    let conversation = ConversationId(1);
-    let place = RowPlace { conversation, record: 2, source_key: Key(3) };
-    let calls = vec![CallKey { id: Key(6), reuse: 7 }];
-    let keys = Some(RowKeys { identity: Some(Key(4)), aliases: vec![Key(5)], calls });
-    let fold = Fold { conversation, first_kept: 2, at: 3, tokens_before: 4, tokens_after: 5, by_host: true };
-    let repository = ProjectLink::Repository { project: "p".into(), root: Key(2), remote: Some(Key(3)) };
-    let moved = ProjectLink::Moved { from: "a".into(), to: "b".into() };
-    let forgotten = Forgotten { conversation: Some(conversation), project: Key(2), keys: vec![Key(3)] };
-    let pinned: [(Meta, &[u8]); 5] = [
-        (
-            Meta::Row(Row { place, host: "h".into(), unterminated: true, keys }),
-            &[0, 1, 2, 3, 1, b'h', 2, 1, 1, 4, 1, 5, 1, 6, 7],
-        ),
-        (Meta::Fact(Fact::Folded(fold)), &[3, 5, 1, 2, 3, 4, 5, 1]),
-        (Meta::Fact(Fact::Project(repository)), &[3, 6, 0, 1, b'p', 2, 1, 3]),
-        (Meta::Fact(Fact::Project(moved)), &[3, 6, 1, 1, b'a', 1, b'b']),
-        (Meta::Fact(Fact::Forgotten(forgotten)), &[3, 7, 1, 1, 2, 1, 3]),
-    ];
-    for (meta, bytes) in pinned {
-        assert_eq!(codec::decode(bytes), Some((meta, bytes.len())));
-    }
-}
-
 /// A catalog of the current version is trusted, so a new layout under an old number would give wrong answers.
 /// One of an older version must be rebuilt. `tools/pin-catalog` writes the files for the current version.
 #[test]
