@@ -250,7 +250,7 @@ impl Wording<'_> {
                 PushShown::Branch(name) => {
                     format!("then {} was pushed", name.as_deref().unwrap_or("a branch"))
                 }
-                PushShown::Level => "then git showed nothing left to push".into(),
+                PushShown::Level => "then git showed the branch up to date".into(),
                 PushShown::Unknown => "perhaps pushed".into(),
             };
             format!("{shown} at {}", self.at(push.place))

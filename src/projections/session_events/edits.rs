@@ -2,9 +2,9 @@
 
 use super::checks::Check;
 use super::commands::{Step, is_among, is_known, line_of, steps};
-use super::{Observation, git};
+use super::{LINE_CHARS, Observation, git};
 use crate::model::SessionEvent;
-use crate::text::shell;
+use crate::text::{chars, shell};
 
 const MOST_FILES: usize = 24;
 /// Programs that change no file's content but those that their words name.
@@ -43,7 +43,9 @@ pub fn of(step: &Step, scripted: &[String], has_run: bool, output: &str) -> Vec<
     if !is_complete || !changes_no_others(step) {
         let is_likely = !is_complete || step.program == "git" || is_meant_to_change(step);
         observations.push(Observation::UnnamedChanges {
-            command: line_of(&[step]),
+            command: step.outputs.iter().take(1).fold(line_of(&[step]), |line, file| {
+                format!("{line} > {}", chars::one_line(file, LINE_CHARS))
+            }),
             folder: step.folder.clone(),
             is_likely,
         });
@@ -63,8 +65,9 @@ fn changes_no_others(step: &Step) -> bool {
         || step.program == "curl" && !step.has_letter('o') && !step.has_letter('O')
         || Check::of(step).is_some() && !is_meant_to_change(step)
         || step.operands().next() == Some("version") && step.arguments.len() == 1
-        || step.program == "gofmt" && !step.has("-w")
-        || step.program == "go" && step.operands().next().is_some_and(|word| is_among(word, "doc list env"));
+        || is_among(&step.program, "gofmt gofumpt goimports") && !step.has("-w")
+        || step.program == "go"
+            && step.operands().take(2).any(|word| is_among(word, "doc list env graph why"));
     is_known_kind && !step.feeds_action && !has_editing_option(step)
 }
 

@@ -328,7 +328,7 @@ impl Repository {
             }
         }
         let folder = self.checkouts[at].folder.clone();
-        for tracked in &mut self.commits {
+        for tracked in self.commits.iter_mut().filter(|tracked| !tracked.commit.pushed) {
             let is_here = tracked.commit.folder == folder;
             let is_held = tracked.held_by.contains(line);
             if is_here && (is_held || tracked.made_on == *line) {

@@ -36,3 +36,25 @@ impl ShellFolder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kept_shell_is_followed_until_a_move_is_unsure() {
+        let mut folder = ShellFolder::default();
+        let lines = [
+            ("cd web && ls", ""),
+            ("(cd api; ls)", ""),
+            ("cd gone; ls", "sh: cd: gone: No such file"),
+            ("ls", ""),
+        ];
+        let starts = lines.map(|(command, output)| {
+            let mut line = ShellLine::of(&format!("pwd; {command}"), None);
+            folder.follow(&mut line, &Shell::Kept, output, false);
+            line.steps[0].path("a")
+        });
+        assert_eq!(starts, ["a", "web/a", "web/a", "$PWD/a"]);
+    }
+}

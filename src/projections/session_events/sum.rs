@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::Observation;
-use super::commands::{is_rooted, joined};
+use super::commands::{is_known, is_rooted, joined};
 use super::failures::{Runs, STALE_RECORDS};
 use super::git::GitEvent;
 use super::links;
@@ -74,7 +74,8 @@ impl WorkState {
                 // An update names only a task's id, so tasks are followed from the start.
                 let is_of_task =
                     matches!(observation, Observation::Event(SessionEvent::Task(_) | SessionEvent::Tasks(_)));
-                if too_old == 0 || !is_event(observation) || is_of_task {
+                let ages = is_event(observation) || matches!(observation, Observation::UnnamedChanges { .. });
+                if too_old == 0 || !ages || is_of_task {
                     sum.add(observation, end, folder);
                 }
                 too_old = too_old.saturating_sub(usize::from(is_event(observation)));
@@ -132,7 +133,8 @@ impl Sum {
                 self.restore(if path == folder { "." } else { relative(&path, folder) })
             }
             Observation::UnnamedChanges { command, folder: named, is_likely } => {
-                if self.repository.elsewhere(named.as_deref(), folder).is_none_or(|path| path.contains('$')) {
+                let elsewhere = self.repository.elsewhere(named.as_deref(), folder);
+                if elsewhere.is_none_or(|path| !is_known(&path)) {
                     self.note_unnamed(&shown(command), *is_likely, place)
                 }
             }
