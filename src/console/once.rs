@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use axum::http::header;
 use axum::response::Response;
 
-use super::request::Request;
+use super::jobs::Jobs;
 use super::{locked, reply};
 
 pub const TICKET: &str = "once";
@@ -19,15 +19,20 @@ pub const TICKET: &str = "once";
 pub struct Answered(Mutex<HashMap<blake3::Hash, Arc<Mutex<Option<String>>>>>);
 
 impl Answered {
-    pub fn once(&self, path: &str, request: &Request, change: impl FnOnce() -> Response) -> Response {
-        let form = locked(&self.0).entry(request.fingerprint(path)).or_default().clone();
+    /// `fingerprint` stands for the form's address and fields.
+    pub fn once(
+        &self,
+        fingerprint: blake3::Hash,
+        ticket: Option<&str>,
+        jobs: &Jobs,
+        change: impl FnOnce() -> Response,
+    ) -> Response {
+        let form = locked(&self.0).entry(fingerprint).or_default().clone();
         let mut led_to = locked(&form);
         // A script sends no ticket, so its repeated request is carried out again, unless the first one's job is still
         // running.
-        let is_running =
-            |address: &str| request.jobs().running().iter().any(|job| job.link().to_string() == address);
-        if let Some(address) = led_to.as_deref().filter(|to| request.text(TICKET).is_some() || is_running(to))
-        {
+        let is_running = |address: &str| jobs.running().iter().any(|job| job.link().to_string() == address);
+        if let Some(address) = led_to.as_deref().filter(|to| ticket.is_some() || is_running(to)) {
             return reply::redirect(address);
         }
         let response = change();

@@ -6,6 +6,7 @@ use axum::response::Response;
 use maud::html;
 
 use super::html::{Page, Section, parts, words};
+use super::once::TICKET;
 use super::pages::{
     compact, connect, connections, conversation, conversations, document, documents, export, forget, savings,
     search, settings, work,
@@ -83,7 +84,10 @@ fn changing(path: &str) -> Option<Handler> {
 
 pub fn respond(path: &str, request: &Request) -> Response {
     match request.method {
-        Method::POST => request.answered().once(path, request, || answer(path, request)),
+        Method::POST => {
+            let (fingerprint, ticket) = (request.fingerprint(path), request.text(TICKET));
+            request.answered().once(fingerprint, ticket, request.jobs(), || answer(path, request))
+        }
         _ => answer(path, request),
     }
 }

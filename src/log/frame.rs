@@ -14,6 +14,8 @@ const MAGIC: [u8; 4] = *b"\xF5sum";
 pub const HEADER_BYTES: usize = 42;
 /// The limit on a frame's uncompressed content: the largest payload, plus room for the record's metadata.
 pub const MAX_CONTENT_BYTES: usize = MAX_PAYLOAD_BYTES + (32 << 20);
+/// The zstd level for what is sealed, where size matters more than time.
+pub const SEALED_LEVEL: i32 = 9;
 
 thread_local! {
     // The zstd contexts are reused, since setting one up takes longer than compressing a small record.

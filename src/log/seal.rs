@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::io::{self, Write};
 
 use super::block::{Block, Entry, Span};
-use super::frame::{Class, Frame};
+use super::frame::{Class, Frame, SEALED_LEVEL};
 use super::head::Mark;
 use super::segment::Index;
 use super::shared::{self, SharedTexts};
 use crate::model::{Record, codec};
 
 const BLOCK_BYTES: usize = 256 << 10;
-pub const LEVEL: i32 = 9;
 /// Equal payloads of at least this size are stored once. For shorter ones that saves nothing, and would make a record
 /// depend on a second block.
 const SHARED_FROM_BYTES: usize = 128;
@@ -50,7 +49,7 @@ pub fn write(
     }
     sealer.end_block(Class::Block)?;
     let index_offset = sealer.offset;
-    sealer.put(&Frame::new(Class::Index, &sealer.index.encode()?, LEVEL)?, first)?;
+    sealer.put(&Frame::new(Class::Index, &sealer.index.encode()?, SEALED_LEVEL)?, first)?;
     sealer.put(&Frame::end(), index_offset)
 }
 
@@ -112,7 +111,7 @@ impl<W: Write> Sealer<W> {
         }
         let content = Block::encode(&self.entries, &self.payloads)?;
         (self.entries, self.payloads, self.block_bytes) = (Vec::new(), Vec::new(), 0);
-        let frame = Frame::new(class, &content, LEVEL)?;
+        let frame = Frame::new(class, &content, SEALED_LEVEL)?;
         drop(content);
         self.put(&frame, self.first)
     }

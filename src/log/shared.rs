@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::frame::{Class, Frame, Header, array};
-use super::{Result, failpoint, seal};
+use super::frame::{Class, Frame, Header, SEALED_LEVEL, array};
+use super::{Result, failpoint};
 use crate::model::codec;
 use crate::platform::{create_private_dir, private_file, remove_file, rename, sync, sync_dir};
 
@@ -96,7 +96,7 @@ impl SharedTexts {
             create_private_dir(&folder)?;
             sync_dir(&self.log_folder)?;
             let (mut bytes, temporary) = (Vec::new(), folder.join("new.tmp"));
-            Frame::new(Class::SharedText, text, seal::LEVEL)?.write(0, 0, &mut bytes);
+            Frame::new(Class::SharedText, text, SEALED_LEVEL)?.write(0, 0, &mut bytes);
             let mut file = private_file().write(true).create(true).truncate(true).open(&temporary)?;
             file.write_all(&bytes).inspect_err(|_| drop(fs::remove_file(&temporary)))?;
             sync(&file)?;

@@ -8,7 +8,8 @@ use super::boundary::Boundary;
 use super::ledger::{self, OldPart};
 use super::newest;
 use crate::archive::caller::lookup_tools;
-use crate::archive::packets::sections::{self, block, fitted_block};
+use crate::archive::packets::sections::{block, fitted_block};
+use crate::archive::packets::state_text;
 use crate::hosts::{self, hook::TakeoverRequest, store::Memory};
 use crate::model::{DocId, Kind, Message, Meta, RecordNo, markers};
 use crate::projections::Snapshot;
@@ -65,7 +66,7 @@ pub fn ledger_packet(
     );
     packet.extend(lines.into_iter().map(|line| line.text));
     packet += &quoted;
-    Ok(packet + &sections::work_state(&snapshot.catalog, history, STATE_CHARS)?)
+    Ok(packet + &state_text::from_records(&snapshot.catalog, history, STATE_CHARS)?)
 }
 
 /// How every packet of a compaction opens.

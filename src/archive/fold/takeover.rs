@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use super::boundary::Boundary;
 use super::packet::{STATE_CHARS, header};
 use crate::archive::packets::requests::Requests;
-use crate::archive::packets::sections;
+use crate::archive::packets::state_text;
 use crate::archive::packets::topics::{Topic, outline};
 use crate::hosts::hook::TakeoverRequest;
 use crate::model::RecordNo;
@@ -109,7 +109,7 @@ fn packet(
     if requests.latest().is_some_and(|latest| latest < (own, first_kept) || is_short(latest.1)) {
         left = left.saturating_sub(requests.quote_latest(usize::MAX));
     }
-    let state = sections::work_state(&snapshot.catalog, history, STATE_CHARS.min(left / 5))?;
+    let state = state_text::from_records(&snapshot.catalog, history, STATE_CHARS.min(left / 5))?;
     left = left.saturating_sub(state.len());
     let outline_wish: usize = topics.iter().map(Topic::wish).sum();
     left -= requests.quote_earlier(

@@ -10,7 +10,7 @@ mod handoff;
 pub(super) mod requests;
 mod restore;
 pub(super) mod sections;
-mod state_text;
+pub(super) mod state_text;
 pub(super) mod topics;
 
 pub use handoff::{HANDOFF_CHARS, Handoff, state};

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::requests::Requests;
-use super::sections::{self, HEADING_CHARS, block};
+use super::sections::{HEADING_CHARS, block};
+use super::state_text;
 use crate::model::ConversationId;
 use crate::projections::Snapshot;
 use crate::projections::history::History;
@@ -28,7 +29,7 @@ pub fn restored_state(snapshot: &Snapshot, id: ConversationId, shape: Shape) -> 
     };
     let header = block(&format!("This is conversation {code}. {way_back}"), "");
     let room = MOST_CHARS - chars::count(&header) - 2 * HEADING_CHARS;
-    let state = sections::work_state(&snapshot.catalog, &history, room * 2 / 3)?;
+    let state = state_text::from_records(&snapshot.catalog, &history, room * 2 / 3)?;
 
     let everything = (history.parts.len(), 0);
     let mut requests = Requests::new(snapshot, &history);

@@ -1,11 +1,6 @@
-//! What all packets share: headed blocks of stored text, and the state of the work.
+//! What all packets share: headed blocks of stored text.
 
-use anyhow::Result;
-
-use super::state_text;
 use crate::model::markers;
-use crate::projections::catalog::Catalog;
-use crate::projections::history::History;
 use crate::text::{chars, quote};
 
 /// About what a heading takes.
@@ -56,9 +51,4 @@ pub(super) fn shares(wishes: &[usize], most: usize) -> Vec<usize> {
         left -= shares[index];
     }
     shares
-}
-
-/// The state of the work, from the records alone, in at most `most` characters.
-pub fn work_state(catalog: &Catalog, history: &History, most: usize) -> Result<String> {
-    Ok(state_text::section(&history.work_state(catalog)?, history, most))
 }

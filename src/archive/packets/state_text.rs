@@ -1,7 +1,10 @@
 //! The state of the work in words.
 
+use anyhow::Result;
+
 use super::sections::{HEADING_CHARS, fitted_block, shares};
 use crate::model::{Task, TaskStatus};
+use crate::projections::catalog::Catalog;
 use crate::projections::digest::listed;
 use crate::projections::history::History;
 use crate::projections::session_events::{
@@ -38,6 +41,11 @@ impl List {
         let items: usize = self.items.iter().map(|item| chars::count(item) + self.separator.len()).sum();
         (chars::count(&self.heading) + items + 20).min(self.most)
     }
+}
+
+/// Like [`section`], for the state that the records alone show.
+pub fn from_records(catalog: &Catalog, history: &History, most: usize) -> Result<String> {
+    Ok(section(&history.work_state(catalog)?, history, most))
 }
 
 /// The state of the work in at most `most` characters. If not every list fits, the last lists are dropped.

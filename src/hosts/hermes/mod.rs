@@ -1,5 +1,6 @@
 //! Hermes Agent: a Python plugin with native tools, and a SQLite store.
 
+mod carried;
 mod config_file;
 mod connection;
 mod copies;

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::copies::{self, MessageTraits};
 use super::database::Database;
-use super::{rows, steering, tools};
+use super::{carried, rows, tools};
 use crate::hosts::event;
 use crate::hosts::hook::{ContextMessage, Session, Takeover, TakeoverRequest};
 use crate::hosts::json::{content_text, owned};
@@ -56,7 +56,7 @@ pub fn request(input: &Value, session: &Session) -> Result<TakeoverRequest> {
 pub fn reply(input: &Value, takeover: &Takeover, notice: Option<&str>) -> Option<Value> {
     let (prompt, messages) = split_prompt(input)?;
     let mut head = prompt.to_vec();
-    let steered = steering::carried(messages.get(..takeover.keep_from)?, &takeover.packet);
+    let steered = carried::steering(messages.get(..takeover.keep_from)?, &takeover.packet);
     head.push(json!({"role": "user", "content": format!("{}{steered}", takeover.packet)}));
     // Hermes would merge two user messages in a row into one.
     if messages.get(takeover.keep_from).is_some_and(|first| first["role"] == "user") {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::database::Database;
-use super::{OpenCode, config_file, config_folder, version_1};
+use super::{OpenCode, config_file, config_folder, installed};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, read_settings};
 use crate::hosts::shim;
 use crate::platform;
@@ -27,7 +27,7 @@ impl Connection for OpenCode {
     fn connect(&self, setup: &Setup) -> Result<Plan> {
         let (folder, mut plan) = (folder()?, Plan::default());
         let path = plugin_path(&folder);
-        let note = if version_1::is_installed() {
+        let note = if installed::is_version_1() {
             // With any plugin, version 1 fetches a package at its start, and stalls if it is offline.
             remove_plugin(&folder, &mut plan);
             config_file::add_server(&folder, setup, &mut plan)?;

@@ -4,6 +4,7 @@ mod config_file;
 mod connection;
 mod database;
 mod hooks;
+mod installed;
 mod output;
 mod rows;
 mod store;

@@ -1,33 +1,6 @@
-//! OpenCode 1: how to tell that it is installed, and its messages in the shape of version 2's.
-
-use std::process::Command;
-use std::time::Duration;
+//! OpenCode 1's messages, in the shape of version 2's.
 
 use serde_json::{Value, json};
-
-use super::database::Database;
-use crate::platform;
-
-/// Both versions are called `opencode`, and use the same folders. If neither is on PATH, the database tells.
-pub fn is_installed() -> bool {
-    match super::RELEASE.installed().or_else(stated_version) {
-        Some(version) => version.starts_with("1."),
-        None => matches!(Database::of_user(), Some(Ok(database)) if !database.has_version_2),
-    }
-}
-
-/// Runs `opencode --version`, since OpenCode's own installer leaves no file that names the version. Even that command
-/// creates OpenCode's folders, so it is given temporary ones.
-fn stated_version() -> Option<String> {
-    let (mut command, home) = (Command::new(platform::find_program("opencode")?), tempfile::tempdir().ok()?);
-    for kind in ["CONFIG", "DATA", "CACHE", "STATE"] {
-        command.env(format!("XDG_{kind}_HOME"), home.path());
-    }
-    let printed = platform::run_with_deadline(command.arg("--version"), &[], Duration::from_secs(30)).ok()?;
-    Some(
-        String::from_utf8_lossy(&printed.stdout).trim_start_matches(|c: char| !c.is_ascii_digit()).to_owned(),
-    )
-}
 
 /// Converts a message and its parts. It gets the id, time and text that version 2's copy has, so that a fork of that
 /// copy is recognised. `message` must be an object.

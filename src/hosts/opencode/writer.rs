@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::{OpenCode, version_1};
+use super::{OpenCode, installed};
 use crate::hosts::writer::{Answer, Job, Writer};
 use crate::hosts::{json, shim};
 use crate::platform;
@@ -22,7 +22,7 @@ impl Writer for OpenCode {
             Command::new(platform::find_program("opencode").context("`opencode` is not on PATH")?);
         // OpenCode prefers this variable to its real working folder.
         command.env("PWD", scratch);
-        if version_1::is_installed() {
+        if installed::is_version_1() {
             let agent = json!({"mode": "primary", "prompt": job.system, "permission": {"*": "deny"}});
             let settings = json!({"agent": {"summa": agent}, "share": "disabled"});
             command.args(["run", "--pure", "--agent", "summa", "--title", "summa"]);

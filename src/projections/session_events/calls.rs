@@ -3,13 +3,14 @@
 use serde::{Deserialize, Serialize};
 
 use super::commands::Step;
+use super::ended::WHOLE_CHARS;
 use super::mentions::{Mention, Touch};
+use super::paths::is_in_folder;
 use super::shell_folder::ShellFolder;
-use super::shell_line::{ShellLine, WHOLE_CHARS};
-use super::sum::is_in_folder;
+use super::shell_line::ShellLine;
 use super::totals::Totals;
 use super::wording::{self, Importance};
-use super::{LINE_CHARS, Observation, git, links, outcome};
+use super::{GitEvent, LINE_CHARS, Observation, git, links, outcome};
 use crate::hosts;
 use crate::model::{
     Action, Directive, Key, Message, Note, Part, RecordNo, Refuser, SessionEvent, Shell, Task, ToolCall,
@@ -131,7 +132,7 @@ impl Observed {
         self.mentions.extend(self.observations.iter().filter_map(|observation| match observation {
             Observation::Event(SessionEvent::FileEdited(path) | SessionEvent::FileCreated(path))
             | Observation::FileRemoved(path) => Mention::of_file(path, Touch::Edited),
-            Observation::Git { event: git::GitEvent::Committed { hash, .. }, .. } => Mention::of_commit(hash),
+            Observation::Git { event: GitEvent::Committed { hash, .. }, .. } => Mention::of_commit(hash),
             _ => None,
         }));
     }
@@ -202,14 +203,12 @@ impl Calls {
         });
         // A host's word may also lag behind, so git's own outweighs it.
         let last = events.rfind(|event| event.branch().is_some() || event.may_leave_branch());
-        if last.and_then(git::GitEvent::branch).is_some() {
+        if last.and_then(GitEvent::branch).is_some() {
             self.held_branch = None;
         }
         let is_prompt = message.parts.iter().any(|part| matches!(part, Part::User(_)));
         if let Some(name) = self.held_branch.take_if(|_| is_prompt || !self.pending.iter().any(is_open)) {
-            observed
-                .observations
-                .push(Observation::Git { event: git::GitEvent::OnBranch(name), folder: None });
+            observed.observations.push(Observation::Git { event: GitEvent::OnBranch(name), folder: None });
         }
     }
 

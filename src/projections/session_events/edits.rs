@@ -2,7 +2,7 @@
 
 use super::checks::Check;
 use super::commands::{Step, is_among, is_known, line_of, steps};
-use super::{LINE_CHARS, Observation, git};
+use super::{LINE_CHARS, Observation, git_step};
 use crate::model::SessionEvent;
 use crate::text::{chars, shell};
 
@@ -60,7 +60,7 @@ fn changes_no_others(step: &Step) -> bool {
         || is_among(&step.program, NAME_THEIR_FILES)
         || only_writes(step)
         || step.is_git("mv rm")
-        || git::leaves_files(step)
+        || git_step::leaves_files(step)
         || step.is_forge() && !step.has("checkout co clone download sync")
         || step.program == "curl" && !step.has_letter('o') && !step.has_letter('O')
         || Check::of(step).is_some() && !is_meant_to_change(step)

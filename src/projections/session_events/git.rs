@@ -3,11 +3,12 @@
 //! A step yields a fact only if its exit code, or output that no other step can have printed, shows it. Otherwise it
 //! yields doubt about all that it could have changed, and a subcommand that is not known here could change everything.
 
-use serde::{Deserialize, Serialize};
-
 use super::commands::{Step, is_among};
+use super::ended::Ended;
+use super::git_event::GitEvent::*;
+use super::git_event::{Branches, GitEvent};
 use super::git_output::{CommitLine, Reports, branch_name};
-use super::shell_line::Ended;
+use super::git_step::{creates_branch, is_move, starts_here, targets};
 use super::{LINE_CHARS, git_status};
 use crate::text::{chars, shell};
 
@@ -18,83 +19,6 @@ const LEAVE_BRANCHES: &str = "rm mv restore clean apply submodule sparse-checkou
 const GIT_WRAPPERS: &str = "gt jj hub git-town git-flow sl";
 /// Subcommands that print a status when they find nothing to do, or restore a stash.
 const PRINT_STATUS: &str = "status commit stash cherry-pick revert merge rebase";
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum GitEvent {
-    /// The current branch has this name. It follows [`Self::Left`] if the step moved there.
-    OnBranch(String),
-    /// A new branch was started from the current commit.
-    Branched(String),
-    /// A checkout of this name worked. It may be a branch, a tag or a file.
-    CheckedOut(String),
-    /// `from` is `None` for the current branch.
-    Renamed {
-        from: Option<String>,
-        to: String,
-    },
-    /// The head may have left its branch.
-    Left,
-    Detached,
-    /// The hash is empty if git did not print it.
-    Committed {
-        hash: String,
-        subject: String,
-        amends: bool,
-    },
-    /// The current branch may have gained commits that were not reported.
-    Advanced,
-    /// Commits of these branches may have been replaced or dropped.
-    Rewritten(Branches),
-    /// `branch` is `None` for the current one. `tip` is the hash that arrived, and empty if git did not print it.
-    Pushed {
-        branch: Option<String>,
-        tip: String,
-        is_forced: bool,
-    },
-    /// A push ran, and what it sent is not shown.
-    MayHavePushed,
-    /// The current branch is not ahead of its upstream.
-    Level,
-    /// The files that git named as uncommitted. With none, the tree is clean.
-    Status(Vec<String>),
-    /// Git may have changed what is uncommitted.
-    StatusOutdated,
-    Staged,
-    Stashed,
-    /// The latest stash may have been applied or dropped, or with `any`, whichever.
-    Unstashed {
-        any: bool,
-    },
-    /// This folder holds a worktree or a repository of its own.
-    Nested {
-        path: String,
-        is_worktree: bool,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Branches {
-    Current,
-    Named(String),
-    /// Only what was committed on no known branch.
-    Unnamed,
-    Any,
-}
-
-use GitEvent::*;
-
-impl GitEvent {
-    pub fn branch(&self) -> Option<&str> {
-        match self {
-            OnBranch(name) | Branched(name) | Renamed { from: None, to: name } => Some(name),
-            _ => None,
-        }
-    }
-
-    pub fn may_leave_branch(&self) -> bool {
-        matches!(self, Left | Detached | CheckedOut(_))
-    }
-}
 
 /// The events of each step.
 pub fn events(line: &Ended) -> Vec<Vec<GitEvent>> {
@@ -108,23 +32,8 @@ pub fn may_move(step: &Step) -> bool {
     step.program == "git" || step.is_forge() || is_among(&step.program, GIT_WRAPPERS)
 }
 
-/// Whether a git step surely leaves the files in the working tree as they are.
-pub fn leaves_files(step: &Step) -> bool {
-    step.is_git("commit push fetch tag notes gc init")
-        || step.is_git("reset") && !step.has("--hard --merge --keep")
-        || step.is_git("restore") && step.has("--staged -S") && !step.has("--worktree -W")
-        || step.is_git("stash") && step.has("drop clear")
-        || is_move(step) && starts_here(step)
-}
-
 fn anything() -> Vec<GitEvent> {
     vec![Rewritten(Branches::Any), Left, MayHavePushed, Unstashed { any: true }, StatusOutdated]
-}
-
-/// The operands after the subcommand, less the values of options.
-fn targets(step: &Step) -> Vec<String> {
-    let valued = "-m -X --strategy --strategy-option --onto -o --push-option --exec --depth --reason";
-    shell::operands(&step.arguments[1..], if step.is_git("branch checkout switch") { "" } else { valued })
 }
 
 fn is_literal(name: &str) -> bool {
@@ -133,25 +42,6 @@ fn is_literal(name: &str) -> bool {
 
 fn named(name: &str) -> Branches {
     if is_literal(name) { Branches::Named(branch_name(name)) } else { Branches::Any }
-}
-
-fn creates_branch(step: &Step) -> bool {
-    "bBcC".chars().any(|letter| step.has_letter(letter)) || step.has("--create --force-create")
-}
-
-fn starts_here(step: &Step) -> bool {
-    creates_branch(step) && targets(step).len() == 1
-}
-
-/// A checkout that may move the head, and is not surely one of files.
-fn is_move(step: &Step) -> bool {
-    let has_paths = || {
-        let targets = targets(step);
-        step.arguments[..step.arguments.len() - 1].iter().any(|word| word == "--")
-            || step.has("-p --patch --ours --theirs .")
-            || targets.len() > 1 && !creates_branch(step) && !step.has("--orphan")
-    };
-    step.is_git("switch") || step.is_git("checkout") && !has_paths()
 }
 
 fn is_committer(step: &Step) -> bool {

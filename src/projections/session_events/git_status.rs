@@ -2,10 +2,10 @@
 
 use super::LINE_CHARS;
 use super::commands::Step;
-use super::git::GitEvent;
+use super::ended::Ended;
+use super::git_event::GitEvent;
 use super::git_output::branch_name;
 use super::outcome::is_blank;
-use super::shell_line::Ended;
 use crate::text::chars;
 
 const MOST_FILES: usize = 200;

@@ -6,13 +6,17 @@ mod calls;
 mod checks;
 mod commands;
 mod edits;
+mod ended;
 mod failures;
 mod git;
+mod git_event;
 mod git_output;
 mod git_status;
+mod git_step;
 mod links;
 mod mentions;
 mod outcome;
+mod paths;
 mod repository;
 mod shell_folder;
 mod shell_line;
@@ -26,12 +30,12 @@ use serde::{Deserialize, Serialize};
 pub use calls::{Calls, Observed, is_own};
 pub use commands::joined;
 pub use edits::only_looks;
-pub use git::GitEvent;
+pub use git_event::GitEvent;
 pub use mentions::{Mention, Sought, Touch};
+pub use paths::{is_in_folder, relative};
 pub use state::{
     ChangedFile, Commit, Failure, FileChange, GitStatus, Link, Passed, Place, PushShown, Refusal, WorkState,
 };
-pub use sum::{is_in_folder, relative};
 pub use wording::{Importance, offer_title};
 
 use crate::model::SessionEvent;

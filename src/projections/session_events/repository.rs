@@ -1,9 +1,9 @@
 //! Adds git's events up to the branch, the commits and the stashes. A claim lasts only until an event casts doubt on it.
 
 use super::commands::{is_known, joined};
-use super::git::{Branches, GitEvent};
+use super::git_event::{Branches, GitEvent};
+use super::paths::{is_in_folder, relative};
 use super::state::{Commit, GitStatus, LeftBranch, Place, Push, PushShown, WorkState};
-use super::sum::{is_in_folder, relative};
 
 /// A line of commits. One whose name no record gives may be any branch.
 #[derive(Clone, PartialEq)]

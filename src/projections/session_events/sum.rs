@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use super::Observation;
 use super::commands::{is_known, is_rooted, joined};
 use super::failures::{Runs, STALE_RECORDS};
-use super::git::GitEvent;
+use super::git_event::GitEvent;
 use super::links;
+use super::paths::relative;
 use super::repository::Repository;
 use super::state::{ChangedFile, FileChange, Link, Place, Refusal, Ticket, UnnamedChanges, WorkState};
 use crate::model::{RecordNo, SessionEvent, Task};
@@ -16,25 +17,6 @@ const NEWEST_EVENTS: usize = 500;
 /// This many commands that may have changed files are kept of the likely kind, and as many of the other.
 const MOST_UNNAMED: usize = 4;
 const SCRATCH_FOLDERS: [&str; 5] = ["/tmp/", "/private/tmp/", "/var/folders/", "/private/var/", "/var/tmp/"];
-
-pub fn relative<'a>(path: &'a str, folder: &str) -> &'a str {
-    let inside = path.strip_prefix(folder).and_then(|rest| rest.strip_prefix(['/', '\\']));
-    inside.filter(|_| !folder.is_empty()).unwrap_or(path)
-}
-
-/// Whether a command that named this folder, if any, ran within the conversation's.
-pub fn is_in_folder(named: Option<&str>, folder: &str) -> bool {
-    named.is_none_or(|named| {
-        let is_above =
-            folder.strip_prefix(named).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        let from_home =
-            named.strip_prefix('~').is_some_and(|rest| !rest.is_empty() && folder.ends_with(rest));
-        let inner = relative(named, folder);
-        is_above
-            || from_home
-            || !(is_rooted(inner) || inner.starts_with("..") || inner.contains("worktrees/"))
-    })
-}
 
 /// The command with its leading `cd` made relative to the conversation's folder, or dropped if it names that folder.
 fn without_own_folder<'a>(command: &'a str, folder: &str) -> Cow<'a, str> {

@@ -1,6 +1,7 @@
 //! The main job, end to end.
 
 mod capture;
+mod circles;
 mod compaction;
 mod endpoint;
 mod endpoints;

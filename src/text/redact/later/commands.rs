@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::cookies;
-use super::values::{WINDOW, Word, password, skip, window};
+use super::scan::{WINDOW, skip, window};
+use super::values::{Word, password};
 use crate::text::redact::format_1::bytes::{contains, run_end, starts_word};
 use crate::text::redact::secret::{MASK_START, Secret};
 

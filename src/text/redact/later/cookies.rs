@@ -1,7 +1,8 @@
 //! Cookies, in headers and in cookie files.
 
 use super::pairs;
-use super::values::{Word, ends_with, is_among, is_token, name_around, run_start, skip, window};
+use super::scan::{ends_with, is_among, name_around, run_start, skip, window};
+use super::values::{Word, is_session_name, is_token};
 use crate::text::redact::format_1::bytes::{contains, is_placeholder, run_end};
 use crate::text::redact::secret::Secret;
 
@@ -9,13 +10,6 @@ const MASK: &str = "[REDACTED:cookie]";
 
 pub fn is_header(name: &[u8]) -> bool {
     ends_with(name, "cookie") || ends_with(name, "cookies")
-}
-
-/// The names under which web frameworks keep a login. An agent's own `sessionId` and `session_id` are not among them.
-pub fn is_session_name(name: &[u8]) -> bool {
-    name == b"sessionid"
-        || is_among(name, "jsessionid phpsessid asp.net_sessionid connect.sid")
-        || name.ends_with(b"_session")
 }
 
 /// `Cookie: a=…; b=…` and `Set-Cookie: a=…; Path=/`, also as a variable or a member.

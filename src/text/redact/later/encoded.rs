@@ -5,7 +5,8 @@ use std::ops::Range;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
-use super::values::{ends_with, is_secret, is_token};
+use super::scan::ends_with;
+use super::values::{is_secret, is_token};
 use crate::text::redact::format_1::bytes::{run_end, starts_word};
 use crate::text::redact::format_1::{self, formats::base64 as in_base64};
 use crate::text::redact::secret::Secret;

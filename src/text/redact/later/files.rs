@@ -1,6 +1,7 @@
 //! Credential files whose layout alone says what is secret.
 
-use super::values::{Word, before, ends_line, password, run_start, skip, window};
+use super::scan::{before, run_start, skip, window};
+use super::values::{Word, ends_line, password};
 use crate::text::redact::format_1::bytes::{contains, is_placeholder, run_end};
 use crate::text::redact::format_1::formats::{PRIVATE_KEY, base64, key_line};
 use crate::text::redact::secret::{BY_NAME, Secret};

@@ -1,6 +1,6 @@
 //! Values that format 1's rules mask for their name alone, though they are versions or only refer to a secret.
 
-use super::values::{ends_with, is_among, name_around, run_start, starts_with};
+use super::scan::{ends_with, is_among, name_around, run_start, starts_with};
 use crate::text::redact::format_1::bytes::{contains, looks_random, run_end};
 use crate::text::redact::secret::{BY_NAME, Secret};
 

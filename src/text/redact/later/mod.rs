@@ -9,6 +9,7 @@ mod files;
 mod harmless;
 mod named;
 mod pairs;
+mod scan;
 #[cfg(test)]
 mod tests;
 mod urls;

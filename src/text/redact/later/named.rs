@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use super::values::{
-    Word, before, ends_line, ends_with, is_among, is_generated, is_secret, name_around, password, run_start,
-    skip, starts_with, window,
-};
+use super::scan::{before, ends_with, is_among, name_around, run_start, skip, starts_with, window};
+use super::values::{Word, ends_line, is_generated, is_secret, password};
 use super::{encoded, pairs};
 use crate::text::redact::format_1::bytes::{contains, has_letter_and_digit, quote_at, run_end, starts_word};
 use crate::text::redact::format_1::is_secret_name;

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use super::cookies;
-use super::values::{
-    Word, before, ends_with, is_among, is_secret, is_token, name_around, run_start, skip, window,
-};
+use super::scan::{before, ends_with, is_among, name_around, run_start, skip, window};
+use super::values::{Word, is_secret, is_session_name, is_token};
 use crate::text::redact::format_1::bytes::run_end;
 use crate::text::redact::format_1::is_secret_name;
 
@@ -26,7 +24,7 @@ pub fn labelled_value(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
     let word = &text[name.clone()];
     // A name in a path, such as `/prod/db/password`, has its label before the path.
     let start = run_start(text, name.start, |byte| byte.is_ascii_alphanumeric() || b"/_-".contains(&byte));
-    let is_cookie = has_name_label(text, start).then(|| cookies::is_session_name(word))?;
+    let is_cookie = has_name_label(text, start).then(|| is_session_name(word))?;
     (is_cookie || is_secret_name(word)).then_some(())?;
     let value = value_after(text, name.end).or_else(|| value_before(text, start))?;
     let is_found =

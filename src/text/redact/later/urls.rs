@@ -1,6 +1,7 @@
 //! Addresses that are credentials themselves: webhooks, signed links, and keys in a path.
 
-use super::values::{is_among, is_token, starts_with, window};
+use super::scan::{is_among, starts_with, window};
+use super::values::is_token;
 use crate::text::redact::format_1::bytes::{contains, run_end};
 use crate::text::redact::secret::Secret;
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::values::window;
+use super::scan::window;
 use crate::text::redact::format_1::bytes::{is_placeholder, looks_random, run_end, starts_word};
 use crate::text::redact::format_1::formats::{base64, dotted, is_inside_blob};
 use crate::text::redact::literals::Literals;

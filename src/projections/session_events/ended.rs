@@ -1,0 +1,54 @@
+//! Which steps of a shell line surely ran, going by its result.
+
+use super::commands::Step;
+use super::{edits, outcome};
+
+/// Hosts, and summa itself, may cut a longer output.
+pub const WHOLE_CHARS: usize = 2000;
+
+/// A line with its result.
+pub struct Ended<'a> {
+    pub steps: &'a [Step],
+    pub output: &'a str,
+    /// `None` while the line is still running, or if it was interrupted.
+    pub failed: Option<bool>,
+}
+
+impl Ended<'_> {
+    /// Whether the step surely ended with exit code 0.
+    pub fn has_worked(&self, at: usize) -> bool {
+        self.failed == Some(false) && self.steps[at].decides_exit && self.has_run(at)
+    }
+
+    /// Whether the step surely ran: the line's exit code shows it, or nothing before it is likely to have stopped it.
+    pub fn has_run(&self, at: usize) -> bool {
+        let (step, succeeded) = (&self.steps[at], self.failed == Some(false));
+        let may_have_ended = |earlier: &Step| match earlier.program.as_str() {
+            "exit" => !succeeded || earlier.operands().all(|code| code == "0"),
+            "set" => !succeeded && earlier.has_letter('e'),
+            _ => false,
+        };
+        if step.is_fallback || step.is_conditional || self.steps[..at].iter().any(may_have_ended) {
+            return false;
+        }
+        let hardly_fails = |earlier: &Step| {
+            outcome::is_harmless(earlier) || earlier.program == "mkdir" || edits::only_writes(earlier)
+        };
+        let mut chain = (0..at).rev().take_while(|before| self.steps[before + 1].follows_and);
+        !step.follows_and
+            || succeeded && self.steps[at + 1..].iter().all(|later| later.follows_and)
+            || chain.all(|before| hardly_fails(&self.steps[before]))
+                && edits::denials(self.output).next().is_none()
+                && !outcome::refuses_cd(self.output)
+    }
+
+    /// Whether a `cd` surely took the shell to its folder.
+    pub fn has_moved(&self, at: usize) -> bool {
+        self.has_run(at) && !outcome::refuses_cd(self.output)
+    }
+
+    /// Whether the output holds all that the step printed, so that what it did not report did not happen.
+    pub fn is_heard(&self, step: &Step) -> bool {
+        self.failed.is_some() && !step.is_muted && !step.is_quiet() && self.output.len() < WHOLE_CHARS
+    }
+}
