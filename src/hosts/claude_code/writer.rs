@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{ClaudeCode, items, text};
 use crate::hosts::connection::host_home;
-use crate::hosts::json::{self, string};
+use crate::hosts::event;
+use crate::hosts::json::{self, owned};
 use crate::hosts::writer::{Answer, Job, Writer};
 use crate::platform;
 
@@ -54,20 +56,58 @@ impl Writer for ClaudeCode {
     fn worker_answer(&self, succeeded: bool, stdout: &str, stderr: &str) -> Answer {
         // With the `verbose` setting it prints a list of events, and the result is the last.
         let printed = json::parse(stdout.as_bytes()).unwrap_or_default();
-        let result = items(&printed).last().unwrap_or(&printed);
-        let answer = match string(&result["result"]) {
-            Some(text) if succeeded && result["is_error"] != true => Answer { text, ..Answer::default() },
+        let last = items(&printed).last().unwrap_or(&printed);
+        let no_answer = |reason: String| Answer::failed(owned(stderr.trim()).unwrap_or(reason));
+        let silence = || no_answer("`claude -p` gave no answer".into());
+        if !last.is_object() {
+            return silence();
+        }
+        let ending: Ending = match event::read("the answer of `claude -p`", last) {
+            Ok(ending) => ending,
+            Err(error) => return no_answer(error.to_string()),
+        };
+        let answer = match ending.result.and_then(owned) {
+            Some(text) if succeeded && ending.is_error != Some(true) => Answer { text, ..Answer::default() },
             Some(reason) => Answer::failed(reason),
-            None if stderr.trim().is_empty() => Answer::failed("`claude -p` gave no answer"),
-            None => Answer::failed(stderr.trim()),
+            None if succeeded && ending.result.is_none() => {
+                no_answer("the answer of `claude -p` has no field `result`".into())
+            }
+            None => silence(),
         };
         Answer {
             // At the token limit the host asks the model to go on, and prints only the last piece.
-            cut_off: result["stop_reason"] == "max_tokens" || result["num_turns"].as_u64() > Some(1),
-            input_tokens: input_tokens(&result["usage"]),
-            output_tokens: result["usage"]["output_tokens"].as_u64(),
+            cut_off: ending.stop_reason == Some("max_tokens") || ending.num_turns > Some(1),
+            input_tokens: ending.usage.as_ref().and_then(Usage::whole_input),
+            output_tokens: ending.usage.and_then(|usage| usage.output_tokens),
             ..answer
         }
+    }
+}
+
+/// The last event that `claude -p` prints. A run that failed may have no `result`.
+#[derive(Deserialize)]
+struct Ending<'a> {
+    result: Option<&'a str>,
+    is_error: Option<bool>,
+    stop_reason: Option<&'a str>,
+    num_turns: Option<u64>,
+    #[serde(default, deserialize_with = "event::if_usable")]
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    input_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+    cache_creation_input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+}
+
+impl Usage {
+    /// `None` without `input_tokens`, since the cached part alone would leave the daily budget unspent.
+    fn whole_input(&self) -> Option<u64> {
+        let cached = [self.cache_read_input_tokens, self.cache_creation_input_tokens];
+        Some(cached.into_iter().flatten().fold(self.input_tokens?, u64::saturating_add))
     }
 }
 
@@ -79,12 +119,6 @@ pub fn program() -> Option<PathBuf> {
             .iter()
             .find_map(|path| platform::find_program(home.join(path)))
     })
-}
-
-/// Cached input included.
-pub fn input_tokens(usage: &Value) -> Option<u64> {
-    let counts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-    counts.iter().filter_map(|name| usage[name].as_u64()).reduce(u64::saturating_add)
 }
 
 fn account() -> Value {
@@ -126,5 +160,8 @@ mod tests {
             Answer::failed("Limit reached")
         );
         assert!(answer(json!({"result": "the end.", "num_turns": 2})).cut_off);
+        assert!(answer(json!({"renamed": "Done."})).error.is_some_and(|error| error.contains("`result`")));
+        let usage = json!({"renamed": 900, "cache_read_input_tokens": 3});
+        assert_eq!(answer(json!({"result": "Done.", "usage": usage})).input_tokens, None);
     }
 }

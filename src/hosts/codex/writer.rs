@@ -5,10 +5,12 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Codex;
 use super::config_file::Config;
+use crate::hosts::event;
 use crate::hosts::json::{self, string};
 use crate::hosts::writer::{Answer, Job, Writer};
 use crate::platform;
@@ -76,14 +78,39 @@ impl Writer for Codex {
             let reported = events.iter().rev().find_map(reason).or_else(|| string(&stderr.trim().into()));
             return Answer::failed(reported.as_deref().unwrap_or("Codex ended without an answer"));
         };
-        let reply = events.iter().rfind(|event| event["item"]["type"] == "agent_message");
-        Answer {
-            text: reply.and_then(|event| string(&event["item"]["text"])).unwrap_or_default(),
-            input_tokens: end["usage"]["input_tokens"].as_u64(),
-            output_tokens: end["usage"]["output_tokens"].as_u64(),
-            ..Answer::default()
-        }
+        answer(&events, end).unwrap_or_else(Answer::failed)
     }
+}
+
+#[derive(Deserialize)]
+struct Reply<'a> {
+    text: &'a str,
+}
+
+#[derive(Deserialize)]
+struct TurnEnd {
+    #[serde(default, deserialize_with = "event::if_usable")]
+    usage: Option<Usage>,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+}
+
+fn answer(events: &[Value], end: &Value) -> Result<Answer> {
+    const WHAT: &str = "Codex's answer";
+    let mut items = events.iter().rev().map(|event| &event["item"]);
+    let reply = items.find(|item| item["type"] == "agent_message");
+    let Reply { text } = event::read(WHAT, reply.context("Codex ended its turn with no `agent_message`")?)?;
+    let TurnEnd { usage } = event::read(WHAT, end)?;
+    Ok(Answer {
+        text: text.to_owned(),
+        input_tokens: usage.as_ref().and_then(|usage| usage.input_tokens),
+        output_tokens: usage.and_then(|usage| usage.output_tokens),
+        ..Answer::default()
+    })
 }
 
 /// Codex calls `--config` deprecated. It is used while it lasts, since it leaves no file in Codex's folder.
@@ -96,4 +123,22 @@ fn has_dropped_config_flag(program: &Path) -> bool {
 /// Holds the writer's settings for a Codex without `--config`.
 pub fn profile_file(home: &Path) -> PathBuf {
     home.join(format!("{PROFILE}.config.toml"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_renamed_field_is_a_failure_and_never_an_empty_summary() {
+        let reply = json!({"type": "item.completed", "item": {"type": "agent_message", "text": "Done."}});
+        let end = json!({"type": "turn.completed", "usage": {"input_tokens": 5, "output_tokens": 2}});
+        let printed = format!("{reply}\n{end}\n");
+        let renamed = |name: &str| Codex.worker_answer(true, &printed.replace(name, "renamed"), "");
+        let whole = Answer { text: "Done.".into(), output_tokens: Some(2), ..Answer::default() };
+        assert_eq!(renamed("input_tokens"), whole);
+        for name in ["text", "agent_message"] {
+            assert!(renamed(name).error.is_some_and(|error| error.contains(name)), "{name}");
+        }
+    }
 }

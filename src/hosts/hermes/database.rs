@@ -68,7 +68,9 @@ impl Database {
         let has = |columns: &[String], name: &str| columns.iter().any(|column| column == name);
         ensure!(
             MESSAGE_COLUMNS.iter().all(|name| has(&messages, name))
-                && SESSION_COLUMNS.iter().all(|name| has(&sessions, name)),
+                && SESSION_COLUMNS.iter().all(|name| has(&sessions, name))
+                // If only one of these is there, the other was renamed, and every call would read as absent.
+                && has(&messages, "tool_calls") == has(&messages, "tool_call_id"),
             "its tables are not those of a Hermes store that this summa knows; \
              if a newer Hermes wrote it, upgrade summa, then run `summa import`"
         );

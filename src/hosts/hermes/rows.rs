@@ -81,10 +81,8 @@ fn read_chat(row: &Row, message: &mut Message) {
             message
                 .parts
                 .extend(thinking.map(Part::Thinking).into_iter().chain([Part::Assistant(text.to_string())]));
-            for call in tools::calls_of(row) {
-                message.require(!call.name.is_empty(), "a tool call's name");
-                message.parts.push(Part::Call(call));
-            }
+            tools::check_calls(row, message);
+            message.parts.extend(tools::calls_of(row).into_iter().map(Part::Call));
         }
         ("tool", _) => tools::read_result(row, &text, message),
         ("system" | "developer", _) => message.parts.push(Part::System(text.to_string())),

@@ -27,11 +27,24 @@ pub fn calls(message: &Value) -> Vec<ToolCall> {
 /// The calls that an assistant message makes.
 pub fn calls_of(row: &Row) -> Vec<ToolCall> {
     let translate = |call: Call| {
-        // Early releases store the name and arguments directly.
-        let function: Function = call.function.or(call.json).read();
+        let function = function_of(&call);
         function.arguments.unpacked(|arguments| call_of(&call.id.text(), &function.name.text(), arguments))
     };
     row.calls.items().map(Json::read).map(translate).collect()
+}
+
+/// Notes in `message` what the row's calls lack.
+pub fn check_calls(row: &Row, message: &mut Message) {
+    message.require(row.calls.is_null() || row.calls.is_list(), "tool_calls");
+    for function in row.calls.items().map(|call| function_of(&call.read())) {
+        message.require(!function.name.text().is_empty(), "a tool call's name");
+        message.require(function.arguments.exists(), "a tool call's arguments");
+    }
+}
+
+/// Early releases store the name and arguments directly in the call.
+fn function_of<'a>(call: &Call<'a>) -> Function<'a> {
+    call.function.or(call.json).read()
 }
 
 fn action(name: &str, arguments: Json) -> Option<Action> {

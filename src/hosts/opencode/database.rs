@@ -63,12 +63,14 @@ impl Database {
         };
         let (has_version_1, has_version_2) = (has(VERSION_1), has(VERSION_2));
         let has_parts = has(&[("session_part", &["message_id", "ordinal", "data"])]);
+        let has_strange_parts = !has_parts
+            && sqlite::columns(&connection, "session_part").is_ok_and(|columns| !columns.is_empty());
         let database = Self { connection, has_version_1, has_version_2, has_parts };
         // A new version leaves the older tables behind, and reading only those would miss its conversations unnoticed.
         let versioned = "SELECT name FROM sqlite_master WHERE type = 'table' AND name GLOB 'session_v[0-9]*'";
         let is_known = match &database.select(versioned, [], |row| row.get::<_, String>(0))?[..] {
             [] => has_version_1,
-            [_] => has_version_2,
+            [_] => has_version_2 && !has_strange_parts,
             _ => false,
         };
         ensure!(

@@ -12,6 +12,7 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     if read_contents(row, &mut message).is_none() {
         message.standing = Standing::NotUnderstood;
     }
+    message.require(!row.unread_parts.exists(), "a part's type, text or outcome");
     message.id = owned(row.id);
     if let Some(last) = memory.insert("last".into(), row.id.to_owned()) {
         message.rewind = match row.after.as_str() {
@@ -79,11 +80,14 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         "compaction" => message.require(matches!(row.status, "running" | "failed"), "status"),
         "shell" if row.metadata.is_in_background => {}
         "shell" => {
+            message.require(!row.command.is_empty(), "command");
+            message.require(row.output.is_null() || row.output.get("output").exists(), "output.output");
             let output = row.output.get("output").text();
             message.parts.push(Part::System(format!("The user ran `{}`:\n{output}", row.command)));
         }
         "location-switched" => {
             let folder = row.location.get("directory").text();
+            message.require(!folder.is_empty(), "location.directory");
             message.parts.push(Part::System(format!("The working folder is now {folder}.")));
             message.folder = owned(&folder);
         }
@@ -114,11 +118,14 @@ fn reply(row: &Row, message: &mut Message) {
     for block in row.content.items().map(Json::read::<Block>) {
         let part = match block.kind {
             "text" => Part::Assistant(message.required(block.text, "a text block's text").to_owned()),
-            "reasoning" => Part::Thinking(block.text.unwrap_or_default().to_owned()),
+            "reasoning" => {
+                Part::Thinking(message.required(block.text, "a reasoning block's text").to_owned())
+            }
             "tool" => {
                 message.require(!block.id.is_empty(), "a tool call's id");
                 message.require(!block.name.is_empty(), "a tool call's name");
                 message.require(block.state.json.is_object(), "a tool call's state");
+                message.require(!block.state.input.is_null(), "a tool call's input");
                 Part::Call(tools::call(block.id, block.name, block.state.input))
             }
             _ => {

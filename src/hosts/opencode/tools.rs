@@ -48,6 +48,8 @@ pub fn read_result(tool: &Block, message: &mut Message) {
     if state.status == "completed" {
         json::check_content(message, state.content, "a tool call's content");
     }
+    let has_reason = state.error.json.get("message").as_str().is_some();
+    message.require(state.status != "error" || has_reason, "a tool call's error");
     let (is_error, metadata, content) = (state.status == "error", &state.metadata, state.content.text());
     let is_shell = matches!(tool.name, "shell" | "bash");
     let exit_code = metadata.exit_code.filter(|_| is_shell);

@@ -11,6 +11,11 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
         wanted.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n\n")
     };
     (message["type"], message["id"]) = (message["role"].clone(), json!(id));
+    // The conversion would drop a renamed field, so such a part is also kept as it is.
+    let unread: Vec<_> = parts.iter().filter(|part| lacks_a_field(part)).cloned().collect();
+    if !unread.is_empty() {
+        message["unread_parts"] = unread.into();
+    }
     match message["role"].as_str() {
         // This is only the request for a summary. The reply that holds the summary becomes the compaction.
         Some("user") if parts.iter().any(|part| part["type"] == "compaction") => return None,
@@ -49,6 +54,24 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
         _ => message["other_parts"] = parts.into(),
     }
     Some(message)
+}
+
+fn lacks_a_field(part: &Value) -> bool {
+    let state = &part["state"];
+    match part["type"].as_str() {
+        Some("text") => !part["text"].is_string(),
+        Some("tool") => {
+            let outcome = match state["status"].as_str() {
+                Some("completed") => &state["output"],
+                Some("error") => &state["error"],
+                _ => &state["status"],
+            };
+            [&part["callID"], &part["tool"], &state["input"], outcome].into_iter().any(Value::is_null)
+        }
+        Some(_) => false,
+        // An attached text file may be in base64, which redaction cannot read.
+        None => part["mime"] != "text/plain",
+    }
 }
 
 /// A prompt's text without the paragraphs that version 2's copy has in place of attachments.

@@ -25,6 +25,8 @@ wire! {
         /// This and the next describe a command that the user ran.
         "command" => command: &'a str,
         "output" => output: Json<'a>,
+        /// The parts of a version 1 message that lack a field.
+        "unread_parts" => unread_parts: Json<'a>,
     }
 
     struct Times {

@@ -243,9 +243,15 @@ fn an_early_schema_imports_and_an_unknown_one_is_named() {
         hermes.sql(&format!("ALTER TABLE {table} DROP COLUMN {column}"));
     }
     assert_eq!(hermes.imported("main"), ["user: Old."]);
-    hermes.sql("ALTER TABLE messages RENAME COLUMN content TO parts");
-    let outcome = hermes.home.run(&["import"]);
-    assert!(outcome.stderr.contains("state.db") && outcome.stderr.contains("upgrade summa"), "{outcome:?}");
+    for column in ["content", "tool_calls"] {
+        hermes.sql(&format!("ALTER TABLE messages RENAME COLUMN {column} TO renamed"));
+        let outcome = hermes.home.run(&["import"]);
+        assert!(
+            outcome.stderr.contains("state.db") && outcome.stderr.contains("upgrade summa"),
+            "{outcome:?}"
+        );
+        hermes.sql(&format!("ALTER TABLE messages RENAME COLUMN renamed TO {column}"));
+    }
 }
 
 #[test]

@@ -199,6 +199,25 @@ fn a_command_that_version_1_never_finished_keeps_what_it_printed() {
 }
 
 #[test]
+fn a_part_of_version_1_with_a_renamed_field_is_kept_and_counted() {
+    for (part, field, words) in [
+        ("msg_0_0", "type", "List."),
+        ("msg_0_0", "text", "List."),
+        ("msg_1_1", "input", "ls"),
+        ("msg_1_1", "output", "pier.txt"),
+        ("msg_3_0", "text", "So far."),
+    ] {
+        let host = version_1_history();
+        host.sql(&format!(
+            r#"UPDATE part SET data = replace(data, '"{field}":', '"renamed":') WHERE id = '{part}'"#
+        ));
+        assert_ne!(host.home.json(&["import"])["not_understood"], 0, "{part} {field}");
+        let raw = host.home.run(&["export", "main", "--format", "raw"]).stdout;
+        assert!(raw.contains(&format!("\"{words}\"")), "{part} {field}: {raw}");
+    }
+}
+
+#[test]
 fn equal_prompts_that_are_delivered_together_all_count() {
     let host = OpenCode::new();
     for text in ["Yes.", "Wait.", "Yes.", "Yes."] {
@@ -217,8 +236,11 @@ fn equal_prompts_that_are_delivered_together_all_count() {
 
 #[test]
 fn a_store_of_an_unknown_version_is_left_alone_and_named() {
-    for change in ["CREATE TABLE session_v3 (id TEXT)", "ALTER TABLE session_message RENAME seq TO place_no"]
-    {
+    for change in [
+        "CREATE TABLE session_v3 (id TEXT)",
+        "ALTER TABLE session_message RENAME seq TO place_no",
+        "ALTER TABLE session_part RENAME ordinal TO place_no",
+    ] {
         let host = OpenCode::new();
         host.turn("main", "A", "a");
         host.sql(&format!("{VERSION_1} {change}; PRAGMA wal_checkpoint(TRUNCATE)"));

@@ -62,6 +62,10 @@ fn dsh_result(text: &str, is_error: bool) -> Value {
     )
 }
 
+fn opencode(kind: &str, more: Value) -> Value {
+    with(json!({"type": kind, "time": {"created": 1_770_000_000_000_u64}}), more)
+}
+
 fn hermes_result(tool: &str, answer: Value) -> Value {
     json!({"role": "tool", "tool_name": tool, "tool_call_id": "c", "content": answer.to_string()})
 }
@@ -121,6 +125,34 @@ fn a_renamed_field_is_named() {
         ),
         ("dsh", dsh("user/message", prompt), &["content", "text", "kind"]),
         ("hermes", hermes_result("terminal", json!({})), &["tool_call_id"]),
+        (
+            "hermes",
+            json!({"role": "assistant", "tool_calls": [{"id": "c", "function": {"name": "terminal", "arguments": "{}"}}]}),
+            &["name", "arguments"],
+        ),
+        (
+            "opencode",
+            opencode(
+                "assistant",
+                json!({"content": [{"type": "reasoning", "text": "Hm."},
+                {"type": "tool", "id": "c", "name": "shell", "state": {"input": {}}}]}),
+            ),
+            &["content", "text", "id", "name", "state", "input"],
+        ),
+        (
+            "opencode",
+            opencode(
+                "tool_result",
+                json!({"tool": {"id": "c", "state": {"status": "error", "error": {"message": "No."}}}}),
+            ),
+            &["status", "error"],
+        ),
+        ("opencode", opencode("shell", json!({"command": "ls"})), &["command"]),
+        (
+            "opencode",
+            opencode("location-switched", json!({"location": {"directory": "/a"}})),
+            &["location", "directory"],
+        ),
         ("plain", json!({"role": "user", "content": "Go."}), &["role", "content"]),
     ] {
         assert!(parse(host, std::slice::from_ref(&row)).is_understood(), "{row}");
