@@ -44,7 +44,7 @@ impl Reader {
         &self.unfinished
     }
 
-    /// The tombstones after this number, up to the latest that forgets. No other record is decompressed.
+    /// The tombstones after this number, up to [`super::Head::last_forget`]. No other record is decompressed.
     pub fn forgettings_after(&self, number: DocId) -> Result<Vec<(DocId, Tombstone)>> {
         self.segments().tombstones(number.0 + 1, self.state.last_forget)
     }

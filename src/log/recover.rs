@@ -22,7 +22,8 @@ impl Log {
         }
         match (self.tail(), hint) {
             (Ok(tail), _) => Ok(tail.state),
-            // Another process holds the lock. It has reported no append beyond the head file, so that state is safe.
+            // The lock's holder is still appending. It acknowledges no record before it updates the head file, so the
+            // head's state lacks nothing that was promised.
             (Err(LogError::Io(error)), Some(state)) if error.kind() == ErrorKind::TimedOut => Ok(state),
             (Err(LogError::Io(error)), _) if is_unwritable(&error) => Ok(self.survey(hint)?.0),
             (Err(error), _) => Err(error),

@@ -109,7 +109,8 @@ pub struct Segment {
 }
 
 impl Segment {
-    /// `None` if there is no such file. `offsets` spare a walk through the active segment.
+    /// `None` if there is no such file. With `offsets` from the head file, the active segment's frames need not be
+    /// read one by one to find a record.
     pub fn open(folder: &Path, first: u64, offsets: Option<Vec<u32>>) -> Result<Option<Self>> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let file = match File::open(path(folder, first)) {
@@ -250,7 +251,8 @@ impl Segment {
             .is_some_and(|content| Block::decode(&header, content).is_none()))
     }
 
-    /// The record as it is stored, if that is without its shared texts. They need not exist.
+    /// A record whose long texts are shared, without those texts, so it works even if their files are missing.
+    /// `None` for any other record.
     pub fn get_split(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
         Ok(self.as_stored(number, cache)?.filter(|(_, is_split)| *is_split).map(|(record, _)| record))
     }

@@ -65,7 +65,7 @@ impl Change {
         self.direction != Direction::Disconnect
     }
 
-    /// Whether the host is as wanted already.
+    /// Whether applying this would change nothing.
     pub fn is_empty(&self) -> bool {
         self.plan.steps.is_empty() && !self.installs_program
     }

@@ -25,7 +25,7 @@ use crate::config::{DataFolder, Settings, SettingsFile};
 use crate::hosts::connection::{Problem, Setup, Status};
 use crate::hosts::{HOSTS, Host};
 
-/// Answers to a host's offers, by name.
+/// Yes or no for each offer, by name. An offer is an optional change to a host, chosen with `--with` or `--without`.
 pub type Choices = BTreeMap<String, bool>;
 
 /// Plans to connect a host, or to bring it up to date. An offer without a choice keeps its earlier answer,
@@ -82,7 +82,7 @@ pub fn status(folder: &DataFolder, host: &dyn Host) -> Status {
     status
 }
 
-/// Whether summa is in the host, or was put there and may be still.
+/// Whether the host is connected now, or an earlier connection was never undone.
 pub fn was_connected(folder: &DataFolder, host: &dyn Host) -> bool {
     Ledger::exists(folder, host) || status(folder, host).connected
 }

@@ -87,7 +87,7 @@ fn found_by_shell() -> Option<PathBuf> {
 /// The command that npm installs is a script, so it never equals the program that it starts.
 fn is_npm_launcher(command: &Path) -> bool {
     let package = env!("CARGO_PKG_NAME");
-    // On Windows the command is no link, and lies beside `node_modules`.
+    // On Unix the command links into `node_modules`. On Windows it is a plain file beside that folder.
     platform::canonical(command).is_ok_and(|script| script.ends_with(Path::new(package).join("summa.js")))
         || (command.extension().is_some() && command.with_file_name("node_modules").join(package).is_dir())
 }

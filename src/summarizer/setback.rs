@@ -36,7 +36,8 @@ const REFUSAL_SIGNS: [&str; 23] = [
     "maximum number of tokens",
     "token limit",
 ];
-/// Beside these, the words of a refusal may be about every request, as in "your account was flagged".
+/// A refusal that also has one of these words may concern every request and not this span, as in "your account was
+/// flagged".
 const WIDER_SIGNS: [&str; 5] = ["account", "organization", "api key", "case sensitive", "supports at most"];
 
 const UNCLEAR_STATUSES: [&str; 5] = ["400", "403", "422", "451", "500"];

@@ -46,7 +46,8 @@ impl Skips {
         self.due(tree, |failures| failures.refusals == 0 && failures.bad_answers < 2)
     }
 
-    /// The due nodes that are tried when the user asks: all but those that were refused twice, and lately.
+    /// The due nodes that are tried when the user asks: all but those that were refused twice, the last time within
+    /// `REFUSAL_SECONDS`.
     pub fn worth_asking_for<'a>(&self, tree: &'a Tree) -> impl Iterator<Item = &'a Node> {
         self.due(tree, |failures| {
             failures.refusals < 2 || failures.last.plus_seconds(REFUSAL_SECONDS) < Time::now()

@@ -15,7 +15,7 @@ impl Backlog {
         self.0.fetch_max(conversations, Ordering::Relaxed);
     }
 
-    /// It covers the lookups since the last call.
+    /// A warning for the user, if any lookup since the last call of this left rows uncaptured.
     pub fn take_notice(&self) -> Option<String> {
         let conversations = self.0.swap(0, Ordering::Relaxed);
         (conversations > 0).then(|| {

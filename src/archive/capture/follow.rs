@@ -150,7 +150,7 @@ fn has_excluded_call(
     is_excluded
 }
 
-/// A host may record the folder of a single command, under this name.
+/// Whether a `cwd` field anywhere in the row names an excluded folder. A host may record one for a single command.
 fn ran_in_excluded(settings: &Settings, row: &[u8]) -> bool {
     const FIELD: &[u8] = b"\"cwd\":\"";
     memchr::memmem::find_iter(row, FIELD).any(|at| {

@@ -1,7 +1,8 @@
-//! The span of a transcript that only hooks know must stay out: the host ran under `SUMMA_DISABLE`, or in an excluded
-//! folder.
+//! Keeps out the rows that a host wrote under `SUMMA_DISABLE`, or in an excluded folder. The rows may not show that,
+//! but the hooks that ran meanwhile do know.
 //!
-//! A hook notes where the span opens and ends, for which it needs no lock. Whoever captures next marks its rows.
+//! A hook notes where such a span of rows opens and ends, for which it needs no lock. The next capture stores a stub
+//! in place of each row in the span, which is called marking the row.
 
 use std::collections::HashSet;
 
@@ -38,7 +39,7 @@ impl Hook<'_> {
     /// Opens the span, or ends it if there is no `reason` any more.
     pub(in crate::archive) fn note_kept_out(&mut self, reason: Option<WithholdReason>) -> Result<()> {
         let state = &mut self.session.state;
-        // A run may write rows after its last hook, so a start never assumes that all are marked.
+        // The host's previous run may have written rows after its last hook, so at a start some may be unmarked.
         let may_have_rows = state.privacy.has_unmarked_rows || matches!(self.event.moment, Moment::Start(_));
         state.privacy.kept_out = match (reason, state.privacy.kept_out) {
             (None, KeptOut::Nothing) => return Ok(()),
@@ -77,7 +78,8 @@ pub struct Span {
 }
 
 impl Span {
-    /// Open the rows to be judged before this call, so that it has seen every one of them.
+    /// Call this after opening the rows that will be captured. A row written in between would otherwise be missing
+    /// from `later_rows`, and be kept out wrongly.
     pub fn of(state: &SessionState) -> Option<Self> {
         let reason = state.privacy.kept_out.reason()?;
         let later_rows = || {

@@ -81,7 +81,8 @@ impl<'a> Context<'a> {
             let (was, prompt) = (before.usage.input() as f64, self.recording.prompt);
             let hit = was.min(step.usage.input() as f64) * (1.0 - step.missed);
             let share = (hit - prompt) / (was * step.shrunk_to.unwrap_or(1.0) - prompt).max(1.0);
-            // A miss that starts inside the prompt is the same in every scenario.
+            // If the cache matched less than the system prompt, it matches that much in every scenario. Otherwise it
+            // matches the same share of the messages as it did in the recording.
             let reach = if share > 0.0 { self.prompt + (self.tokens - self.prompt) * share } else { hit };
             self.cached = self.cached.min(reach);
         }

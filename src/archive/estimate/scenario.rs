@@ -1,4 +1,4 @@
-//! What runs beside the agent in a replay, and what its previews and summaries do to a recording.
+//! The setup that a replay assumes, such as summa with the fold, and what previews and summaries cost or save in it.
 
 use std::collections::{HashMap, HashSet};
 

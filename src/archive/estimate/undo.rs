@@ -13,7 +13,7 @@ use crate::text::{chars, shell};
 /// What summa's tool list and instructions add to every request, where a host loads most tools only on demand.
 const DEFERRED_TOOLS_TOKENS: f64 = 500.0;
 const ALL_TOOLS_TOKENS: f64 = 1300.0;
-/// The usual window, in which a host would have compacted what summa folded.
+/// The context window that is assumed when working out where the host would have compacted without the fold.
 const USUAL_WINDOW_TOKENS: u64 = 200_000;
 
 impl Recording {

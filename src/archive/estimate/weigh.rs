@@ -74,7 +74,8 @@ fn weigh_step(before: &mut Step, step: &mut Step, blocks: &mut [Block], prompt: 
         }
         step.missed = (1.0 - step.usage.cache_read as f64 / was.min(now)).max(0.0);
     }
-    // Some hosts' older versions recorded the output's count at the start of the stream.
+    // Some hosts' older versions recorded the output tokens before the answer had streamed. Such a count is far too
+    // low, so an estimate from the answer's text replaces it.
     if before.output_tokens < 0.3 * visible {
         before.output_tokens = answer(&blocks[step.added.clone()]);
     }

@@ -50,7 +50,7 @@ impl Hook<'_> {
     pub(in crate::archive) fn take_over(&mut self, request: &TakeoverRequest) {
         self.capture();
         self.session.state.compaction.taken_over = false;
-        // Upkeep has the conversation. The compaction stays due, so the shim will ask again.
+        // Another process holds the conversation's lock. The compaction stays due, so the shim will ask again.
         if !self.session.is_locked() {
             return;
         }

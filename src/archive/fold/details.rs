@@ -12,7 +12,7 @@ const DEFINITIONS_CHARS: usize = 400;
 pub enum Detail<'a> {
     /// A reply that was cut.
     Reply(&'a str),
-    /// What another model found, or what a request is about.
+    /// A subagent's report, a notice, or an output that [`Self::right_after_request`] promoted.
     Report(&'a str),
     /// The text of a file that was read.
     Definitions(&'a str),

@@ -56,7 +56,7 @@ pub struct OldPart<'a> {
 pub struct Line {
     /// The index of the `OldPart` that the line stands for.
     pub index: usize,
-    /// As the agent gets it.
+    /// The finished text, with any heading and escaping.
     pub text: String,
 }
 
@@ -89,7 +89,7 @@ pub fn lines(old: &[OldPart], folder: &str, rate: f64) -> Vec<Line> {
         }
     }
     lines.reverse();
-    // A stub right below quoted text would read as a part of it, and below the user's as the user's.
+    // Each run of stubs gets a heading. Without one, a stub below a quoted prompt would read as the user's words.
     let mut follows_stub = false;
     for line in &mut lines {
         let is_stub = !line.text.starts_with(markers::TAG);
@@ -240,7 +240,8 @@ impl<'a> Ledger<'a> {
         Some(text.map_or(line.clone(), |text| line + &text))
     }
 
-    /// What a reading gave, if there is room for all of it. Each line follows a `|`, so that none can pass for a stub.
+    /// The text of a file that the agent read, if all of it fits in `left_for_files`. Each line gets a leading `|`, so
+    /// that none can pass for a stub.
     fn open_file(&mut self, Outcome { result, .. }: Outcome) -> Option<String> {
         if self.left_for_files == 0 || !holds_text(result) || result.text.len() as u64 > OPEN_FILES_TOKENS * 8
         {

@@ -38,7 +38,7 @@ struct Request {
     id: Option<Key>,
     time: Option<Time>,
     model: Option<String>,
-    /// Its input and its answer.
+    /// The request's input tokens plus its output tokens.
     tokens: u64,
 }
 
@@ -136,7 +136,7 @@ impl FoldState {
         self.rate.note_request(growth);
         let tokens = usage.input().saturating_add(usage.output);
         self.latest_request = Some(Request { id, time, model: usage.model.clone(), tokens });
-        // Counting needs no prices.
+        // Any prices will do, since `note_request` reads only the policy's sizes.
         self.meter.note_request(&Policy::new(settings, Prices::TYPICAL), usage.input());
     }
 

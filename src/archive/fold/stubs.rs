@@ -11,7 +11,7 @@ const SHORT_RESULT_CHARS: usize = 140;
 /// What is always quoted of a report that another model wrote.
 const REPORT_CHARS: usize = 600;
 const IDS_CHARS: usize = 800;
-/// A shorter notice only tells of the host's own workings.
+/// A shorter notice gets no stub. Short ones are the host's routine reminders, and say nothing about the work.
 const LEAST_NOTICE_CHARS: usize = 350;
 
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ pub fn is_delegation(arguments: &str) -> bool {
     ["\nprompt: ", "\ngoal: "].iter().any(|field| arguments.contains(field))
 }
 
-/// Such as the report of a subagent that ran in the background, or a file that the user attached.
+/// The stub for text that the host added, such as a background subagent's report or a file that the user attached.
 pub fn of_notice(doc_id: DocId, text: &str) -> Option<Stub<'_>> {
     if text.len() < LEAST_NOTICE_CHARS || text.contains(markers::TAG) {
         return None;
@@ -57,8 +57,8 @@ pub fn of_notice(doc_id: DocId, text: &str) -> Option<Stub<'_>> {
     Some(Stub { subject, line, detail: (!is_reminder).then_some(Detail::Report(text)) })
 }
 
-/// `None` for a call that the state of the work tells of, or that only served summa.
-/// `is_outdated` says that it read a file which has changed since.
+/// `None` for a change to the task list, which the packet lists elsewhere, and for summa's own summary tools.
+/// `is_outdated` says that the call read a file which has changed since.
 pub fn of_call<'a>(
     doc_id: DocId,
     call: &ToolCall,

@@ -16,13 +16,14 @@ use crate::text::tokens;
 
 const MOST_PACKET_TOKENS: u64 = 20_000;
 const MOST_DIGESTS: usize = 2;
-/// What a packet's own headings may add, where it replaces very little.
+/// A packet may be this much larger than the messages that it replaces, so that its headings fit even if those are few.
 const FRAME_TOKENS: u64 = 1000;
 const REQUESTS_CHARS: usize = 16_000;
 /// A latest request that stays in the tail is quoted again only if it is this short.
 const REPEATED_REQUEST_CHARS: usize = 2000;
 
-/// With the messages that stay, it takes at most `limit` tokens. The error is the reason to let the host compact.
+/// The packet and the messages that stay take at most `limit` tokens together. An error says why the host should
+/// compact by itself.
 pub fn summary_packet(
     snapshot: &Snapshot,
     boundary: &Boundary,

@@ -37,7 +37,7 @@ pub struct Endpoint {
 
 struct Response {
     status: u16,
-    /// A body that is not JSON is a string.
+    /// The parsed body, or its text as one JSON string if it does not parse.
     body: Value,
     retry_after: Option<Duration>,
     should_retry: bool,
