@@ -3,11 +3,13 @@
 
 use std::collections::HashMap;
 use std::path::Path;
+use std::time::Instant;
 
 use super::exclusion::{call_reaches_excluded, names_excluded};
 use crate::archive::session::{OpenLeaf, Previewed, SessionState, remember};
 use crate::config::Settings;
-use crate::hosts::store::Store;
+use crate::hosts;
+use crate::hosts::store::{Memory, Store};
 use crate::model::{Action, CallKey, Key, Message, Part, Rewind, ToolCall, ToolResult};
 use crate::text::{preview, shell};
 
@@ -29,14 +31,18 @@ impl Follower {
         state.fold = fold;
         for part in &message.parts {
             state.summaries.open_leaf.grow(part.text().len() as u64);
-            match part {
-                Part::Call(call) => self.follow_call(state, call),
-                Part::Result(result) => self.follow_result(state, result),
-                _ => {}
-            }
+            self.follow_part(state, part);
         }
         if message.rewind.as_ref().is_some_and(|rewind| !matches!(rewind, Rewind::AfterIfPromptLost(_))) {
             state.summaries.open_leaf = OpenLeaf::Unknown;
+        }
+    }
+
+    fn follow_part(&mut self, state: &mut SessionState, part: &Part) {
+        match part {
+            Part::Call(call) => self.follow_call(state, call),
+            Part::Result(result) => self.follow_result(state, result),
+            _ => {}
         }
     }
 
@@ -75,6 +81,23 @@ impl Follower {
                 _ => {}
             }
         }
+    }
+}
+
+impl SessionState {
+    /// Whether the transcript shows the file only as a preview. `None` if it cannot be read by the deadline.
+    pub(in crate::archive) fn rows_guard(&self, file: Key, deadline: Instant) -> Option<bool> {
+        let format = hosts::format(&self.host)?;
+        let (mut rows, mut memory) = (format.rows(&self.source, None).ok()?, Memory::new());
+        let mut follower = Follower { is_rebuilding: true, reads: HashMap::new() };
+        let mut state = self.clone();
+        while let Some(row) = rows.next_row().ok()? {
+            (Instant::now() < deadline).then_some(())?;
+            for part in format.parse(&row.bytes, &mut memory).parts {
+                follower.follow_part(&mut state, &part);
+            }
+        }
+        Some(state.files.previewed.iter().any(|seen| seen.file == file && seen.is_guarded))
     }
 }
 

@@ -2,13 +2,14 @@
 //! returns all of it.
 
 use std::path::PathBuf;
+use std::time::Instant;
 
 use anyhow::Result;
 
 use super::keep;
 use crate::archive::caller::Caller;
 use crate::archive::capture::{changed_files, touched_files};
-use crate::archive::hook_call::Hook;
+use crate::archive::hook_call::{CAPTURE_TIME, Hook};
 use crate::archive::session::{Previewed, UnseenRest, remember};
 use crate::hosts::hook::ToolOutput;
 use crate::model::{Action, DocId, Key, UsageKind, markers};
@@ -17,6 +18,7 @@ use crate::text::chars;
 impl Hook<'_> {
     pub(in crate::archive) fn guard_write(&mut self, path: &str) {
         let file = self.file_key(path);
+        self.recall_preview(file);
         let previewed =
             self.session.state.files.previewed.iter_mut().find(|seen| seen.file == file && seen.is_guarded);
         let Some(previewed) = previewed else {
@@ -29,6 +31,21 @@ impl Hook<'_> {
              Reading it again returns the whole file, and an edit changes only a part. Repeating this write will go through.",
             markers::TAG
         ));
+    }
+
+    /// A lost state is rebuilt by the next capture. With `archive` off that comes only between turns, so until then
+    /// the transcript is searched for each file that the state does not know.
+    fn recall_preview(&mut self, file: Key) {
+        let state = &self.session.state;
+        let is_known =
+            state.files.edited.contains(&file) || state.files.previewed.iter().any(|seen| seen.file == file);
+        if !self.archive.settings.archive
+            && state.capture.cursor.is_none()
+            && !is_known
+            && state.rows_guard(file, Instant::now() + CAPTURE_TIME) == Some(true)
+        {
+            self.mark_unseen(file);
+        }
     }
 
     /// The agent was given only `preview` of this file's `text`.

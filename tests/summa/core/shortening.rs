@@ -110,6 +110,22 @@ fn a_previewed_file_is_guarded_once_and_then_read_whole() {
 }
 
 #[test]
+fn the_guard_outlasts_a_lost_state_whether_or_not_rows_are_archived() {
+    for archive in ["true", "false"] {
+        let home = Home::new();
+        home.set("archive", archive);
+        let (chat, big) = (home.chat("s"), lines("row", 400));
+        let [guarded, reread] = ["a.txt", "b.txt"].map(|name| home.write(name, &big));
+        for file in [&guarded, &reread, &reread] {
+            chat.read(file);
+        }
+        std::fs::remove_dir_all(home.data.join("state")).unwrap();
+        let refused = [&reread, &guarded, &guarded].map(|file| refusal(&chat, file).is_some());
+        assert_eq!(refused, [false, true, false], "archive = {archive}");
+    }
+}
+
+#[test]
 fn the_guard_lifts_only_once_the_rest_was_read_and_follows_a_fork() {
     let home = Home::new();
     let (chat, content) = (home.chat("s"), lines("row", 220));
