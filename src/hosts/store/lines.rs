@@ -16,6 +16,8 @@ const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const FINGERPRINT_BYTES: u64 = 512;
 /// The most bytes that are kept of a run of blank lines.
 const MOST_BLANK_BYTES: usize = 4096;
+/// The most lines in a row that are stored though they hold only control characters or unusual spaces.
+const MOST_INVISIBLE_LINES: usize = 64;
 const FORM_FEED: u8 = 0x0c;
 
 pub struct Lines {
@@ -27,6 +29,8 @@ pub struct Lines {
     end: Option<u64>,
     /// An error met while reading the blank lines after a row. It is reported once that row has been returned.
     deferred_error: Option<io::Error>,
+    /// How many invisible lines were read since the last visible one.
+    invisible_lines: usize,
 }
 
 enum Input {
@@ -74,7 +78,7 @@ impl Lines {
             file.seek(SeekFrom::Start(start))?;
             Input::Plain(BufReader::with_capacity(64 << 10, rest(&file, start)?))
         };
-        Ok(Self { file, input, resumed, end: Some(start), deferred_error: None })
+        Ok(Self { file, input, resumed, end: Some(start), deferred_error: None, invisible_lines: 0 })
     }
 
     /// Skips blank lines a whole buffer at a time, since a small compressed file can hold millions of them.
@@ -147,7 +151,13 @@ impl Rows for Lines {
             self.take_blank_lines(&mut before)?;
             match self.next_line()? {
                 None => return Ok(None),
-                Some(line) if !line.bytes.trim_ascii().is_empty() => break line,
+                Some(line) if !line.bytes.trim_ascii().is_empty() => {
+                    self.invisible_lines =
+                        if is_invisible(&line.bytes) { self.invisible_lines + 1 } else { 0 };
+                    if self.invisible_lines <= MOST_INVISIBLE_LINES {
+                        break line;
+                    }
+                }
                 Some(blank) => keep_blank(&mut before, &[&blank.bytes[..], b"\n"].concat()),
             }
         };
@@ -174,6 +184,11 @@ impl Rows for Lines {
             None => Position { offset: u64::MAX, fingerprint: 0 },
         })
     }
+}
+
+fn is_invisible(line: &[u8]) -> bool {
+    let is_blank = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{200b}' | '\u{feff}');
+    !line.starts_with(b"{") && str::from_utf8(line).is_ok_and(|line| line.chars().all(is_blank))
 }
 
 /// Keeps the lines unless there are too many, or they hold a form feed, which JSON does not take for white space.

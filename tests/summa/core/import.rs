@@ -145,6 +145,17 @@ fn blank_lines_are_no_records_and_stay_in_a_raw_export() {
 }
 
 #[test]
+fn a_long_run_of_invisible_lines_costs_few_records() {
+    for line in ["\0\n", "\u{a0}\u{b}\r\n", "\u{feff}\n"] {
+        let home = Home::new();
+        home.write("chat.jsonl", CHAT.replacen('\n', &format!("\n{}", line.repeat(5000)), 1));
+        assert_eq!(home.json(&["import", "chat.jsonl"])["records"], 3 + 64, "{line:?}");
+        assert_eq!(home.json(&["import", "chat.jsonl"])["records"], 0);
+        assert_eq!(only_conversation(&home).len(), 3);
+    }
+}
+
+#[test]
 fn a_folders_json_files_are_imported_or_named() {
     let home = Home::new();
     home.write("in/lines.json", CHAT);
