@@ -40,7 +40,7 @@ pub enum Effect {
 
 pub enum Reply {
     Text(String),
-    /// Nothing has happened yet. If the person agrees, the door calls the tool again with the question.
+    /// Nothing has happened yet. If the person agrees, the server calls the tool again with the question.
     Question(Question),
 }
 

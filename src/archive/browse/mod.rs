@@ -10,7 +10,7 @@ pub mod records;
 pub mod savings;
 pub mod spellings;
 
-// What these lookups take and return, so that a door need not reach past `archive`.
+// What these lookups take and return, so that a caller need not reach past `archive`.
 pub use crate::projections::catalog::{Conversation, Totals, TreeRow};
 pub use crate::projections::session_events::{Failure, FileChange, Place};
 pub use crate::projections::summary_tree::{Node, NodeState};
