@@ -56,6 +56,8 @@ pub fn translate(event: &Event, memory: &mut Memory) -> Message {
     // A migration renumbers `seq` and reshapes `data`, but keeps times and message ids.
     let time = event.time.or(event.created);
     let mut message = json::dated(time, "time");
+    // dsh's own test snapshots have neither field. A real log has both.
+    message.require(time.exists() || !event.number.exists(), "time");
     message.source_key = time.exists().then(|| format!("{kind} {time}"));
     // Commands, failed turns and nested tool calls have no message id by which to recognise their copies in a fork.
     // This makes an identity for them from the event's kind, its own id and its time.

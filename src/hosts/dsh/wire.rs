@@ -5,6 +5,7 @@ use crate::hosts::json::{Json, wire};
 wire! {
     struct Event {
         "type" => kind: &'a str,
+        "seq" => number: Json<'a>,
         "time" => time: Json<'a>,
         "data" => data: Data<'a>,
         "surfaceOp" => surface: SurfaceChange<'a>,

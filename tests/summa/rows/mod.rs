@@ -123,7 +123,7 @@ fn a_renamed_field_is_named() {
             pi(json!({"role": "toolResult", "toolCallId": "c", "content": "ok"})),
             &["role", "toolCallId", "content"],
         ),
-        ("dsh", dsh("user/message", prompt), &["content", "text", "kind"]),
+        ("dsh", with(dsh("user/message", prompt), json!({"seq": 1})), &["time", "content", "text", "kind"]),
         ("hermes", hermes_result("terminal", json!({})), &["tool_call_id"]),
         (
             "hermes",
