@@ -84,7 +84,7 @@ impl Change {
     }
 
     fn backup(&self, path: &Path, content: &str) -> Result<PathBuf> {
-        let folder = ledger::folder_of(&self.folder).join("backups");
+        let folder = ledger::backups_of(&self.folder);
         platform::create_private_dir(&folder)?;
         let prefix = format!("{}-{}-", self.host.name(), Time::now().local_day());
         let suffix = format!("-{}", path.file_name().unwrap_or_default().display());

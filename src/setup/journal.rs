@@ -2,6 +2,9 @@
 //!
 //! Without it, a kill could leave a host with half a plugin, or with a changed setting that is not in the ledger and
 //! so cannot be undone.
+//!
+//! An edit holds a whole file of the user's, keys included. So the full journal lies among the backups, which an erasure
+//! may delete. Another without the edits stays, and is enough to leave the plugin and the ledger whole.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,6 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::ledger::{self, Ledger};
 use crate::config::DataFolder;
@@ -31,6 +35,10 @@ fn path(data: &DataFolder, host: &dyn Host) -> PathBuf {
     ledger::folder_of(data).join(format!("{}.unfinished", host.name()))
 }
 
+fn full_path(data: &DataFolder, host: &dyn Host) -> PathBuf {
+    ledger::backups_of(data).join(format!("{}.unfinished", host.name()))
+}
+
 /// Keeps other processes from changing hosts. Returns `None` if the data folder is missing or cannot be written,
 /// since a disconnect must still work then.
 pub fn lock(data: &DataFolder) -> Result<Option<Lock>> {
@@ -49,6 +57,7 @@ pub fn finish_interrupted(data: &DataFolder, host: &dyn Host) -> Result<()> {
     }
     let _one_at_a_time = lock(data)?;
     let Some(text) = read_settings(&path(data, host))? else { return Ok(()) };
+    let text = read_settings(&full_path(data, host))?.unwrap_or(text);
     let Ok(mut journal) = serde_json::from_str::<Journal>(&text) else { return Journal::discard(data, host) };
     // An edit is left out if it was made already, or if the user has changed the file since.
     journal.steps.retain(|step| match step {
@@ -62,8 +71,15 @@ pub fn finish_interrupted(data: &DataFolder, host: &dyn Host) -> Result<()> {
 impl Journal {
     pub fn save(&self, data: &DataFolder, host: &dyn Host) -> Result<()> {
         failpoint("connect.journal")?;
-        platform::create_private_dir(&ledger::folder_of(data))?;
-        Ok(platform::replace_file(&path(data, host), &serde_json::to_vec(self)?)?)
+        let mut journal = serde_json::to_value(self)?;
+        let save = |path: PathBuf, journal: &Value| {
+            path.parent().into_iter().for_each(platform::remove_unfinished_files);
+            write(&path, Some(&journal.to_string()))
+        };
+        save(full_path(data, host), &journal)?;
+        let own_steps: Vec<_> = self.steps.iter().filter(|step| !matches!(step, Step::Edit { .. })).collect();
+        journal["steps"] = serde_json::to_value(own_steps)?;
+        save(path(data, host), &journal)
     }
 
     pub fn carry_out(&self, data: &DataFolder, host: &dyn Host) -> Result<()> {
@@ -80,7 +96,8 @@ impl Journal {
     }
 
     pub fn discard(data: &DataFolder, host: &dyn Host) -> Result<()> {
-        write(&path(data, host), None)
+        write(&path(data, host), None)?;
+        write(&full_path(data, host), None)
     }
 }
 

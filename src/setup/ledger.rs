@@ -41,6 +41,10 @@ pub fn folder_of(data: &DataFolder) -> PathBuf {
     data.root().join("connections")
 }
 
+pub fn backups_of(data: &DataFolder) -> PathBuf {
+    folder_of(data).join("backups")
+}
+
 fn path(data: &DataFolder, host: &dyn Host) -> PathBuf {
     folder_of(data).join(format!("{}.json", host.name()))
 }

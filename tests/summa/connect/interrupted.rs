@@ -103,3 +103,31 @@ fn a_file_that_the_user_changed_after_the_stop_keeps_the_change() {
     let left: serde_json::Value = serde_json::from_str(&fs::read_to_string(&settings).unwrap()).unwrap();
     assert_eq!(left, serde_json::json!({"theme": "dark"}));
 }
+
+#[test]
+fn a_key_in_the_settings_can_be_erased_after_a_stop() {
+    for next in ["connect", "disconnect"] {
+        let home = Home::new();
+        let settings = home.write(home.root.join(".claude/settings.json"), r#"{"env": {"KEY": "zqxwvk"}}"#);
+        let original = host_files(&home);
+        let mut command = home.command(&["connect", "claude-code", "--yes"]);
+        assert_ne!(finish(command.env("SUMMA_FAILPOINT", "connect.step-1:crash"), b"").code, Some(0));
+        assert_eq!(home.json(&["forget", "--containing", "zqxwvk", "--yes"])["files"], 2);
+        fs::remove_dir_all(home.data.join("bin")).unwrap();
+        crate::erasure::traces::assert_gone(&home, "zqxwvk");
+        home.run(&[next, "claude-code", "--yes"]).ok();
+        assert_eq!(fs::read_to_string(&settings).unwrap().contains("summa__search"), next == "connect");
+        home.run(&["disconnect", "claude-code", "--yes"]).ok();
+        assert!(host_files(&home).keys().eq(original.keys()), "{next}");
+    }
+}
+
+#[test]
+fn a_half_written_journal_goes_with_the_next_change() {
+    let home = Home::new();
+    let left =
+        ["connections", "connections/backups"].map(|folder| home.data.join(folder).join(".summa-x.tmp"));
+    left.iter().for_each(|path| drop(home.write(path, "{")));
+    home.run(&["connect", "pi", "--yes"]).ok();
+    assert!(left.iter().all(|path| !path.exists()));
+}
