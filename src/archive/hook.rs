@@ -1,6 +1,7 @@
 //! Answering a host's event. Whatever goes wrong here, the host goes on with its original output.
 
 use std::io;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -15,6 +16,9 @@ use crate::config::{DataFolder, Settings, SettingsFile, project};
 use crate::hosts::hook::{Delivery, HookEvent, HookReply, Moment, StartReason};
 use crate::hosts::{self, Host, json};
 use crate::model::{ConversationId, Usage, WithholdReason};
+
+/// The conversation that this process answers, for the thread that ends a hook which has run out of time.
+static ANSWERING: OnceLock<ConversationId> = OnceLock::new();
 
 /// Handles one event, and passes what the host should get to `print`.
 pub fn run(
@@ -59,7 +63,11 @@ pub fn leave_to_background(folder: DataFolder) -> Result<()> {
     let settings = SettingsFile::read(&folder)?.settings()?;
     // Opening an archive that is not current would wait for its migration.
     if folder.exists()? && !folder.is_outdated()? {
-        Archive::for_hook(folder, settings)?.start_maintenance();
+        let archive = Archive::for_hook(folder, settings)?;
+        // With `archive` off, only hooks capture.
+        let noted = ANSWERING.get().filter(|_| archive.settings.archive).map(|id| archive.note_overrun(*id));
+        archive.start_maintenance();
+        noted.transpose()?;
     }
     Ok(())
 }
@@ -91,6 +99,7 @@ impl Archive {
     fn answer(&self, host: &'static dyn Host, event: &HookEvent) -> Result<(HookReply, Option<Usage>)> {
         let told = &event.session;
         let id = ConversationId::new(host.name(), &told.id, told.subagent.as_deref());
+        ANSWERING.get_or_init(|| id);
         let (mut session, lock_failure) = match self.session_for_moment(id, &event.moment) {
             Ok(session) => (session, None),
             Err(error) => (self.session_without_lock(id), Some(error)),

@@ -339,6 +339,7 @@ impl Archive {
             // Holding the `background` lock tells hooks not to wait for the `conversation` lock. Hooks take it only
             // for an instant, to test it.
             locks.push(self.conversation_lock("background", id, super::APPEND_LOCK_WAIT)?);
+            self.clear_overrun(id);
         }
         Ok(self.load_session(id, locks))
     }
@@ -348,7 +349,13 @@ impl Archive {
         let start = Instant::now();
         loop {
             let error = match self.conversation_lock("conversation", id, BRIEF_WAIT) {
-                Ok(lock) => return Ok(self.load_session(id, vec![lock])),
+                Ok(lock) => {
+                    let session = self.load_session(id, vec![lock]);
+                    // A capture that was cut off leaves no cursor, so other hooks need not look for its note.
+                    let yields =
+                        session.state.capture.cursor.is_none() && !session.is_new() && self.has_overrun(id);
+                    return Ok(if yields { self.session_without_lock(id) } else { session });
+                }
                 Err(error) => error,
             };
             if error.kind() != io::ErrorKind::TimedOut || start.elapsed() >= self.lock_wait {

@@ -5,6 +5,7 @@ pub(super) mod deferred;
 mod expiry;
 mod health;
 pub(super) mod migration;
+mod overrun;
 mod room;
 pub mod verify;
 

@@ -194,3 +194,28 @@ fn a_shim_gets_its_answers_while_upkeep_holds_its_conversation() {
     assert_eq!([0, 1].map(|node| &outline["nodes"][node]["writer"]), ["host", "host"]);
     assert!(!home.data.join("errors.log").exists());
 }
+
+#[test]
+fn a_row_on_which_a_hook_ran_out_of_time_does_not_delay_the_next() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.user("begin");
+    chat.stop();
+    let quick_rows = std::fs::read(&chat.path).unwrap();
+    // No child starts while this is held, so the next hook is sure to come before one.
+    let child = File::create(home.data.join("locks/maintenance")).unwrap();
+    child.lock().unwrap();
+    chat.user(&"password=".repeat(600_000));
+    let slow = home.feed(&["hook", "claude-code"], chat.event("Stop", json!({})).to_string());
+    assert!(slow.stderr.contains("did not finish"), "{slow:?}");
+    assert!(chat.bash("make", &lines("build", 400)).contains("doc_id="));
+
+    std::fs::write(&chat.path, quick_rows).unwrap();
+    chat.user("go on");
+    assert_eq!(texts(&home), ["begin", "go on"]);
+    let stored = || crate::erasure::traces::log(&home).head().unwrap().last;
+    let before = stored();
+    chat.user("hooks capture again");
+    chat.stop();
+    assert!(stored() > before);
+}
