@@ -18,8 +18,10 @@ const MOST_NESTED_SHELLS: usize = 4;
 /// The most working folders tracked for one call. Beyond that, its paths count as unresolved.
 const MOST_FOLDERS: usize = 16;
 /// An argument whose name has one of these in it holds paths.
-const PATH_ARGUMENTS: [&str; 9] =
-    ["path", "dir", "folder", "file", "cwd", "root", "glob", "include", "target"];
+const PATH_ARGUMENTS: [&str; 14] = [
+    "path", "dir", "folder", "file", "cwd", "root", "glob", "include", "target", "source", "src", "dest",
+    "repo", "location",
+];
 
 /// Whether any word of a shell command leads into an excluded folder.
 pub fn reaches_excluded(settings: &Settings, from: &Path, command: &str) -> bool {
@@ -105,10 +107,14 @@ impl<'a> Reach<'a> {
                 let is_script = previous == "eval" || previous.starts_with('-') && previous.ends_with('c');
                 let found = self.word(word)
                     || is_script && depth < MOST_NESTED_SHELLS && self.command(word, depth + 1);
-                if matches!(previous, "cd" | "pushd" | "-C") {
-                    self.enter(word);
+                // An option may stand between `cd` and its folder.
+                let is_option = word.starts_with('-') && word != "-";
+                if !(is_option && matches!(previous, "cd" | "pushd")) {
+                    if matches!(previous, "cd" | "pushd" | "-C") {
+                        self.enter(word);
+                    }
+                    previous = word;
                 }
-                previous = word;
                 found
             });
             if previous == "cd" {
@@ -134,8 +140,8 @@ impl<'a> Reach<'a> {
             || word.starts_with("..") && self.folders.iter().all(|folder| !folder.join(&word).exists());
         self.has_unresolved_word |= word.contains(['$', '`']) || word.starts_with('%') || is_lost();
         let after_option = word.strip_prefix('-').and_then(|rest| rest.get(1..));
-        // A path may also be a part of the word, as in `--dir=x`, `-Ix` and `HEAD:x`.
-        let parts = word.split(['=', ':', ',']).filter(|_| !word.contains(' ')).chain(after_option);
+        // A path may also be a part of the word, as in `--dir=x`, `-Ix`, `HEAD:x` and `@x`.
+        let parts = word.split(['=', ':', ',', '@']).filter(|_| !word.contains(' ')).chain(after_option);
         // A backslash before a letter is kept for Windows' paths, but a Unix shell drops it.
         let unescaped = word.contains('\\').then(|| word.replace('\\', ""));
         let whole = std::iter::once(word.as_str()).chain(unescaped.as_deref());

@@ -48,6 +48,9 @@ fn every_word_of_a_call_is_resolved() {
         "cat $PWD/client/a.txt",
         "cd .. && ls private",
         "cd; ls private",
+        "cd -P ..; ls private",
+        "cd -- ~ && ls private",
+        "curl -d @client/a.txt localhost",
         "cd src && ls ../client",
         "bash -lc 'ls client'",
         "wc -l < client/a.txt",
@@ -60,6 +63,8 @@ fn every_word_of_a_call_is_resolved() {
     ]);
     calls.push(("Grep", json!({"pattern": "x", "path": "client"})));
     calls.push(("mcp__files__read", json!({"paths": ["README.md", "client"]})));
+    calls.push(("mcp__files__move", json!({"source": "client", "destination": "old"})));
+    calls.push(("Read", json!({"file_path": "@client/a.txt"})));
     for by_import in [false, true] {
         assert_eq!(stored(&calls, by_import), [""; 0]);
     }
