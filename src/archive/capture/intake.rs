@@ -171,7 +171,8 @@ impl<'a> Intake<'a> {
 
         if self.wanted == Wanted::Forgotten {
             gate_keys.clear();
-        } else if (self.known.has_erasures && blocklist_keys::is_quoting_bookkeeping(&message))
+        } else if (self.known.has_erasures
+            && blocklist_keys::is_quoting_bookkeeping(host, &message, &payload))
             || self.gate.blocklist.contains_any(&gate_keys)?
         {
             self.known.has_erasures = true;

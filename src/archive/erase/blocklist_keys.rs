@@ -1,5 +1,6 @@
 //! The hashes by which a tombstone names what must not be stored again. They are stored, so none may ever change.
 
+use crate::hosts;
 use crate::model::{
     ConversationId, Document, Fact, Key, Message, Meta, Note, Origin, Record, Row, RowKeys, RowPlace,
     Standing, Stub, WithheldRow, WithholdReason, codec,
@@ -23,7 +24,7 @@ pub fn of_row(row: &Row, keys: &RowKeys, message: &Message, payload: &[u8], sess
     let mut all: Vec<_> = keys.shared().chain(calls).chain([row.place.key()]).collect();
     all.extend(content_keys(&row.host, message, payload, session));
     all.extend(moment_key(&row.host, message));
-    all.extend(is_quoting_bookkeeping(message).then(|| row_erased(id)));
+    all.extend(is_quoting_bookkeeping(&row.host, message, payload).then(|| row_erased(id)));
     all
 }
 
@@ -34,14 +35,20 @@ pub fn withheld(place: RowPlace, reason: WithholdReason, shared: impl Iterator<I
     Stub::WithheldRow(WithheldRow { place, reason, keys })
 }
 
-/// Whether the row is bookkeeping, such as a title or the last prompt, that may quote earlier rows without saying
-/// which.
-pub fn is_quoting_bookkeeping(message: &Message) -> bool {
-    message.parts.is_empty()
-        && message.standing != Standing::NotUnderstood
-        && message.id.is_none()
-        && (message.rewind.is_none() || message.time.is_none())
-        && message.notes.iter().all(|note| matches!(note, Note::Title(_)))
+/// Whether the row is bookkeeping, such as a title, the last prompt or a replayed history, that may quote earlier rows
+/// without saying which.
+pub fn is_quoting_bookkeeping(host: &str, message: &Message, payload: &[u8]) -> bool {
+    replays_history(host, message, payload)
+        || (message.parts.is_empty()
+            && message.standing != Standing::NotUnderstood
+            && message.id.is_none()
+            && (message.rewind.is_none() || message.time.is_none())
+            && message.notes.iter().all(|note| matches!(note, Note::Title(_))))
+}
+
+pub fn replays_history(host: &str, message: &Message, payload: &[u8]) -> bool {
+    message.notes.contains(&Note::Compacted)
+        && hosts::format(host).is_some_and(|format| format.replays_history(payload))
 }
 
 /// Names a message without its words. It is blocked only for a row of format 1 that the user's patterns masked, since

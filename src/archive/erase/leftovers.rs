@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use super::needle::in_any_escaping;
 use super::selection::Target;
 use crate::archive::{Archive, failures};
+use crate::config::project;
 use crate::model::ConversationId;
 use crate::platform;
 
@@ -61,9 +62,9 @@ impl Archive {
         for path in walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file()) {
             let is_disposable = DISPOSABLE.iter().any(|name| path.starts_with(root.join(name)));
             let holds = match (target, self.session_at(&path)) {
-                (Target::Project(project), Some(id)) => {
-                    self.session_state(id).is_none_or(|state| state.project == *project)
-                }
+                (Target::Project(project), Some(id)) => self.session_state(id).is_none_or(|state| {
+                    state.project == *project || project::of_folder(&state.working_folder()) == *project
+                }),
                 (Target::Project(_) | Target::Everything, _) if !is_disposable => false,
                 _ => file_holds(&path, text).with_context(|| format!("cannot read {}", path.display()))?,
             };

@@ -43,6 +43,9 @@ pub struct Plan {
     pub through: DocId,
     #[serde(skip)]
     conversation_lines: Vec<String>,
+    /// The conversations of other projects that lose something. Nobody expects these, so every one is shown.
+    #[serde(skip)]
+    lines_from_elsewhere: Vec<String>,
     #[serde(skip)]
     labels: BTreeSet<String>,
     #[serde(skip)]
@@ -90,7 +93,7 @@ impl Plan {
             .iter()
             .filter(|trace| doomed.contains(&trace.number))
             .filter_map(|trace| trace.conversation);
-        (self.conversations, self.conversation_lines) = Default::default();
+        (self.conversations, self.conversation_lines, self.lines_from_elsewhere) = Default::default();
         for id in losing.collect::<BTreeSet<_>>() {
             let Some(conversation) = catalog.conversation(id)? else { continue };
             let name = if self.hides_names || !conversation.opened {
@@ -98,11 +101,20 @@ impl Plan {
             } else {
                 describe(&conversation)
             };
-            self.conversation_lines
-                .push(format!("{} of {name}", if whole.contains(&id) { "All" } else { "Part" }));
+            let line = format!("{} of {name}", if whole.contains(&id) { "All" } else { "Part" });
+            if conversation.opened
+                && !self.projects.is_empty()
+                && !self.projects.contains(&conversation.project)
+            {
+                self.lines_from_elsewhere
+                    .push(format!("In {}: {line}", one_line(&conversation.project, 200)));
+            } else {
+                self.conversation_lines.push(line);
+            }
             self.conversations.push(conversation.code);
         }
         self.conversation_lines.sort_unstable();
+        self.lines_from_elsewhere.sort_unstable();
         Ok(())
     }
 
@@ -165,6 +177,7 @@ impl fmt::Display for Plan {
                 writeln!(f, "  and {}", counted(lines.len() - NAMES_SHOWN, noun))?;
             }
         }
+        self.lines_from_elsewhere.iter().try_for_each(|line| writeln!(f, "  {line}"))?;
         f.write_str(&self.limits())
     }
 }

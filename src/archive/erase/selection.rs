@@ -109,21 +109,28 @@ impl Selection {
         }
     }
 
-    /// Naming the record that opens a conversation names all of it, and so does naming a row by its project.
+    /// If a project is selected and the record says where its conversation is from here on: whether that is in the
+    /// project. Where no hook saw a conversation move, only its rows tell.
+    pub fn leads_into_project(&self, record: &Record) -> Option<bool> {
+        let Self::Project(project, folders) = self else { return None };
+        if let Meta::Fact(Fact::Opened(opened)) = &record.meta {
+            return Some(opened.project == *project);
+        }
+        let folder = parsed_message(record).folder?;
+        let mut folders = folders.lock().unwrap_or_else(PoisonError::into_inner);
+        Some(
+            *folders
+                .entry(folder)
+                .or_insert_with_key(|folder| project::of_folder(folder.as_ref()) == *project),
+        )
+    }
+
     pub fn names(&self, record: &Record) -> bool {
         match (self, &record.meta) {
             (Self::Numbers(_) | Self::Everything, _) => self.names_number(record.number),
             (Self::Conversation(id), meta) => meta.conversation() == Some(*id),
             (Self::Project(project, _), Meta::Fact(Fact::Project(link))) => names_project(link, project),
-            // Where no hook saw a conversation move, only its rows tell.
-            (Self::Project(project, folders), Meta::Row(_)) => {
-                parsed_message(record).folder.is_some_and(|folder| {
-                    let mut folders = folders.lock().unwrap_or_else(PoisonError::into_inner);
-                    *folders
-                        .entry(folder)
-                        .or_insert_with_key(|folder| project::of_folder(folder.as_ref()) == *project)
-                })
-            }
+            (Self::Project(..), Meta::Row(_)) => self.leads_into_project(record) == Some(true),
             (Self::Project(project, _), meta) => stated_project(meta) == Some(project),
             (Self::Carried(keys), _) => {
                 blocklist_keys::bundle_keys(record).iter().any(|key| keys.contains(key))

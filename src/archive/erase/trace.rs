@@ -28,6 +28,8 @@ pub struct Trace {
     pub calls: Box<[Key]>,
     /// Set for summa's own calls, answers and packets.
     pub quoted: Option<Box<Quoted>>,
+    /// A row that repeats earlier messages beside what it shows.
+    pub replays_history: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,6 +76,7 @@ impl Trace {
             place,
             calls,
             quoted,
+            replays_history: false,
         }
     }
 
@@ -91,7 +94,6 @@ impl Trace {
 pub struct Tracer {
     pub project: String,
     pub session: String,
-    pub is_fork: bool,
     identifier: Identifier,
     /// For each call id, its latest use, and the row that answered that.
     calls: HashMap<Key, (CallKey, Option<RecordNo>)>,
@@ -100,12 +102,7 @@ pub struct Tracer {
 impl Tracer {
     pub fn new(id: Option<ConversationId>, catalog: &Catalog) -> Result<Self> {
         let known = id.map(|id| catalog.conversation(id)).transpose()?.flatten().unwrap_or_default();
-        Ok(Self {
-            project: known.project,
-            session: known.session,
-            is_fork: known.fork.is_some(),
-            ..Self::default()
-        })
+        Ok(Self { project: known.project, session: known.session, ..Self::default() })
     }
 
     /// `None` for a record with nothing to forget.
@@ -175,6 +172,7 @@ impl Tracer {
             trace.content_keys = as_stored.into_iter().chain(keys.shared()).chain(moment).collect();
         }
         trace.place = Some(row.place.key());
+        trace.replays_history = blocklist_keys::replays_history(&row.host, &message, payload);
         trace.calls = keys.calls.iter().map(|call| call.within(id)).collect();
         let Some(entry) = catalog.entry(id, record)? else {
             return Ok(Role::Row { record, state: RowState::Bookkeeping, summarised: false });

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use memchr::memmem;
 use serde_json::Value;
 
 use super::wire::Row;
@@ -23,6 +24,10 @@ impl Store for Codex {
 
     fn title(&self) -> &'static str {
         "Codex"
+    }
+
+    fn replays_history(&self, row: &[u8]) -> bool {
+        memmem::find(row, b"\"replacement_history\"").is_some()
     }
 
     fn profile(&self) -> &'static Profile {

@@ -60,6 +60,11 @@ pub trait Store: Sync {
         None
     }
 
+    /// Whether this row of a compaction repeats earlier messages word for word, beside what it shows.
+    fn replays_history(&self, _row: &[u8]) -> bool {
+        false
+    }
+
     /// Translates a row, after redaction. Never panics, whatever the bytes.
     ///
     /// Capture and the catalog pass a conversation's rows in order with one `memory`; other callers may pass an empty

@@ -83,6 +83,49 @@ fn a_run_is_counted_against_the_configured_output_limit() {
 }
 
 #[test]
+fn a_compaction_replays_no_forgotten_or_private_prompt() {
+    use crate::erasure::traces::{add_summary_of, assert_gone, assert_sound};
+
+    for summary in ["", "What has happened so far."] {
+        for order in ["compact, then forget", "forget, then compact", "private, then compact"] {
+            let home = Home::new();
+            let prompt = "the password is zqxwvk";
+            let mut rows = [vec![header(&home, THREAD, json!({}))], turn("begin", "begun")].concat();
+            let mut go_on = |more: Vec<Value>| {
+                rows.extend(more);
+                let path = rollout(&home, THREAD, None, &rows);
+                let event = json!({"hook_event_name": "Stop", "session_id": THREAD, "transcript_path": path, "cwd": home.project});
+                home.hook("codex", &event);
+            };
+            let history = [said("user", prompt)["payload"].clone()];
+            let compacted = row("compacted", json!({"message": summary, "replacement_history": history}));
+            go_on(Vec::new());
+            if order.starts_with("private") {
+                home.run(&["private", THREAD]).ok();
+                go_on(turn(prompt, "noted"));
+                home.run(&["private", THREAD, "--off"]).ok();
+            } else {
+                go_on(turn(prompt, "noted"));
+                if order.starts_with("compact") {
+                    go_on(vec![compacted.clone()]);
+                    if !summary.is_empty() {
+                        add_summary_of(&home, ("codex", THREAD), 0, (12, 12), "built on zqxwvk");
+                    }
+                }
+                let stored = home.json(&["show", THREAD])["records"][2]["doc_id"].to_string();
+                home.run(&["forget", "--doc", &stored, "--yes"]).ok();
+                assert_gone(&home, "zqxwvk");
+            }
+            go_on([vec![compacted], turn("go on", "gone on")].concat());
+            home.run(&["import"]).ok();
+            assert_gone(&home, "zqxwvk");
+            assert_eq!(home.shown(THREAD).last().unwrap().1, "gone on", "{order}");
+            assert_sound(&home);
+        }
+    }
+}
+
+#[test]
 fn turns_in_an_excluded_folder_stay_out_of_an_import() {
     let home = Home::new();
     let client = home.root.join("client");

@@ -1,12 +1,13 @@
 //! How far a forgetting reaches, and what the catalog's file can show.
 
 use std::fs;
+use std::path::Path;
 
 use serde_json::json;
 
 use super::traces::{assert_gone, assert_sound, assert_stored, holders, log, save};
 use super::{KEPT, SECRET, forget, import};
-use crate::harness::{Home, finish, lines};
+use crate::harness::{Chat, Home, finish, lines};
 
 #[test]
 fn a_project_takes_the_conversations_that_were_resumed_elsewhere() {
@@ -30,7 +31,7 @@ fn a_project_takes_the_conversations_that_were_resumed_elsewhere() {
 }
 
 #[test]
-fn a_project_takes_a_conversation_that_only_an_import_saw_move_there() {
+fn a_project_takes_the_rows_that_only_an_import_saw_written_there() {
     let home = Home::new();
     let new = home.root.join("qqpzrt");
     fs::create_dir_all(new.join(".git")).unwrap();
@@ -46,8 +47,62 @@ fn a_project_takes_a_conversation_that_only_an_import_saw_move_there() {
     assert_gone(&home, SECRET);
     assert_gone(&home, "qqpzrt");
     assert_stored(&home, KEPT);
+    assert_eq!(home.shown("main"), [("user".into(), "begin".into())]);
     assert_eq!(home.shown("the-fork").len(), 1);
     assert_sound(&home);
+}
+
+/// Makes the conversation say `text` in the folder. With `is_prompt` a hook reports the move too.
+fn say_in(chat: &Chat, folder: &Path, text: &str, is_prompt: bool) {
+    if is_prompt {
+        chat.hook("UserPromptSubmit", json!({"cwd": folder}));
+    }
+    chat.row(json!({"type": "user", "cwd": folder, "message": {"role": "user", "content": text}}));
+    chat.hook("Stop", json!({"cwd": folder}));
+}
+
+#[test]
+fn a_conversation_that_visited_a_project_loses_only_its_visit() {
+    for (is_prompt, comes_back) in [(false, false), (false, true), (true, true)] {
+        let home = Home::new();
+        let visited = home.root.join("qqpzrt");
+        fs::create_dir_all(visited.join(".git")).unwrap();
+        let chat = home.chat("main");
+        say_in(&chat, &home.project, KEPT, true);
+        say_in(&chat, &visited, SECRET, is_prompt);
+        chat.append(format!("{}\n", json!({"type": "queue-operation", "content": "xxkqzw"})));
+        if comes_back {
+            say_in(&chat, &home.project, KEPT, is_prompt);
+        }
+        forget(&home, &["--project", visited.to_str().unwrap()]);
+        [SECRET, "xxkqzw", "qqpzrt"].iter().for_each(|word| assert_gone(&home, word));
+        say_in(&chat, &home.project, KEPT, true);
+        assert_eq!(home.shown("main"), vec![("user".into(), KEPT.into()); 2 + usize::from(comes_back)]);
+        assert_gone(&home, SECRET);
+        assert_sound(&home);
+    }
+}
+
+#[test]
+fn every_conversation_that_loses_something_in_another_project_is_shown() {
+    let home = Home::new();
+    let other = home.root.join("other");
+    fs::create_dir_all(other.join(".git")).unwrap();
+    for number in 0..10 {
+        let visitor = home.chat(&format!("visitor-{number}"));
+        say_in(&visitor, &other, "hello", true);
+        say_in(&visitor, &home.project, SECRET, false);
+    }
+    let moved_in = home.chat("moved-in");
+    say_in(&moved_in, &other, "moving in", true);
+    say_in(&moved_in, &home.project, SECRET, true);
+    let moved_out = home.chat("moved-out");
+    say_in(&moved_out, &home.project, "moving out", true);
+    say_in(&moved_out, &other, SECRET, true);
+    let question = home.run(&["forget", "--project", "."]).error();
+    let count = |start: &str| question.lines().filter(|line| line.trim().starts_with(start)).count();
+    let elsewhere = |amount| count(&format!("In {}: {amount} of #", other.display()));
+    assert_eq!((count("All of #"), elsewhere("All"), elsewhere("Part")), (1, 1, 10), "{question}");
 }
 
 #[test]

@@ -71,8 +71,18 @@ pub fn log(home: &Home) -> Log {
 }
 
 /// Stores a summary of any span, which no writer could be made to choose. Returns its `doc_id`.
-pub fn add_summary(home: &Home, session: &str, level: u8, (from, to): (u32, u32), text: &str) -> String {
-    let conversation = ConversationId::new("claude-code", session, None);
+pub fn add_summary(home: &Home, session: &str, level: u8, span: (u32, u32), text: &str) -> String {
+    add_summary_of(home, ("claude-code", session), level, span, text)
+}
+
+pub fn add_summary_of(
+    home: &Home,
+    (host, session): (&str, &str),
+    level: u8,
+    (from, to): (u32, u32),
+    text: &str,
+) -> String {
+    let conversation = ConversationId::new(host, session, None);
     let meta = Meta::Summary(Summary { conversation, level, from, to, writer: "agent".into(), model: None });
     log(home).append(&[Prepared::new(Time::now(), &meta, text.as_bytes()).unwrap()]).unwrap().to_string()
 }

@@ -269,8 +269,8 @@ impl Merger<'_> {
                 &[],
             );
         }
-        let may_quote_erased =
-            !destination.withheld.is_empty() && blocklist_keys::is_quoting_bookkeeping(&message);
+        let may_quote_erased = !destination.withheld.is_empty()
+            && blocklist_keys::is_quoting_bookkeeping(&row.host, &message, payload);
         if !revives && (was_erased || may_quote_erased || self.gate.blocklist.contains_any(&gate_keys)?) {
             destination.withheld.insert(place.record);
             return self.push(time, &Meta::Stub(Stub::ErasedRow(place)), &[]);

@@ -5,12 +5,14 @@
 
 mod quotes;
 mod rules;
+mod visits;
 
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet, btree_map};
 
 use anyhow::Result;
 
+use self::visits::Visits;
 use super::blocklist_keys;
 use super::plan::Plan;
 use super::selection::{Selection, stated_project};
@@ -46,8 +48,7 @@ pub struct Sweep {
     quoting: HashSet<DocId>,
     /// The records that the selection names, but that were stored after the plan was shown.
     arrived: HashSet<DocId>,
-    /// The conversations whose opening is such a record. A row does not state its project, so it counts by this.
-    opened_late: HashSet<ConversationId>,
+    visits: Visits,
     /// The doomed records that a tombstone already names.
     ordered: HashSet<DocId>,
     identities: HashSet<Key>,
@@ -87,7 +88,7 @@ impl Sweep {
             followed,
             quoting,
             arrived,
-            opened_late: HashSet::new(),
+            visits: Visits::default(),
             ordered,
             identities,
             calls,
@@ -122,6 +123,7 @@ impl Sweep {
         }
         self.quoting.extend(quotes::find(&snapshot.log, &self.traces, &self.doomed)?);
         self.doomed.extend(&self.quoting);
+        self.add_summaries();
         self.add_skipped_rows();
         self.add_emptied_conversations();
         self.plan.through = end.min(self.shown_through);
@@ -162,6 +164,7 @@ impl Sweep {
     }
 
     fn load(&mut self, numbers: ToRead, snapshot: &Snapshot) -> Result<()> {
+        let mut openings = Vec::new();
         for (number, owner) in numbers.into_iter().filter(|(number, _)| self.read.insert(*number)) {
             let record = match snapshot.log.get(number) {
                 Err(LogError::Damaged(_)) => {
@@ -179,27 +182,22 @@ impl Sweep {
                 }
             };
             let Some(trace) = tracer.trace(&record, &snapshot.catalog)? else { continue };
-            let follows_late_opening = number > self.shown_through
-                && trace.conversation.is_some_and(|id| self.opened_late.contains(&id));
-            if follows_late_opening || self.selection.names(&record) {
-                if number > self.shown_through {
-                    if let (Selection::Project(..), Meta::Fact(Fact::Opened(opened))) =
-                        (&self.selection, &record.meta)
-                    {
-                        self.opened_late.insert(opened.conversation);
-                    }
+            let was_shown = number <= self.shown_through;
+            let is_in_project =
+                self.visits.follow(&trace, self.selection.leads_into_project(&record), was_shown);
+            if is_in_project || self.selection.names(&record) {
+                if !was_shown {
                     self.arrived.extend((trace.is_content() && number < self.ordered_at).then_some(number));
+                } else if let Selection::Project(project, _) = &self.selection {
+                    // `add_whole_conversations` decides on the opening of a conversation that is the project's own.
+                    match trace.role {
+                        Role::Opening { .. } => openings.push((trace.conversation, number)),
+                        _ => drop(self.chosen.insert(number)),
+                    }
+                    self.plan.note_chosen(Some(project), &record.meta);
                 } else if let Meta::Fact(Fact::Opened(opened)) = &record.meta {
                     self.whole.insert(opened.conversation);
                     self.plan.note_chosen(Some(&opened.project), &record.meta);
-                } else if let (Selection::Project(project, _), Role::Row { state, .. }) =
-                    (&self.selection, trace.role)
-                {
-                    // A fork elsewhere only repeats such rows, and loses just its copies.
-                    if matches!(state, RowState::Shown(_)) || !tracer.is_fork {
-                        self.whole.extend(trace.conversation);
-                        self.plan.note_chosen(Some(project), &record.meta);
-                    }
                 } else {
                     self.chosen.insert(number);
                     let project =
@@ -209,6 +207,9 @@ impl Sweep {
             }
             self.traces.push(trace);
         }
+        self.whole.extend(self.visits.own_conversations());
+        openings.retain(|(id, _)| id.is_some_and(|id| !self.whole.contains(&id)));
+        self.chosen.extend(openings.into_iter().map(|(_, number)| number));
         self.traces.sort_by_key(|trace| trace.number);
         Ok(())
     }

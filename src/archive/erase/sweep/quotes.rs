@@ -13,7 +13,7 @@ use crate::archive::erase::trace::{Role, Trace};
 use crate::log::Reader;
 use crate::model::{DocId, Fact, Kind, Meta, Note, Part, Record, SessionEvent};
 use crate::projections::catalog::RowState;
-use crate::text::chars;
+use crate::text::{chars, preview};
 
 /// Only this many characters of one line are searched for, since a quotation may be cut short or have its lines
 /// joined.
@@ -29,7 +29,7 @@ pub fn find(log: &Reader, traces: &[Trace], doomed: &HashSet<DocId>) -> Result<V
         let (sources, hidden) = conversations.entry(id).or_default();
         match trace.role {
             Role::Row { .. } | Role::Document if doomed.contains(&trace.number) => sources.push(trace.number),
-            Role::Row { state: RowState::Shown(_), .. } => {}
+            Role::Row { state: RowState::Shown(_), .. } if !trace.replays_history => {}
             Role::Row { .. } | Role::Event { .. } | Role::Title if !doomed.contains(&trace.number) => {
                 hidden.push(trace.number)
             }
@@ -60,7 +60,7 @@ pub fn find(log: &Reader, traces: &[Trace], doomed: &HashSet<DocId>) -> Result<V
                 let text = String::from_utf8_lossy(&record.payload);
                 openings.extend(opening(&text));
                 if !errors.is_empty() {
-                    let text = chars::one_line(&text, usize::MAX);
+                    let text = chars::one_line(&preview::without_colours(&text), usize::MAX);
                     quoting.extend(
                         errors.iter().filter(|(_, line)| text.contains(line)).map(|(number, _)| *number),
                     );

@@ -100,7 +100,7 @@ impl Sweep {
     }
 
     /// Dooms the summaries that cover a doomed row or build on a doomed summary, and the events of doomed rows.
-    fn add_summaries(&mut self) {
+    pub(super) fn add_summaries(&mut self) {
         // Each place that loses something, with the lowest level of summary that may be built on it.
         let mut lost: BTreeSet<(ConversationId, RecordNo, u8)> = BTreeSet::new();
         for trace in self.traces.iter().filter(|trace| self.doomed.contains(&trace.number)) {
