@@ -4,6 +4,7 @@ mod expiry;
 mod manual;
 mod model;
 mod private;
+mod quotes;
 mod returns;
 mod scope;
 mod server;
