@@ -82,6 +82,7 @@ impl Search<'_> {
                 }
                 found.current.extend(string.placed(merged(inside.current)));
                 found.current.extend(later::value_named_by(json, string.place.clone()));
+                later::add_entries_named_by(json, string.place.clone(), &mut found.current);
             }
             found.format_1.extend(string.placed(inside.format_1));
             if self.patterns.is_some() {

@@ -220,7 +220,8 @@ fn tricky_pieces() -> Vec<String> {
 }
 
 fn tricky_text() -> impl Strategy<Value = String> {
-    let later = "name: |value: |<|>|</|curl -u |Cookie: |echo |data:\n |:5432:|-|/|(|)|auth|mysql -p|IDENTIFIED BY |\t";
+    let later = "name: |value: |<|>|</|curl -u |Cookie: |echo |data:\n |:5432:|-|/|(|)|auth|mysql -p|IDENTIFIED BY |\t|\
+        login(|) values|@tcp(|thin:|\"data\":{|\"kind\":\"Secret\"|psk|cookies={";
     let pieces: Vec<_> = tricky_pieces().into_iter().chain(later.split('|').map(String::from)).collect();
     prop::collection::vec(prop::sample::select(pieces), 0..14).prop_map(|pieces| pieces.concat())
 }

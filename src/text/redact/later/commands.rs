@@ -23,10 +23,12 @@ enum Takes {
     UserAnd(u8),
     /// Some other arguments, of which the last is the password.
     PasswordLast,
+    /// The password itself, as the first argument. It has no option.
+    PasswordFirst,
     Cookies,
 }
 
-use Takes::{Cookies, JoinedPassword, Password, PasswordLast, UserAnd};
+use Takes::{Cookies, JoinedPassword, Password, PasswordFirst, PasswordLast, UserAnd};
 
 const fn program(name: &'static str, options: &'static [(&'static str, Takes)]) -> Program {
     Program { name, options }
@@ -34,7 +36,7 @@ const fn program(name: &'static str, options: &'static [(&'static str, Takes)]) 
 
 const USER: Takes = UserAnd(b':');
 
-pub const PROGRAMS: [Program; 21] = [
+pub const PROGRAMS: [Program; 28] = [
     program(
         "curl",
         &[
@@ -74,6 +76,13 @@ pub const PROGRAMS: [Program; 21] = [
     ),
     program("smbclient", &[("-U", UserAnd(b'%'))]),
     program("keytool", &[("-storepass", Password), ("-keypass", Password)]),
+    program("mosquitto_", &[("-P", Password)]),
+    program("openssl enc", &[("-k", Password)]),
+    program("ssh-keygen", &[("-N", Password), ("-P", Password)]),
+    program("useradd", &[("-p", Password)]),
+    program("usermod", &[("-p", Password)]),
+    program("rabbitmqctl", &[("add_user", PasswordLast), ("change_password", PasswordLast)]),
+    program("ConvertTo-SecureString", &[("", PasswordFirst), ("-String", Password)]),
     program("lftp", &[("-u", UserAnd(b','))]),
 ];
 
@@ -81,6 +90,10 @@ impl Program {
     pub fn add(&self, text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
         if !starts_word(text, at) {
             return;
+        }
+        if self.options.iter().any(|(_, takes)| *takes == PasswordFirst) {
+            let first = arguments(text, at).next().filter(|word| b"\"'".contains(&text[word.start - 1]));
+            secrets.extend(first.and_then(|word| password(text, word)));
         }
         let mut words = arguments(text, at);
         while let Some(word) = words.next() {
@@ -113,7 +126,7 @@ impl Program {
 
     /// What the option in this word takes, and where in the word its value would start.
     fn option(&self, word: &[u8]) -> Option<(Takes, usize)> {
-        self.options.iter().find_map(|&(option, takes)| {
+        self.options.iter().filter(|(_, takes)| *takes != PasswordFirst).find_map(|&(option, takes)| {
             let is_short = option.len() == 2;
             // As in `curl -sSu user:password`.
             let ends_group = is_short

@@ -7,6 +7,8 @@ use crate::text::redact::format_1::bytes::{contains, is_placeholder, run_end};
 use crate::text::redact::secret::Secret;
 
 const MASK: &str = "[REDACTED:cookie]";
+/// Browsers keep more than this for one site only rarely, and the bound keeps the search linear.
+const MOST_PAIRS: usize = 50;
 
 pub fn is_header(name: &[u8]) -> bool {
     ends_with(name, "cookie") || ends_with(name, "cookies")
@@ -17,24 +19,42 @@ pub fn add_header(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     let name = name_around(text, at);
     let sign = skip(text, name.end, b"\\\"' ");
     if is_header(&text[name]) && matches!(text.get(sign), Some(b':' | b'=' | b',')) {
-        add_pairs(text, skip(text, sign + 1, b"\\\"' \t["), secrets);
+        let start = skip(text, sign + 1, b"\\\"' \t[");
+        if text.get(start) == Some(&b'{') {
+            add_members(text, start, secrets)
+        } else {
+            add_pairs(text, start, secrets)
+        }
+    }
+}
+
+/// `cookies={"a": "…"}` in a program.
+fn add_members(text: &[u8], mut end: usize, secrets: &mut Vec<Secret>) {
+    let mut words = std::iter::from_fn(|| {
+        let word = Word::at(text, skip(text, end, b"{:, \t\r\n")).filter(Word::is_quoted)?;
+        end = word.end;
+        Some(word.bytes)
+    })
+    .take(2 * MOST_PAIRS);
+    while let (Some(name), Some(bytes)) = (words.next(), words.next()) {
+        secrets.extend(is_secret(&text[name], &text[bytes.clone()]).then_some(Secret { bytes, mask: MASK }));
     }
 }
 
 pub fn add_pairs(text: &[u8], mut at: usize, secrets: &mut Vec<Secret>) {
-    /// Browsers keep more than this for one site only rarely, and the bound keeps the search linear.
-    const MOST_PAIRS: usize = 50;
     for _ in 0..MOST_PAIRS {
         let name = at..name_around(text, at).end;
         if name.is_empty() || text.get(name.end) != Some(&b'=') {
             return;
         }
-        let start = name.end + 1;
+        let quote = usize::from(text.get(name.end + 1) == Some(&b'"'));
+        let start = name.end + 1 + quote;
         let mut end = run_end(window(text, start), start, in_value);
         if is_secret(&text[name], &text[start..end]) {
             end = run_end(text, end, in_value);
             secrets.push(Secret { bytes: start..end, mask: MASK });
         }
+        end += quote;
         if text.get(end) != Some(&b';') {
             return;
         }

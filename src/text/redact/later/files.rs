@@ -4,7 +4,11 @@ use super::scan::{before, run_start, skip, window};
 use super::values::{Word, ends_line, password};
 use crate::text::redact::format_1::bytes::{contains, is_placeholder, run_end};
 use crate::text::redact::format_1::formats::{PRIVATE_KEY, base64, key_line};
+use crate::text::redact::json;
 use crate::text::redact::secret::{BY_NAME, Secret};
+
+/// How far the entries of a Kubernetes Secret are read.
+const MOST_ENTRY_BYTES: usize = 8192;
 
 /// A line of `.pgpass`: host, port, database, user and password.
 pub fn add_pgpass(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
@@ -25,14 +29,13 @@ pub fn add_pgpass(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
 
 /// Every entry under `data` or `stringData` of a Kubernetes Secret in YAML, whatever its name.
 pub fn add_kubernetes_secret(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
-    const MOST_BYTES: usize = 8192;
     let is_field = text[at] == b'D' && text[..at].ends_with(b"string")
         || !text[..at].last().is_some_and(u8::is_ascii_alphanumeric);
     let mut end = skip(text, at + "data:".len(), b" \r");
     if !is_field || text.get(end) != Some(&b'\n') {
         return;
     }
-    let near = &text[..text.len().min(at + MOST_BYTES)];
+    let near = &text[..text.len().min(at + MOST_ENTRY_BYTES)];
     let mut values = Vec::new();
     while let Some(value) = next_entry(near, end) {
         end = skip(near, value.end, b" \r");
@@ -51,6 +54,37 @@ pub fn add_kubernetes_secret(text: &[u8], at: usize, secrets: &mut Vec<Secret>) 
             values.into_iter().filter(|bytes| bytes.len() >= 8 && !is_placeholder(&text[bytes.clone()]));
         secrets.extend(values.map(|bytes| Secret { bytes, mask: BY_NAME }));
     }
+}
+
+/// The same in JSON.
+pub fn add_kubernetes_json(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
+    let open = skip(text, at + "data".len(), b"\": ");
+    let is_field = text[..at].ends_with(b"\"") || text[..at].ends_with(b"\"string");
+    if !is_field || text.get(open) != Some(&b'{') {
+        return;
+    }
+    let near = &text[open..text.len().min(open + MOST_ENTRY_BYTES)];
+    let (mut values, mut is_secret) = (Vec::new(), None);
+    for (index, string) in json::strings(near).enumerate() {
+        if index > 0 && string.between != [b",", b":"][index % 2] {
+            // `kubectl` prints the kind just after the entries.
+            is_secret = near[string.place.start..].strip_prefix(b"kind").map(is_secret_kind);
+            break;
+        } else if index % 2 == 1 && string.place.end < near.len() {
+            values.push(open + string.place.start..open + string.place.end);
+        }
+    }
+    let earlier = before(text, at, 600);
+    let kind_before = || Some(is_secret_kind(&earlier[memchr::memmem::rfind(earlier, b"\"kind\"")? + 5..]));
+    if is_secret.or_else(kind_before) == Some(true) {
+        let values =
+            values.into_iter().filter(|bytes| bytes.len() >= 8 && !is_placeholder(&text[bytes.clone()]));
+        secrets.extend(values.map(|bytes| Secret { bytes, mask: BY_NAME }));
+    }
+}
+
+fn is_secret_kind(after_key: &[u8]) -> bool {
+    after_key[skip(after_key, 0, b"\": ")..].starts_with(b"Secret\"")
 }
 
 /// The value of the indented `name: value` on the line after `line_end`.

@@ -7,6 +7,7 @@ mod cookies;
 mod encoded;
 mod files;
 mod harmless;
+mod logins;
 mod named;
 mod pairs;
 mod scan;
@@ -26,7 +27,7 @@ use super::secret::{BY_NAME, Secret};
 /// Takes a text and the offset at which the rule's literal was found, and adds the secrets there.
 type Rule = fn(&[u8], usize, &mut Vec<Secret>);
 
-const RULES: [(&str, Rule); 21] = [
+const RULES: [(&str, Rule); 29] = [
     ("pass", named::add),
     ("pwd", named::add),
     ("secret", named::add),
@@ -34,6 +35,14 @@ const RULES: [(&str, Rule); 21] = [
     ("key", named::add),
     ("credential", named::add),
     ("auth", named::add),
+    ("psk", named::add),
+    ("login(", logins::add_call),
+    ("getconnection(", logins::add_call),
+    (") values", logins::add_insert),
+    ("@tcp(", logins::add_go_address),
+    ("sqlplus ", logins::add_oracle_address),
+    ("thin:", logins::add_oracle_address),
+    ("data\":", files::add_kubernetes_json),
     ("identified ", named::add_sql_account),
     ("cookie", cookies::add_header),
     ("sess", cookies::add_session),
@@ -102,8 +111,15 @@ fn scan<const N: usize>(
 pub fn add_member_secrets(key: &[u8], value: &[u8], secrets: &mut Vec<Secret>) {
     if cookies::is_header(key) {
         cookies::add_pairs(value, 0, secrets);
-    } else if encoded::is_credential(key, value) {
+    } else if encoded::is_credential(key, value) || named::is_setting(key, value) {
         secrets.push(Secret { bytes: 0..value.len(), mask: BY_NAME });
+    }
+}
+
+/// If the string at `name` is the key of a Kubernetes Secret's entries, adds their values.
+pub fn add_entries_named_by(json: &[u8], name: Range<usize>, secrets: &mut Vec<Secret>) {
+    if matches!(&json[name.clone()], b"data" | b"stringData") {
+        files::add_kubernetes_json(json, name.end - "data".len(), secrets);
     }
 }
 

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::scan::{before, ends_with, is_among, name_around, run_start, skip, starts_with, window};
-use super::values::{Word, ends_line, is_generated, is_secret, password};
-use super::{encoded, pairs};
-use crate::text::redact::format_1::bytes::{contains, has_letter_and_digit, quote_at, run_end, starts_word};
+use super::values::{Word, ends_line, is_generated, is_password_like, is_secret, is_token, password};
+use super::{encoded, logins, pairs};
+use crate::text::redact::format_1::bytes::{contains, quote_at, run_end, starts_word};
+use crate::text::redact::format_1::formats::base64;
 use crate::text::redact::format_1::is_secret_name;
 use crate::text::redact::secret::{BY_NAME, Secret};
 
@@ -17,7 +18,8 @@ const FORMS: [Form; 6] = [element, sql, connection_string, pairs::labelled_value
 /// Adds the value of the name that has a secret word at `at`.
 pub fn add(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     let name = name_around(text, at);
-    let value = assigned(text, name.clone()).or_else(|| {
+    logins::add_call(text, at, secrets);
+    let value = assigned(text, name.clone()).or_else(|| setting(text, name.clone())).or_else(|| {
         let forms = if is_secret_name(&text[name.clone()]) { &FORMS[..] } else { &[] };
         forms.iter().find_map(|form| form(text, name.clone()))
     });
@@ -43,6 +45,23 @@ fn assigned(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
     let is_found =
         encoded::is_credential(name, value) || (is_openssl || is_random()) && is_secret(b"password", value);
     is_found.then(|| word.bytes.start..encoded::run_on(text, word.bytes))
+}
+
+/// Whether the value is a secret under one of the names that some programs have for a password.
+pub fn is_setting(name: &[u8], value: &[u8]) -> bool {
+    let is_name = ["psk", "presharedkey", "requirepass", "masterauth", "storepass"]
+        .iter()
+        .any(|ending| ends_with(name, ending));
+    let is_key = || value.iter().all(|&byte| base64(byte)) && is_token(value);
+    is_name && (is_password_like(value) || is_key()) && is_secret(b"password", value)
+}
+
+/// `psk="…"` and `requirepass …`.
+fn setting(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
+    let closed = name.end + quote_at(text, name.end).map_or(0, <[u8]>::len);
+    let word = Word::at(text, skip(text, closed, b" \t=:")).filter(|word| word.bytes.start > closed)?;
+    let is_literal = word.is_quoted() || ends_line(text, word.end);
+    (is_literal && is_setting(&text[name], &text[word.bytes.clone()])).then_some(word.bytes)
 }
 
 /// `<password>…</password>`, or `<entry key="password">…</entry>`.
@@ -170,9 +189,4 @@ fn next_word(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
     let is_likely = (is_flag || is_set) && is_password_like(value);
     (!value.starts_with(b"-") && (is_netrc || is_likely || is_generated(value)) && is_secret(name, value))
         .then_some(word.bytes)
-}
-
-/// Whether the value mixes letters and digits, and lacks the punctuation of a file's name or of code.
-fn is_password_like(value: &[u8]) -> bool {
-    value.len() >= 6 && has_letter_and_digit(value) && !value.iter().any(|byte| b" _./=([".contains(byte))
 }

@@ -8,7 +8,7 @@ use crate::text::redact::format_1::bytes::run_end;
 use crate::text::redact::format_1::is_secret_name;
 
 const NAME_LABELS: [&str; 7] = ["name", "key", "id", "type", "variable", "secret set", "secret create"];
-const VALUE_LABELS: &str = "value val default string body parametervalue secretstring secret-string currentvalue --value --body --secret-string";
+const VALUE_LABELS: &str = "value val default string body parametervalue outputvalue secretstring secret-string currentvalue --value --body --secret-string";
 /// How far apart the two fields may be.
 const MOST_GAP: usize = 200;
 

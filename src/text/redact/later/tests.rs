@@ -20,6 +20,7 @@ fn a_name_and_its_value_in_two_fields() {
         r#"{"Name": "/prod/db/password", "Type": "SecureString", "Value": "«swordfish»"}"#,
         r#"[{"value":"«swordfish»","key":"client_secret"},{"key":"mode","value":"fast-lane"}]"#,
         r#"{"lines":["+  - name: DB_PASSWORD","+    value: «swordfish»"]}"#,
+        r#"{"OutputKey":"DbPassword","OutputValue":"«swordfish»"}"#,
         "ParameterKey=DbPassword,ParameterValue=«swordfish»",
         "variable \"db_password\" {\n  type = string\n  default = \"«swordfish»\"\n}",
         "gh secret set API_KEY --body \"«swordfish»\"",
@@ -77,14 +78,42 @@ fn a_commands_options() {
         "smbclient //h/s -U shop%«swordfish»",
         "keytool -list -storepass «hunter22»; openssl rsa -passin pass:«swordfish»",
         "echo '«swordfish»' | docker login --password-stdin; echo root:«swordfish» | chpasswd",
+        "mosquitto_pub -u a -P «swordfish»; openssl enc -aes256 -k «swordfish»; ssh-keygen -N '«swordfish»'",
+        "useradd -p «swordfish» shop; rabbitmqctl add_user shop «swordfish»",
+        "ConvertTo-SecureString '«swordfish»' -AsPlainText; ConvertTo-SecureString $given",
         "mysql -u root -p shop; curl -u \"$USER:$PASS\" x; docker run --name mongo -p 27017:27017 mongo",
         "mysql_install -prefix x; echo hello | sudo -s; mkdir login -p",
     ]);
 }
 
 #[test]
+fn a_password_beside_its_user() {
+    check(&[
+        r#"requests.get(url, auth=("shop", "«hunter22»")); smtp.login(user, '«MADE»')"#,
+        r#"new NetworkCredential("shop", "«hunter22»"); getConnection(url, "shop", "«hunter22»")"#,
+        "INSERT INTO users (id, name, password) VALUES (1, 'shop', '«swordfish»'),\n(2, 'b', '«hunter22»');",
+        "DSN=shop:«swordfish»@tcp(db:3306)/shop",
+        "sqlplus -s shop/«swordfish»@db; jdbc:oracle:thin:shop/«swordfish»@db:1521",
+        r#"login("shop", given); auth("scope", "read_only"); Sprintf("%s:%s@tcp(%s)"); jdbc:oracle:thin:@db/shop"#,
+        "INSERT INTO users (name, password) VALUES (?, ?); sqlplus / as sysdba; sqlplus ",
+    ]);
+}
+
+#[test]
+fn a_programs_own_name_for_a_password() {
+    check(&[
+        "psk=\"«hunter22»\"\nrequirepass «hunter22»\nPresharedKey = «RANDOM=»\n",
+        r#"<Connector keystorePass="«hunter22»"/>"#,
+        r#"{"psk":"«hunter22»"}"#,
+        "let psk = derive(secret); psk: PresharedKey,\n",
+    ]);
+}
+
+#[test]
 fn cookies() {
     check(&[
+        r#"Set-Cookie: a="«RANDOM»"; b="«RANDOM»"; Path=/"#,
+        r#"get(url, cookies={"lang": "en", "session": "«RANDOM»"})"#,
         "Cookie: theme=dark; sid=«abcdefgh»; x=«RANDOM»",
         "< set-cookie: id=«RANDOM»; Path=/; HttpOnly",
         r#"{"headers":{"Cookie":"lang=en; auth=«abcdefgh»"}}"#,
@@ -115,6 +144,8 @@ fn credential_files_plain_and_encoded() {
         "SIGNING_KEY_B64=«RANDOM»",
         "apiVersion: v1\ndata:\n  url: «cG9zdGdyZXM6Ly9kYg==»\nkind: Secret\n",
         "apiVersion: v1\nkind: Secret\nstringData:\n  url: «fast-lane»\n---\napiVersion: v1\nkind: ConfigMap\ndata:\n  url: fast-lane\n",
+        r#"{"items":[{"data":{"a":"«fast-lane»","b":"«slow-lane»"},"kind":"Secret"},{"data":{"a":"fast-lane"},"kind":"ConfigMap"}]}"#,
+        "$ cat a.json\n{\"kind\": \"Secret\",\n \"stringData\": {\n  \"url\": \"«fast-lane»\"\n}}",
         "Private-Lines: 2\n«RANDOM\nRANDOM»\nPrivate-MAC: 0",
         "on this machine the login and password fields are empty; auth: disabled",
     ]);

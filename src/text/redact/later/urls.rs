@@ -7,7 +7,7 @@ use crate::text::redact::secret::Secret;
 
 const MASK: &str = "[REDACTED:url-token]";
 /// After one of these parts of a path, any part that looks random is a secret.
-const SECRET_PARTS: &str = "token tokens key apikey api-key secret hook hooks webhook webhooks webhookb2 incomingwebhook reset reset-password password-reset magic-link invite";
+const SECRET_PARTS: &str = "token tokens key apikey api-key secret hook hooks webhook webhooks webhookb2 incomingwebhook reset reset-password password-reset magic-link invite unsubscribe activate confirm ical";
 /// Services that take their key as a part of the path, with no word before it.
 const SECRET_HOSTS: [&str; 7] = [
     "hooks.",
@@ -18,6 +18,8 @@ const SECRET_HOSTS: [&str; 7] = [
     "hc-ping.com",
     "api.telegram.org",
 ];
+/// A text of nothing but addresses would have each one judged again as a part of all before it.
+const MOST_PARTS: usize = 16;
 const SECRET_PARAMETERS: &str = "sig signature x-amz-signature x-goog-signature key code auth";
 
 pub fn add(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
@@ -44,7 +46,7 @@ pub fn add(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     let path_end = run_end(&text[..end], host_end, |byte| !b"?#".contains(&byte));
     let mut is_secret_from_here = SECRET_HOSTS.iter().any(|known| contains(host, known));
     let mut position = host_end;
-    for part in text[host_end..path_end].split(|byte| *byte == b'/') {
+    for part in text[host_end..path_end].split(|byte| *byte == b'/').take(MOST_PARTS) {
         // In a repository's address, what follows is a commit or a file.
         if is_among(part, "blob tree commit commits raw") {
             break;

@@ -82,3 +82,8 @@ pub fn is_session_name(name: &[u8]) -> bool {
         || is_among(name, "jsessionid phpsessid asp.net_sessionid connect.sid")
         || name.ends_with(b"_session")
 }
+
+/// Whether the value mixes letters and digits, and lacks the punctuation of a file's name or of code.
+pub fn is_password_like(value: &[u8]) -> bool {
+    value.len() >= 6 && has_letter_and_digit(value) && !value.iter().any(|byte| b" _./=([".contains(byte))
+}
