@@ -75,13 +75,22 @@ impl Archive {
         ensure!(!code.is_empty(), "the code is empty; `summa list` shows the codes");
         let (caller, blocklist) = (self.terminal_caller(None)?, Blocklist::open(&self.folder, &self.log)?);
         let whole_id = u64::from_str_radix(code, 16).ok().filter(|_| code.len() == 16).map(ConversationId);
+        let mut known = Vec::new();
         for id in HOSTS.map(|host| ConversationId::new(host.name(), name, None)).into_iter().chain(whole_id) {
-            if caller.conversation == Some(id)
-                || self.session_state(id).is_some()
-                || switches(&blocklist, id)? > 0
-            {
+            if caller.conversation == Some(id) {
                 return Ok(id);
+            } else if self.session_state(id).is_some() || switches(&blocklist, id)? > 0 {
+                known.push(id);
             }
+        }
+        ensure!(
+            known.len() <= 1,
+            "{} conversations have that session id, and nothing was changed; name one by its code: {}",
+            known.len(),
+            known.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        );
+        if let Some(id) = known.pop() {
+            return Ok(id);
         }
         let catalog = self.snapshot()?.catalog;
         conversations::resolve(&catalog, Some(name), &caller).map(|found| found.id).or_else(|error| {

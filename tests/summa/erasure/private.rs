@@ -274,3 +274,16 @@ fn a_code_that_fits_several_conversations_ends_no_privacy() {
             .contains("private")
     );
 }
+
+#[test]
+fn a_session_id_that_two_hosts_share_makes_neither_private() {
+    let home = Home::new();
+    let chat = home.chat("same");
+    chat.user("begin");
+    chat.stop();
+    home.hook("pi", &json!({"event": "start", "reason": "new", "session": "same", "cwd": home.project}));
+    let refusal = home.run(&["private", "same"]).error();
+    let code = summa::model::ConversationId::new("claude-code", "same", None).to_string();
+    assert!(refusal.contains("2 conversations") && refusal.contains(&code), "{refusal}");
+    assert_eq!(home.json(&["private", &code])["private"], true);
+}
