@@ -132,7 +132,9 @@ impl Archive {
 
     /// Waits for the log's maintenance lock, which sealing, erasing and expiring need.
     pub(super) fn maintenance(&self) -> Result<Maintenance<'_>> {
-        let maintenance = self.log.maintenance(self.lock_wait)?;
+        let maintenance = (self.log.maintenance(self.lock_wait)).with_context(|| {
+            format!("cannot write to {}, so nothing was changed", self.folder.root().display())
+        })?;
         maintenance.context("another summa process is still compacting or erasing; try again when it is done")
     }
 
