@@ -73,7 +73,8 @@ pub struct Cursor {
 /// What keeps rows of this conversation from being stored.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PrivacyState {
-    /// Calls on files in excluded folders, whose results are not stored either.
+    /// Calls on files in excluded folders, whose results are not stored either, and those of their commands that are
+    /// still running.
     pub excluded_calls: Vec<Key>,
     /// The latest working folder that a row named. While it is excluded, so are the rows that follow.
     pub latest_folder: Option<PathBuf>,

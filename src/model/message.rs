@@ -73,6 +73,8 @@ pub struct Message {
     pub notes: Vec<Note>,
     /// The agent's working folder from this row on, if the row says.
     pub folder: Option<String>,
+    /// What the row reports without holding a tool call, such as a command that the user typed or an attached file.
+    pub uncalled: Option<Action>,
     /// Set if the agent must go on following what this row says, however old it gets.
     pub directive: Option<Directive>,
     /// The first field that the row should have and lacks, or has in a form that cannot be read.
@@ -299,7 +301,7 @@ pub struct ToolResult {
     pub refused_by: Option<Refuser>,
     /// It went to the background, is still running or was interrupted, so nothing is known of its end.
     pub unfinished: bool,
-    /// The host's name for a command that is still running, by which an [`Action::Await`] asks for the rest.
+    /// The host's name for a command that is still running, by which a later call asks for the rest.
     pub running: Option<String>,
     pub exit_code: Option<i32>,
     /// The host's own lines with which `text` begins.
@@ -359,6 +361,11 @@ pub enum Action {
     Await {
         handle: String,
     },
+}
+
+impl Action {
+    /// The handle of the command that the user typed last, where its output has a row of its own.
+    pub const TYPED_COMMAND: &str = "!";
 }
 
 /// Stored in the log: never change it.

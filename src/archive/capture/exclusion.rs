@@ -6,9 +6,11 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
+use serde_json::Value;
+
 use crate::config::Settings;
 use crate::config::project::expand_home;
-use crate::model::Action;
+use crate::model::{Action, Key};
 use crate::platform;
 use crate::text::shell;
 
@@ -18,10 +20,28 @@ const MOST_NESTED_SHELLS: usize = 4;
 /// The most working folders tracked for one call. Beyond that, its paths count as unresolved.
 const MOST_FOLDERS: usize = 16;
 /// An argument whose name has one of these in it holds paths.
-const PATH_ARGUMENTS: [&str; 14] = [
-    "path", "dir", "folder", "file", "cwd", "root", "glob", "include", "target", "source", "src", "dest",
-    "repo", "location",
+const PATH_ARGUMENTS: [&str; 16] = [
+    "path",
+    "dir",
+    "folder",
+    "file",
+    "cwd",
+    "root",
+    "glob",
+    "include",
+    "target",
+    "source",
+    "src",
+    "dest",
+    "repo",
+    "location",
+    "project",
+    "workspace",
 ];
+/// The arguments in which tools other than a host's own shell take a command line.
+const COMMAND_ARGUMENTS: [&str; 4] = ["command", "cmd", "chars", "script"];
+/// The options after which a program works in the folder that they name.
+const FOLDER_OPTIONS: [&str; 5] = ["-C", "--chdir", "--cwd", "--directory", "--prefix"];
 
 /// Whether any word of a shell command leads into an excluded folder.
 pub fn reaches_excluded(settings: &Settings, from: &Path, command: &str) -> bool {
@@ -35,13 +55,31 @@ pub fn call_reaches_excluded(settings: &Settings, from: &Path, action: &Action, 
     }
     let mut reach = Reach::new(settings, from);
     let command = if let Action::Shell { command } = action { command } else { "" };
-    let found =
-        reach.arguments(text) || reach.command(command, 0) || reach.paths_in(command) || reach.paths_in(text);
+    let found = reach.arguments(text, command.is_empty())
+        || reach.command(command, 0)
+        || reach.paths_in(command)
+        || reach.paths_in(text)
+        || matches!(action, Action::Read { path, .. } if reach.path(path));
     let holds_name = |text: &str| {
         let mut names = settings.exclude_projects.iter().filter_map(|folder| folder.file_name());
         names.any(|name| holds_whole(text.as_bytes(), &name.to_string_lossy()))
     };
     found || reach.has_unresolved_word && (holds_name(command) || holds_name(text))
+}
+
+/// The key under which a command that is still running stands among the excluded calls.
+pub fn running_key(handle: &str) -> Key {
+    Key::of_all(&[b"running", handle.as_bytes()])
+}
+
+/// Whether the call asks for more of an excluded command's output. It may do so with any tool, such as one that reads
+/// a file named after the command's handle. A mere number could mean anything, so only waiting for it counts.
+pub fn follows_excluded(excluded_calls: &[Key], action: &Action, text: &str) -> bool {
+    let is_listed = |handle: &str| excluded_calls.contains(&running_key(handle));
+    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).take(MOST_LOOKUPS);
+    !excluded_calls.is_empty()
+        && (matches!(action, Action::Await { handle } if is_listed(handle))
+            || words.any(|word| word.contains(char::is_alphabetic) && is_listed(word)))
 }
 
 /// Whether a search's output has a match from an excluded folder. Each of its lines starts with a file's path.
@@ -86,31 +124,56 @@ impl<'a> Reach<'a> {
         }
     }
 
-    fn arguments(&mut self, text: &str) -> bool {
-        text.lines().filter_map(|line| line.split_once(": ")).any(|(name, value)| {
-            let name = name.to_lowercase();
-            if name.contains(' ') || !PATH_ARGUMENTS.iter().any(|part| name.contains(part)) {
-                return false;
-            }
-            let found = value.split('"').any(|path| self.word(path));
-            if name.contains("dir") || name == "cwd" {
-                self.enter(value);
-            }
-            found
+    /// With `has_commands`, an argument may be a command line that the caller does not know as one.
+    fn arguments(&mut self, text: &str, has_commands: bool) -> bool {
+        let arguments = text.lines().filter_map(|line| line.split_once(": "));
+        arguments.filter(|(name, _)| !name.contains(' ')).any(|(name, value)| {
+            let nested = value.starts_with(['{', '[']).then(|| serde_json::from_str(value).ok()).flatten();
+            self.argument(name, &nested.unwrap_or_else(|| value.into()), has_commands)
         })
+    }
+
+    fn argument(&mut self, name: &str, value: &Value, has_commands: bool) -> bool {
+        let value = match value {
+            Value::String(value) => value,
+            Value::Array(items) => return items.iter().any(|item| self.argument(name, item, has_commands)),
+            Value::Object(fields) => {
+                return fields.iter().any(|(name, value)| self.argument(name, value, has_commands));
+            }
+            _ => return false,
+        };
+        let name = name.to_lowercase();
+        if COMMAND_ARGUMENTS.contains(&name.as_str()) {
+            return has_commands && self.command(value, 0);
+        }
+        // A search's pattern may be a glob or an expression. Only the first has folders in it.
+        let holds_paths =
+            PATH_ARGUMENTS.iter().any(|part| name.contains(part)) || name == "pattern" && value.contains('/');
+        let found = holds_paths && value.split('"').any(|path| self.word(path));
+        if name.contains("dir") || name == "cwd" {
+            self.enter(value);
+        }
+        found
     }
 
     fn command(&mut self, line: &str, depth: usize) -> bool {
         shell::pipelines(line).iter().flatten().any(|command| {
             let mut previous = "";
             let found = command.words.iter().chain(&command.input).any(|word| {
-                let is_script = previous == "eval" || previous.starts_with('-') && previous.ends_with('c');
-                let found = self.word(word)
-                    || is_script && depth < MOST_NESTED_SHELLS && self.command(word, depth + 1);
+                let is_script = matches!(previous, "eval" | "-Command" | "/c")
+                    || previous.starts_with('-') && previous.ends_with('c')
+                    || command.words.first().is_some_and(|program| program == "watch");
+                let found = self.word(word) || is_script && self.script(word, depth);
+                let joined = FOLDER_OPTIONS.iter().find_map(|option| match word.strip_prefix(option)? {
+                    rest if option.len() == 2 && !rest.is_empty() => Some(rest),
+                    rest => rest.strip_prefix('='),
+                });
+                joined.into_iter().for_each(|folder| self.enter(folder));
                 // An option may stand between `cd` and its folder.
-                let is_option = word.starts_with('-') && word != "-";
-                if !(is_option && matches!(previous, "cd" | "pushd")) {
-                    if matches!(previous, "cd" | "pushd" | "-C") {
+                let (is_cd, is_option) =
+                    (matches!(previous, "cd" | "pushd"), word.starts_with('-') && word != "-");
+                if !(is_option && is_cd) {
+                    if is_cd || FOLDER_OPTIONS.contains(&previous) {
                         self.enter(word);
                     }
                     previous = word;
@@ -120,8 +183,17 @@ impl<'a> Reach<'a> {
             if previous == "cd" {
                 self.enter("~");
             }
+            let is_shell = || {
+                shell::program_and_arguments(&command.words)
+                    .is_some_and(|(program, _)| shell::is_shell(&program))
+            };
             found
+                || command.here_document.as_ref().is_some_and(|lines| is_shell() && self.script(lines, depth))
         })
+    }
+
+    fn script(&mut self, text: &str, depth: usize) -> bool {
+        depth < MOST_NESTED_SHELLS && self.command(text, depth + 1)
     }
 
     /// Paths anywhere in a text: in quotes, in a script, or after a redirection.
@@ -138,10 +210,20 @@ impl<'a> Reach<'a> {
         // The folder that `..` starts from may have changed in an earlier call.
         let is_lost =
             || word.starts_with("..") && self.folders.iter().all(|folder| !folder.join(&word).exists());
-        self.has_unresolved_word |= word.contains(['$', '`']) || word.starts_with('%') || is_lost();
+        // `~name` is another home or an earlier folder, and git's `:/path` starts at the repository's root.
+        let has_other_root = matches!(word.as_bytes(), [b'~', next, ..] if !b"/\\".contains(next))
+            || word.starts_with(":/")
+            || word.starts_with(":(");
+        self.has_unresolved_word |=
+            word.contains(['$', '`']) || word.starts_with('%') || has_other_root || is_lost();
+        let after_sign = word.split_once('=').filter(|(name, _)| !name.contains(' ')).map(|(_, value)| value);
         let after_option = word.strip_prefix('-').and_then(|rest| rest.get(1..));
         // A path may also be a part of the word, as in `--dir=x`, `-Ix`, `HEAD:x` and `@x`.
-        let parts = word.split(['=', ':', ',', '@']).filter(|_| !word.contains(' ')).chain(after_option);
+        let parts = word
+            .split(['=', ':', ',', '@'])
+            .filter(|_| !word.contains(' '))
+            .chain(after_option)
+            .chain(after_sign);
         // A backslash before a letter is kept for Windows' paths, but a Unix shell drops it.
         let unescaped = word.contains('\\').then(|| word.replace('\\', ""));
         let whole = std::iter::once(word.as_str()).chain(unescaped.as_deref());
@@ -149,6 +231,9 @@ impl<'a> Reach<'a> {
     }
 
     fn expanded(&self, word: &str) -> String {
+        if let Some(path) = word.strip_prefix("file://") {
+            return percent_decoded(path);
+        }
         const HOME: [&str; 5] = ["${HOME}", "$HOME", "$env:USERPROFILE", "$USERPROFILE", "%USERPROFILE%"];
         let word = HOME.iter().fold(word.to_owned(), |word, variable| word.replace(variable, "~"));
         ["${PWD}", "$PWD", "$(pwd)", "$(pwd"].iter().fold(word, |word, variable| word.replace(variable, "."))
@@ -201,4 +286,16 @@ fn joined(folder: &Path, typed: &str) -> PathBuf {
         }
     }
     path
+}
+
+fn percent_decoded(path: &str) -> String {
+    let mut parts = path.split('%');
+    let mut bytes = Vec::from(parts.next().unwrap_or_default());
+    for part in parts {
+        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
+            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
+            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
-use super::exclusion::{call_reaches_excluded, names_excluded};
+use super::exclusion::{call_reaches_excluded, follows_excluded, names_excluded, running_key};
 use crate::archive::session::{OpenLeaf, Previewed, SessionState, remember};
 use crate::config::Settings;
 use crate::hosts;
@@ -132,7 +132,34 @@ impl Exclusion {
         }
         !settings.exclude_projects.is_empty() && {
             let has_call = has_excluded_call(state, settings, message, calls, row, self.is_inside);
-            has_call || self.is_inside || ran_in_excluded(settings, row)
+            let uncalled = message.uncalled.as_ref();
+            let is_covered = has_call
+                || self.is_inside
+                || ran_in_excluded(settings, row)
+                || uncalled.is_some_and(|action| leads_inside(state, settings, action, ""));
+            note_running(&mut state.privacy.excluded_calls, message, is_covered);
+            is_covered
+        }
+    }
+}
+
+fn leads_inside(state: &SessionState, settings: &Settings, action: &Action, text: &str) -> bool {
+    follows_excluded(&state.privacy.excluded_calls, action, text)
+        || call_reaches_excluded(settings, &state.working_folder(), action, text)
+}
+
+/// Notes whether the later output of the commands that the row leaves running is excluded. Handles are used again.
+fn note_running(excluded_calls: &mut Vec<Key>, message: &Message, is_excluded: bool) {
+    let typed = matches!(message.uncalled, Some(Action::Shell { .. })).then_some(Action::TYPED_COMMAND);
+    let handles = message.parts.iter().filter_map(|part| match part {
+        Part::Result(result) => result.running.as_deref(),
+        _ => None,
+    });
+    for key in handles.chain(typed).map(running_key) {
+        if is_excluded {
+            remember(excluded_calls, key)
+        } else {
+            excluded_calls.retain(|listed| *listed != key)
         }
     }
 }
@@ -150,7 +177,7 @@ fn has_excluded_call(
         if let Part::Call(call) = part
             && (is_inside
                 || names_excluded(settings, row)
-                || call_reaches_excluded(settings, &state.working_folder(), &call.action, &call.text))
+                || leads_inside(state, settings, &call.action, &call.text))
         {
             remember(&mut state.privacy.excluded_calls, Key::of(&call.id));
         }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 
 pub use self::backlog::Backlog;
-pub(super) use self::exclusion::{call_reaches_excluded, lists_excluded, reaches_excluded};
+pub(super) use self::exclusion::{call_reaches_excluded, follows_excluded, lists_excluded, reaches_excluded};
 pub(super) use self::follow::{changed_files, touched_files};
 pub(super) use self::intake::{Intake, Wanted};
 pub use self::kept_out::KeptOut;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::archive::capture::{call_reaches_excluded, lists_excluded, touched_files};
+use crate::archive::capture::{call_reaches_excluded, follows_excluded, lists_excluded, touched_files};
 use crate::archive::hook_call::Hook;
 use crate::config::Settings;
 use crate::hosts;
@@ -38,6 +38,7 @@ impl Hook<'_> {
                     .chain(state.privacy.latest_folder.as_deref())
                     .any(|at| settings.excludes(at))
                 || call_reaches_excluded(settings, &from, &output.action, &output.call_text)
+                || follows_excluded(&state.privacy.excluded_calls, &output.action, &output.call_text)
                 || match &output.action {
                     Action::Search { .. } => {
                         lists_excluded(settings, &from, output.text.as_deref().unwrap_or_default())

@@ -88,6 +88,7 @@ wire! {
         "prompt" => prompt: Json<'a>,
         "content" => content: Json<'a>,
         "filename" => filename: &'a str,
+        "path" => path: &'a str,
         "skills" => skills: Json<'a>,
     }
 

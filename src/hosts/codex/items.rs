@@ -43,7 +43,8 @@ pub fn message(item: &Item) -> Option<Message> {
         "message" => {
             message.require(item.role.is_some(), "role");
             json::check_content(&mut message, item.content, "content");
-            return Some(Message { parts: chat_parts(item), ..message });
+            let parts = chat_parts(item);
+            return Some(Message { uncalled: parts.first().and_then(typed_command), parts, ..message });
         }
         "reasoning" => {
             Part::Thinking([item.summary, item.content].map(Json::text).join("\n").trim().to_owned())
@@ -83,6 +84,11 @@ pub fn message(item: &Item) -> Option<Message> {
     };
     message.parts.extend((matches!(part, Part::Result(_)) || !part.text().is_empty()).then_some(part));
     Some(message)
+}
+
+fn typed_command(part: &Part) -> Option<Action> {
+    let (_, rest) = part.text().strip_prefix("<user_shell_command>")?.split_once("<command>")?;
+    Some(Action::Shell { command: rest.split_once("</command>")?.0.to_owned() })
 }
 
 /// Adds what the user said outside a plain prompt: after a notice, through a question, or by approving a plan.

@@ -272,7 +272,12 @@ fn finished_call(item: &Finished) -> Message {
             ..message
         }
     } else {
-        Message { parts: vec![Part::Result(result)], standing: Standing::Copy, ..message }
+        Message {
+            parts: vec![Part::Result(result)],
+            standing: Standing::Copy,
+            uncalled: Some(call.action),
+            ..message
+        }
     }
 }
 

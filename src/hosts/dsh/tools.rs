@@ -56,6 +56,9 @@ pub fn result(call_id: &str, holder: &Body, meta: &Meta) -> ToolResult {
             || exit_code.is_some_and(|code| code != 0)
             || status.starts_with("[killed by signal: "),
         refused_by,
+        running: (text.strip_prefix("started background "))
+            .and_then(|rest| rest.split([' ', '\n', '.']).find(|word| word.contains(char::is_numeric)))
+            .map(str::to_owned),
         unfinished: text.starts_with("started background ") || error.starts_with("tool call aborted"),
         exit_code,
         created_file: meta.operation == "create" || text.ends_with("\nCreated file\n</content>"),

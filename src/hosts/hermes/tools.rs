@@ -138,6 +138,7 @@ pub fn read_result(row: &Row, text: &str, message: &mut Message) {
         failed,
         refused_by,
         unfinished,
+        running: answer.json.get("session_id").string().filter(|_| unfinished),
         exit_code,
         ..ToolResult::default()
     }));

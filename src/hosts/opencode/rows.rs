@@ -4,7 +4,7 @@ use super::wire::{Block, Row};
 use super::{tools, version_1};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
-use crate::model::{Directive, Key, Message, Note, Part, RequestUsage, Rewind, Standing};
+use crate::model::{Action, Directive, Key, Message, Note, Part, RequestUsage, Rewind, Standing};
 
 pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     let mut message = json::dated(row.tool.time.completed.or(row.time.created), "time");
@@ -78,10 +78,13 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
             message.notes.push(Note::Compacted);
         }
         "compaction" => message.require(matches!(row.status, "running" | "failed"), "status"),
-        "shell" if row.metadata.is_in_background => {}
+        "shell" if row.metadata.is_in_background => {
+            message.uncalled = Some(Action::Shell { command: row.command.to_owned() })
+        }
         "shell" => {
             message.require(!row.command.is_empty(), "command");
             message.require(row.output.is_null() || row.output.get("output").exists(), "output.output");
+            message.uncalled = Some(Action::Shell { command: row.command.to_owned() });
             let output = row.output.get("output").text();
             message.parts.push(Part::System(format!("The user ran `{}`:\n{output}", row.command)));
         }

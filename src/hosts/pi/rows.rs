@@ -83,8 +83,10 @@ fn read_chat(body: &Body, message: &mut Message) -> Option<()> {
         "toolResult" => results(body, message),
         "custom" | "hookMessage" => message.parts.extend(notice(&body.content.text())),
         // With `!!` the user keeps a command from the model, so no lookup may show it either.
-        "bashExecution" if body.is_private => {}
-        "bashExecution" => message.parts.push(Part::System(user_command(body))),
+        "bashExecution" => {
+            message.parts.extend((!body.is_private).then(|| Part::System(user_command(body))));
+            message.uncalled = Some(Action::Shell { command: body.command.text().into() });
+        }
         "system" => {}
         _ => return None,
     }

@@ -119,12 +119,16 @@ pub fn program_and_arguments(words: &[String]) -> Option<(String, &[String])> {
     })
 }
 
+pub fn is_shell(program: &str) -> bool {
+    is_among(program, SHELLS)
+}
+
 /// The script that a shell is given with `-c`.
 pub fn script<'a>(program: &str, arguments: &'a [String]) -> Option<&'a str> {
     let flag = arguments
         .iter()
         .position(|flag| has_short_flag(flag, 'c') || flag.eq_ignore_ascii_case("-command"))?;
-    arguments.get(flag + 1).filter(|_| is_among(program, SHELLS)).map(String::as_str)
+    arguments.get(flag + 1).filter(|_| is_shell(program)).map(String::as_str)
 }
 
 /// The arguments that are neither flags nor the values of the flags in `valued`.

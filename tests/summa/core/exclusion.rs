@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::erasure::traces::holders;
 use crate::harness::{Home, lines};
 
 fn home_with_exclusions() -> Home {
@@ -52,6 +53,14 @@ fn every_word_of_a_call_is_resolved() {
         "cd -- ~ && ls private",
         "curl -d @client/a.txt localhost",
         "cd src && ls ../client",
+        "env --chdir=.. ls private",
+        "make -C.. -f private",
+        "bash <<EOF\nls client\nEOF",
+        "watch -n 5 'ls client'",
+        "pwsh -Command 'ls client'",
+        "ls ~+/client",
+        "git log -- :/client",
+        "ls --dir='client/my notes'",
         "bash -lc 'ls client'",
         "wc -l < client/a.txt",
         "cat cli*/a.txt",
@@ -65,6 +74,10 @@ fn every_word_of_a_call_is_resolved() {
     calls.push(("mcp__files__read", json!({"paths": ["README.md", "client"]})));
     calls.push(("mcp__files__move", json!({"source": "client", "destination": "old"})));
     calls.push(("Read", json!({"file_path": "@client/a.txt"})));
+    calls.push(("Glob", json!({"pattern": "cli*/*.txt"})));
+    calls.push(("Monitor", json!({"command": "ls client"})));
+    calls.push(("mcp__files__list", json!({"requests": [{"path": "client"}]})));
+    calls.push(("WebFetch", json!({"url": "file://cl%69ent/a.txt"})));
     for by_import in [false, true] {
         assert_eq!(stored(&calls, by_import), [""; 0]);
     }
@@ -124,4 +137,103 @@ fn an_import_leaves_out_what_was_said_after_a_move_into_an_excluded_folder() {
     let shown: Vec<String> = home.shown("one").into_iter().map(|(_, text)| text).collect();
     assert_eq!(shown, ["Look around", "Back again"]);
     crate::erasure::traces::assert_gone(&home, "zqxwvk");
+}
+
+#[test]
+fn what_the_user_runs_or_attaches_from_there_stays_out() {
+    for (folder, is_stored) in [("client", false), ("src", true)] {
+        let home = home_with_exclusions();
+        let (chat, command) = (home.chat("one"), format!("ls {folder}"));
+        chat.user("<bash-input>ls client</bash-input>");
+        chat.user(&format!("<bash-input>{command}</bash-input>"));
+        chat.user("<bash-stdout>hushed1</bash-stdout><bash-stderr></bash-stderr>");
+        let file = home.project.join(folder).join("a.txt");
+        for attachment in [
+            json!({"type": "file", "filename": file, "content": {"file": {"content": "hushed2"}}}),
+            json!({"type": "edited_text_file", "filename": file, "snippet": "hushed3"}),
+        ] {
+            chat.row(json!({"type": "attachment", "attachment": attachment}));
+        }
+        chat.stop();
+        let pi = [
+            json!({"type": "session", "version": 3, "id": "pi", "timestamp": "2026-01-05T10:00:00Z", "cwd": home.project}),
+            json!({"type": "message", "id": "1", "message": {"role": "bashExecution", "command": command, "output": "hushed4"}}),
+        ];
+        import_rows(&home, &pi);
+        let typed =
+            format!("<user_shell_command>\n<command>\n{command}\n</command>\n<result>hushed5</result>");
+        import_codex(
+            &home,
+            [
+                json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": typed}]}),
+                json!({"type": "exec_command_end", "call_id": "typed", "command": ["sh", "-c", command], "aggregated_output": "hushed6", "exit_code": 0}),
+            ],
+        );
+        for number in 1..=6 {
+            assert_eq!(
+                !holders(&home, &format!("hushed{number}")).is_empty(),
+                is_stored,
+                "{folder} {number}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_later_output_of_a_command_that_runs_on_there_stays_out() {
+    for (folder, is_stored) in [("client", false), ("src", true)] {
+        let home = home_with_exclusions();
+        let chat = home.chat("one");
+        chat.user("begin");
+        // The second command gets the handle of the first, as it may after a resume.
+        for folder in ["client", folder] {
+            let call = chat.call("Bash", &json!({"command": format!("make -C {folder}")}));
+            chat.result(
+                &call,
+                "Command running in background with ID: bash_1. Output goes to a file.",
+                false,
+            );
+        }
+        chat.result(&chat.call("BashOutput", &json!({"bash_id": "bash_1"})), "hushed1", false);
+        chat.bash("cat /tmp/tasks/bash_1.output", &lines("hushed2", 400));
+        chat.stop();
+        let call = |id, name, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
+        let answer = |id, output| json!({"type": "function_call_output", "call_id": id, "output": output});
+        import_codex(
+            &home,
+            [
+                call("1", "exec_command", json!({"cmd": format!("make -C {folder}")})),
+                answer(
+                    "1",
+                    "Chunk ID: 1\nWall time: 1 seconds\nProcess running with session ID 77\nOutput:\n",
+                ),
+                call("2", "exec_command", json!({"cmd": "head -n 77 notes"})),
+                answer("2", "unrelated"),
+                call("3", "write_stdin", json!({"session_id": 77, "chars": ""})),
+                answer("3", "hushed3"),
+            ],
+        );
+        for number in 1..=3 {
+            assert_eq!(
+                !holders(&home, &format!("hushed{number}")).is_empty(),
+                is_stored,
+                "{folder} {number}"
+            );
+        }
+        assert!(!holders(&home, "unrelated").is_empty());
+    }
+}
+
+fn import_rows(home: &Home, rows: &[Value]) {
+    let path = home.write("../rows.jsonl", rows.iter().map(|row| format!("{row}\n")).collect::<String>());
+    home.run(&["import", path.to_str().unwrap()]).ok();
+}
+
+fn import_codex<const N: usize>(home: &Home, payloads: [Value; N]) {
+    let row = |kind, payload| json!({"timestamp": "2026-01-05T10:00:00Z", "type": kind, "payload": payload});
+    let mut rows = vec![row("session_meta", json!({"id": "codex", "cwd": home.project}))];
+    rows.extend(payloads.map(|payload| {
+        row(if payload["type"] == "exec_command_end" { "event_msg" } else { "response_item" }, payload)
+    }));
+    import_rows(home, &rows);
 }

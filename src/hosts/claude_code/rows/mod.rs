@@ -9,7 +9,9 @@ use super::tools;
 use super::wire::{Block, Row};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
-use crate::model::{Directive, Key, Message, Note, Part, RequestUsage, Rewind, Shell, Standing, ToolResult};
+use crate::model::{
+    Action, Directive, Key, Message, Note, Part, RequestUsage, Rewind, Shell, Standing, ToolResult,
+};
 use crate::text::chars;
 
 const TITLE_CHARS: usize = 100;
@@ -122,11 +124,23 @@ fn user(row: &Row, message: &mut Message) {
         results::read(row, &block, message);
     }
     speech::read(content, Speaker::of(row), message);
+    message.uncalled = message.parts.first().and_then(typed_command);
     message.notes.extend(speech::stops_prompt(&message.parts).then_some(Note::PromptStopped));
     // A call's own row may be written after its command has run, so only this side tells where the next one starts.
     message.shell = row.folder.map_or(Shell::Untold, |folder| Shell::At(folder.to_owned()));
     if speech::is_instructions(row, &message.parts) {
         message.directive = Some(Directive::Instructions);
+    }
+}
+
+/// A command after `!` has one row, and its output the next.
+fn typed_command(part: &Part) -> Option<Action> {
+    match part {
+        Part::User(words) => Some(Action::Shell { command: words.strip_prefix('!')?.to_owned() }),
+        Part::System(text) if text.starts_with("<bash-std") => {
+            Some(Action::Await { handle: Action::TYPED_COMMAND.into() })
+        }
+        _ => None,
     }
 }
 
@@ -190,6 +204,9 @@ fn system(row: &Row, message: &mut Message) {
 
 fn attachment(row: &Row, message: &mut Message) {
     let attachment = &row.attachment;
+    message.uncalled = owned(attachment.filename)
+        .or_else(|| owned(attachment.path))
+        .map(|path| Action::Read { path, ranged: false });
     match message.required(attachment.kind, "attachment.type") {
         "queued_command" => {
             json::check_content(message, attachment.prompt, "attachment.prompt");

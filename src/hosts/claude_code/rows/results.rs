@@ -34,9 +34,10 @@ pub fn read(row: &Row, block: &Block, message: &mut Message) {
         || details.interrupted
         || block.is_error
             && text.lines().take(2).any(|line| line.starts_with("[Request interrupted by user"));
-    let is_running =
-        details.background_task.is_some() || text.starts_with("Command running in background with ID");
-    let unfinished = refused_by.is_none() && (is_cut_short || is_running);
+    let announced = text.strip_prefix("Command running in background with ID: ");
+    let running =
+        (details.background_task.or_else(|| announced?.split(['.', ' ', '\n']).next())).map(str::to_owned);
+    let unfinished = refused_by.is_none() && (is_cut_short || running.is_some());
     let exit_code = match block.is_error {
         true => text.strip_prefix("Exit code ").and_then(|rest| rest.lines().next()?.parse().ok()),
         false => (details.stdout.is_some() && details.exit_meaning.is_none() && !unfinished).then_some(0),
@@ -51,7 +52,7 @@ pub fn read(row: &Row, block: &Block, message: &mut Message) {
         failed: block.is_error,
         refused_by,
         unfinished,
-        running: None,
+        running,
         exit_code,
         header: exit_code
             .filter(|_| block.is_error)
