@@ -75,6 +75,8 @@ pub struct Message {
     pub folder: Option<String>,
     /// What the row reports without holding a tool call, such as a command that the user typed or an attached file.
     pub uncalled: Option<Action>,
+    /// The calls of a subagent that a hidden row repeats.
+    pub echoed_calls: Vec<ToolCall>,
     /// Set if the agent must go on following what this row says, however old it gets.
     pub directive: Option<Directive>,
     /// The first field that the row should have and lacks, or has in a form that cannot be read.

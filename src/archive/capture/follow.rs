@@ -173,14 +173,20 @@ fn has_excluded_call(
     row: &[u8],
     is_inside: bool,
 ) -> bool {
-    for part in &message.parts {
-        if let Part::Call(call) = part
-            && (is_inside
-                || names_excluded(settings, row)
-                || leads_inside(state, settings, &call.action, &call.text))
+    let own_calls = message.parts.iter().filter_map(|part| match part {
+        Part::Call(call) => Some(call),
+        _ => None,
+    });
+    for call in own_calls.chain(&message.echoed_calls) {
+        if is_inside
+            || names_excluded(settings, row)
+            || leads_inside(state, settings, &call.action, &call.text)
         {
             remember(&mut state.privacy.excluded_calls, Key::of(&call.id));
         }
+    }
+    if message.parts.is_empty() {
+        return names_call(&state.privacy.excluded_calls, row);
     }
     let conversation = state.id();
     let is_answer = message.parts.iter().any(|part| matches!(part, Part::Result(_)));
@@ -198,6 +204,13 @@ fn has_excluded_call(
         }
     }
     is_excluded
+}
+
+/// Whether a hidden row has the id of one of the calls, as a report of its output so far does.
+fn names_call(calls: &[Key], row: &[u8]) -> bool {
+    const LONGEST_ID: usize = 128;
+    let mut strings = row.split(|byte| *byte == b'"').filter(|text| (1..=LONGEST_ID).contains(&text.len()));
+    !calls.is_empty() && strings.any(|text| calls.contains(&Key::of(text)))
 }
 
 /// Whether a `cwd` field anywhere in the row names an excluded folder. A host may record one for a single command.

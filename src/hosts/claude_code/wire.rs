@@ -36,6 +36,8 @@ wire! {
         "leafUuid" => leaf: Json<'a>,
         "cutUuid" => cut: &'a str,
         "rewound" => rewound: bool,
+        /// What a `progress` row reports.
+        "data" => progress: Json<'a>,
     }
 
     /// How a row, or a queued prompt, says whom it comes from.

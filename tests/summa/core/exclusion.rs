@@ -224,6 +224,36 @@ fn the_later_output_of_a_command_that_runs_on_there_stays_out() {
     }
 }
 
+#[test]
+fn reports_of_a_calls_progress_stay_out_with_it() {
+    for (folder, is_stored) in [("client", false), ("src", true)] {
+        let home = home_with_exclusions();
+        let (chat, input) = (home.chat("one"), json!({"command": format!("make -C {folder} hushed1")}));
+        let report =
+            |call: &str, data| chat.row(json!({"type": "progress", "parentToolUseID": call, "data": data}));
+        let call = chat.call("Bash", &input);
+        report(&call, json!({"type": "bash_progress", "fullOutput": "hushed2"}));
+        chat.result(&call, "done", false);
+        let task = chat.call("Task", &json!({"prompt": "build"}));
+        for block in [
+            json!({"type": "tool_use", "id": "inner", "name": "Bash", "input": input}),
+            json!({"type": "tool_result", "tool_use_id": "inner", "content": "hushed3"}),
+            json!({"type": "text", "text": "unrelated"}),
+        ] {
+            report(&task, json!({"type": "agent_progress", "message": {"message": {"content": [block]}}}));
+            chat.stop();
+        }
+        for number in 1..=3 {
+            assert_eq!(
+                !holders(&home, &format!("hushed{number}")).is_empty(),
+                is_stored,
+                "{folder} {number}"
+            );
+        }
+        assert!(!holders(&home, "unrelated").is_empty());
+    }
+}
+
 fn import_rows(home: &Home, rows: &[Value]) {
     let path = home.write("../rows.jsonl", rows.iter().map(|row| format!("{row}\n")).collect::<String>());
     home.run(&["import", path.to_str().unwrap()]).ok();

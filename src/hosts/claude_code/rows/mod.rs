@@ -10,7 +10,7 @@ use super::wire::{Block, Row};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
 use crate::model::{
-    Action, Directive, Key, Message, Note, Part, RequestUsage, Rewind, Shell, Standing, ToolResult,
+    Action, Directive, Key, Message, Note, Part, RequestUsage, Rewind, Shell, Standing, ToolCall, ToolResult,
 };
 use crate::text::chars;
 
@@ -39,7 +39,6 @@ const BOOKKEEPING: &[&str] = &[
     "memory-mode",
     "mode",
     "permission-mode",
-    "progress",
     "relocated",
     "speculation-accept",
     "tag",
@@ -91,6 +90,7 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
         "pr-link" => note(&mut message, Note::PullRequest, row.pull_request, "prUrl"),
         "last-prompt" if row.rewound => rewind(row, &mut message, memory),
         "last-prompt" => {}
+        "progress" => message.echoed_calls = subagents_calls(row),
         kind if BOOKKEEPING.contains(&kind) => {}
         _ => message.standing = Standing::NotUnderstood,
     }
@@ -131,6 +131,15 @@ fn user(row: &Row, message: &mut Message) {
     if speech::is_instructions(row, &message.parts) {
         message.directive = Some(Directive::Instructions);
     }
+}
+
+fn subagents_calls(row: &Row) -> Vec<ToolCall> {
+    let blocks = row.progress.get("message").get("message").get("content").items().map(Json::read::<Block>);
+    let call = |block: Block| {
+        let name = block.name.filter(|_| block.is_call())?;
+        Some(json::call(block.id?, name, block.input, tools::action_of(name, block.input)))
+    };
+    blocks.filter_map(call).collect()
 }
 
 /// A command after `!` has one row, and its output the next.
