@@ -64,7 +64,10 @@ pub fn translate(event: &Event, memory: &mut Memory) -> Message {
     let named = |name: Json| Some(format!("{kind} {name} {}", event.time));
     match kind {
         "session" => {}
-        "working-directory/change" => message.folder = data.json.get("cwd").string(),
+        "working-directory/change" => {
+            message.folder = data.json.get("cwd").string();
+            message.require(data.json.get("cwd").exists(), "data.cwd");
+        }
         // A fallback title is only the first few words of the user's request, so it is ignored.
         "session/title" if data.source.kind == Some("fallback") => {}
         "session/title" => {

@@ -124,6 +124,7 @@ fn a_renamed_field_is_named() {
             &["role", "toolCallId", "content"],
         ),
         ("dsh", with(dsh("user/message", prompt), json!({"seq": 1})), &["time", "content", "text", "kind"]),
+        ("dsh", dsh("working-directory/change", json!({"cwd": "/a"})), &["cwd"]),
         ("hermes", hermes_result("terminal", json!({})), &["tool_call_id"]),
         (
             "hermes",
