@@ -7,33 +7,13 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::archive::hook_call::Hook;
-use crate::archive::session::SessionState;
+use crate::archive::session::{KeptOut, SessionState};
 use crate::hosts;
 use crate::hosts::hook::Moment;
 use crate::hosts::store::{Position, RawRow};
 use crate::model::{Key, WithholdReason};
-
-/// Which of the rows that are not stored yet must stay out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum KeptOut {
-    #[default]
-    Nothing,
-    All(WithholdReason),
-    /// Those before this position, or all of them if it is unknown.
-    Before(WithholdReason, Option<Position>),
-}
-
-impl KeptOut {
-    pub fn reason(self) -> Option<WithholdReason> {
-        match self {
-            Self::Nothing => None,
-            Self::All(reason) | Self::Before(reason, _) => Some(reason),
-        }
-    }
-}
 
 impl Hook<'_> {
     /// Opens the span, or ends it if there is no `reason` any more.

@@ -19,7 +19,6 @@ pub use self::backlog::Backlog;
 pub(super) use self::exclusion::{call_reaches_excluded, follows_excluded, lists_excluded, reaches_excluded};
 pub(super) use self::follow::{changed_files, touched_files};
 pub(super) use self::intake::{Intake, Wanted};
-pub use self::kept_out::KeptOut;
 pub(super) use self::known::Known;
 use super::Archive;
 use super::erase::{Withheld, blocklist_keys};

@@ -1,7 +1,6 @@
 //! Upkeep: the background child's work, `compact` and `rebuild`.
 
 mod background;
-pub(super) mod deferred;
 mod expiry;
 mod health;
 pub(super) mod migration;

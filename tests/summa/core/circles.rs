@@ -10,9 +10,6 @@ use crate::erasure::traces::files;
 
 type Module = Vec<String>;
 
-/// The circles that remain pass through these. The list may only shrink.
-const STILL_CIRCULAR: [&str; 1] = ["archive::session"];
-
 /// Each path in the file's `use` lines, with their braces multiplied out.
 fn used_paths(code: &str) -> Vec<String> {
     let lines = Regex::new(r"(?m)^(?:pub\S* )?use ([^;]*);").unwrap();
@@ -55,9 +52,7 @@ fn imports_make_no_circle() {
         let used = used_paths(&code[own]).into_iter().filter_map(|path| module_of(full_path(own, &path)));
         used.filter(|other| !other.starts_with(own) && !own.starts_with(other)).collect()
     };
-    let is_checked =
-        |module: &&Module| !STILL_CIRCULAR.iter().any(|name| module.join("::").starts_with(name));
-    let imports: BTreeMap<_, _> = code.keys().filter(is_checked).map(|own| (own, imports_of(own))).collect();
+    let imports: BTreeMap<_, _> = code.keys().map(|own| (own, imports_of(own))).collect();
     assert!(imports.values().flatten().count() > imports.len(), "few imports were found");
     for (start, first) in &imports {
         let (mut reached, mut waiting) = (BTreeSet::new(), first.clone());

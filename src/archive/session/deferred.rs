@@ -10,8 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::archive::capture::KeptOut;
-use crate::archive::session::{CompactionState, Previewed, SessionState, remember};
+use super::{CompactionState, KeptOut, Previewed, SessionState, remember};
 use crate::model::{Key, Time};
 use crate::platform;
 

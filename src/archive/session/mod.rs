@@ -2,6 +2,8 @@
 //!
 //! It holds hashes and paths, never stored text. Losing it costs a comparison with the catalog, never a record.
 
+mod deferred;
+
 use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -10,12 +12,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::capture::KeptOut;
-use super::upkeep::deferred;
 use super::{Archive, Role};
 use crate::hosts::store::{Position, Source};
 use crate::log::Anchor;
-use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, codec};
+use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, WithholdReason, codec};
 use crate::platform::{self, Lock};
 use crate::projections::identity::Identifier;
 
@@ -83,6 +83,25 @@ pub struct PrivacyState {
     pub has_unmarked_rows: bool,
     /// The conversation that was private when this one was forked from it.
     pub private_origin: Option<ConversationId>,
+}
+
+/// Which of the rows that are not stored yet must stay out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum KeptOut {
+    #[default]
+    Nothing,
+    All(WithholdReason),
+    /// Those before this position, or all of them if it is unknown.
+    Before(WithholdReason, Option<Position>),
+}
+
+impl KeptOut {
+    pub fn reason(self) -> Option<WithholdReason> {
+        match self {
+            Self::Nothing => None,
+            Self::All(reason) | Self::Before(reason, _) => Some(reason),
+        }
+    }
 }
 
 /// What the agent has done with files, by [`SessionState::file_key`].
