@@ -1,7 +1,7 @@
 //! What stands in for a summary that is not written: what was asked, how it ended, and what changed.
 
 pub use super::session_events::relative;
-use super::session_events::{Importance, Observation, WorkState};
+use super::session_events::{Importance, Observation, WorkState, command_and_place};
 use crate::model::RecordNo;
 use crate::text::chars;
 
@@ -27,7 +27,8 @@ pub fn digest(
         .failing
         .iter()
         .filter(|failure| failure.one_of.is_empty())
-        .map(|failure| &failure.command)
+        .map(|failure| command_and_place(&failure.command))
+        .map(|(command, place)| format!("`{command}`{place}"))
         .collect();
     let lists = [
         listed("Changed", &files, ", ", most / 5),

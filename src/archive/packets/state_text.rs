@@ -8,7 +8,7 @@ use crate::projections::catalog::Catalog;
 use crate::projections::digest::listed;
 use crate::projections::history::History;
 use crate::projections::session_events::{
-    ChangedFile, Commit, Failure, FileChange, Observation, Place, PushShown, WorkState,
+    ChangedFile, Commit, Failure, FileChange, Observation, Place, PushShown, WorkState, command_and_place,
 };
 use crate::text::chars;
 
@@ -121,8 +121,8 @@ impl Wording<'_> {
             let another =
                 refusal.another_ran.map(|place| format!("; another edit of it ran at {}", self.at(place)));
             format!(
-                "{} ({}, by {refuser}{})",
-                code(&refusal.call),
+                "`{}` ({}, by {refuser}{})",
+                chars::clip_middle(&refusal.call, COMMAND_CHARS),
                 self.at(refusal.place),
                 another.unwrap_or_default()
             )
@@ -164,7 +164,12 @@ impl Wording<'_> {
             state.unnamed_changes.iter().filter(|changes| Some(changes.place) > settled).collect();
         unnamed.sort_by_key(|changes| !changes.is_likely);
         let unnamed = unnamed.into_iter().take(3).map(|changes| {
-            format!("`{}` ({})", chars::clip(&changes.command, COMMAND_CHARS / 2), self.at(changes.place))
+            let (command, place) = command_and_place(&changes.command);
+            format!(
+                "`{}`{place} ({})",
+                chars::clip_middle(command, COMMAND_CHARS / 2),
+                self.at(changes.place)
+            )
         });
         vec![
             List::new("Last recorded branch", "", state.branch.clone().or(left)),
@@ -280,8 +285,9 @@ impl Wording<'_> {
     }
 }
 
-fn code(command: &str) -> String {
-    format!("`{}`", chars::clip_middle(command, COMMAND_CHARS))
+fn code(line: &str) -> String {
+    let (command, place) = command_and_place(line);
+    format!("`{}`{place}", chars::clip_middle(command, COMMAND_CHARS))
 }
 
 fn failed_command(failure: &Failure) -> String {

@@ -364,6 +364,15 @@ pub fn line_of(steps: &[&Step]) -> String {
     chars::one_line(&parts.join(" && "), 2 * super::LINE_CHARS)
 }
 
+/// Takes a [`line_of`] apart again, into its command and a note such as ` in web`. The `cd` is summa's own way to
+/// keep the folder, so a quotation must not hold it.
+pub fn command_and_place(line: &str) -> (&str, String) {
+    match line.strip_prefix("cd ").and_then(|rest| rest.split_once(" && ")) {
+        Some((folder, command)) => (command, format!(" in {}", chars::clip_middle(folder, SHOWN_WORD_CHARS))),
+        None => (line, String::new()),
+    }
+}
+
 fn launcher_words(program: &str, arguments: &[String]) -> Option<usize> {
     LAUNCHERS.iter().find_map(|launcher| match launcher.split_once(' ') {
         Some((first, second)) => (first == program && arguments.first()? == second).then_some(2),

@@ -42,10 +42,13 @@ pub fn of(step: &Step, scripted: &[String], has_run: bool, output: &str) -> Vec<
     observations.extend(restored(step).filter_map(path).map(Observation::FileRestored).take(MOST_FILES));
     if !is_complete || !changes_no_others(step) {
         let is_likely = !is_complete || step.program == "git" || is_meant_to_change(step);
+        let destination = match step.outputs.first() {
+            _ if step.feeds_action => " | …".to_owned(),
+            Some(file) => format!(" > {}", chars::one_line(file, LINE_CHARS)),
+            None => String::new(),
+        };
         observations.push(Observation::UnnamedChanges {
-            command: step.outputs.iter().take(1).fold(line_of(&[step]), |line, file| {
-                format!("{line} > {}", chars::one_line(file, LINE_CHARS))
-            }),
+            command: line_of(&[step]) + &destination,
             folder: step.folder.clone(),
             is_likely,
         });

@@ -42,6 +42,17 @@ impl Ended<'_> {
                 && !outcome::refuses_cd(self.output)
     }
 
+    /// Whether the step surely did not run, as it waited on the line's only `cd`, which the shell refused.
+    /// A longer output may come from a script whose own `cd` failed.
+    pub fn was_stopped(&self, at: usize) -> bool {
+        let mut chain = (0..at).rev().take_while(|before| self.steps[before + 1].follows_and);
+        self.failed == Some(true)
+            && chain.any(|before| self.steps[before].moves_shell() && !self.steps[before].is_conditional)
+            && self.steps.iter().filter(|step| step.moves_shell()).count() == 1
+            && self.output.lines().filter(|line| !line.trim().is_empty()).count() <= 2
+            && outcome::refuses_cd(self.output)
+    }
+
     /// Whether a `cd` surely took the shell to its folder.
     pub fn has_moved(&self, at: usize) -> bool {
         self.has_run(at) && !outcome::refuses_cd(self.output)

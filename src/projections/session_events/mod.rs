@@ -28,6 +28,7 @@ pub mod wording;
 use serde::{Deserialize, Serialize};
 
 pub use calls::{Calls, Observed, is_own};
+pub use commands::command_and_place;
 pub use commands::joined;
 pub use edits::only_looks;
 pub use git_event::GitEvent;

@@ -67,7 +67,14 @@ impl ShellLine {
         let last_check = self.steps.iter().rposition(outcome::is_check);
         let mut observations = Vec::new();
         for (at, (step, events)) in self.steps.iter().zip(git::events(&ended)).enumerate() {
-            observations.extend(edits::of(step, &self.scripted, believes_edits && ended.has_run(at), output));
+            if !ended.was_stopped(at) {
+                observations.extend(edits::of(
+                    step,
+                    &self.scripted,
+                    believes_edits && ended.has_run(at),
+                    output,
+                ));
+            }
             let folder = &step.folder;
             observations
                 .extend(events.into_iter().map(|event| Observation::Git { event, folder: folder.clone() }));

@@ -154,3 +154,18 @@ fn a_verdict_is_of_its_own_step_and_of_the_code_that_is_there() {
     ];
     assert_eq!(found, expected);
 }
+
+#[test]
+fn a_quoted_command_holds_no_cd_that_was_not_typed() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Check the site.");
+    run(&chat, "cd web; pwd; go test ./...", GO_FAILURE, true);
+    run(&chat, "cd web; ./generate.sh", "", false);
+    run(&chat, "cd gone && ./migrate.sh", "Exit code 1\n(eval):cd:1: no such file or directory: gone", true);
+    let packet = packet(&home, &chat);
+    let (_, state) = packet.split_once("STATE OF THE WORK").unwrap();
+    assert_says(state, "`go test ./...` in web (");
+    assert_says(state, "`./generate.sh` in web (");
+    assert!(!state.contains("`cd ") && !state.contains("`./migrate.sh`"), "{state}");
+}
