@@ -162,7 +162,8 @@ pub fn is_mostly_pasted(text: &str) -> bool {
 }
 
 /// At most `most` characters of a message, word for word, with the gaps marked. Orders go in first, then its other
-/// sentences, then the pasted lines that tell of a failure.
+/// sentences, then the pasted lines that tell of a failure, then those at the ends. A log's result is mostly at its
+/// end, so that gets twice as many lines as the start.
 pub fn essence(text: &str, most: usize) -> String {
     let pieces = pieces(text);
     let last_sentence =
@@ -176,12 +177,16 @@ pub fn essence(text: &str, most: usize) -> String {
         _ => 4,
     };
     let mut order: Vec<usize> = (0..pieces.len()).collect();
-    order.sort_by_cached_key(|at| rank(*at));
+    order.sort_by_cached_key(|at| match rank(*at) {
+        4 => (4, (2 * at).min(pieces.len() - at)),
+        rank => (rank, *at),
+    });
     let mut kept = std::collections::BTreeMap::new();
     let mut left = most;
     for at in order {
-        // A piece that follows a kept one adds no gap.
-        let gap = if at > 0 && kept.contains_key(&(at - 1)) { 0 } else { chars::count(GAP) + 1 };
+        // A piece next to a kept one adds no gap.
+        let adjoins = at > 0 && kept.contains_key(&(at - 1)) || kept.contains_key(&(at + 1));
+        let gap = if adjoins { 0 } else { chars::count(GAP) + 1 };
         let longest = if pieces.len() == 1 { most } else { (most / 2).max(80) };
         let piece = chars::clip_middle(pieces[at].0, longest.saturating_sub(2 * gap));
         match left.checked_sub(chars::count(&piece) + gap) {
@@ -251,6 +256,13 @@ mod tests {
             format!("{}It fails again. Do not change the public API.\n{}", LOG.repeat(40), LOG.repeat(40));
         let quoted = essence(&text, 200);
         assert!(quoted.contains("Do not change the public API.") && chars::count(&quoted) <= 200, "{quoted}");
+    }
+
+    #[test]
+    fn a_pasted_log_keeps_its_end() {
+        let setup: String = (0..200).map(|step| format!("[setup] step_{step}=done\n")).collect();
+        let quoted = essence(&format!("The totals are off:\n{setup}{{\n  \"total\": 90\n}}\n"), 300);
+        assert!(quoted.contains("step_0=") && quoted.ends_with("\"total\": 90\n}"), "{quoted}");
     }
 
     #[test]
