@@ -1,7 +1,8 @@
 //! Points in time, as stored and as shown.
 
 use std::fmt;
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::sync::LazyLock;
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -17,11 +18,26 @@ impl Time {
         SystemTime::now().into()
     }
 
+    /// The local time zone. To learn its name, jiff lists every zone on the machine, which costs a short command over
+    /// a millisecond. So the zone's file is read directly, and only a process that lasts asks jiff, to see changes.
+    pub fn zone() -> TimeZone {
+        const FRESH: Duration = Duration::from_secs(60);
+        static AT_START: LazyLock<Option<(Instant, TimeZone)>> = LazyLock::new(|| {
+            let is_from_file = cfg!(unix) && std::env::var_os("TZ").is_none();
+            let rules = is_from_file.then(|| std::fs::read("/etc/localtime"))?.ok()?;
+            Some((Instant::now(), TimeZone::tzif("Local", &rules).ok()?))
+        });
+        match &*AT_START {
+            Some((read, zone)) if read.elapsed() < FRESH => zone.clone(),
+            _ => TimeZone::system(),
+        }
+    }
+
     /// Reads RFC 3339, or a date or time without a zone, which is then local.
     pub fn iso(text: &str) -> Option<Self> {
         let stamp = text.parse::<Timestamp>().ok().or_else(|| {
             let local = text.parse::<jiff::civil::DateTime>().ok()?;
-            Some(local.to_zoned_datetime(TimeZone::system()).ok()?.timestamp())
+            Some(local.to_zoned_datetime(Self::zone()).ok()?.timestamp())
         })?;
         Some(Self(stamp.as_millisecond()))
     }
@@ -74,11 +90,11 @@ impl Time {
 
     /// Such as `2026-03-01 14:05 +01:00`.
     pub fn local(self) -> String {
-        self.stamp().to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M %:z").to_string()
+        self.stamp().to_zoned_datetime(Self::zone()).strftime("%Y-%m-%d %H:%M %:z").to_string()
     }
 
     pub fn local_day(self) -> Date {
-        self.stamp().to_zoned_datetime(TimeZone::system()).date()
+        self.stamp().to_zoned_datetime(Self::zone()).date()
     }
 
     /// Such as `5 min ago`.

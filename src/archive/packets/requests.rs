@@ -66,8 +66,8 @@ impl<'a> Requests<'a> {
                 let Observation::Asked { text, whole, importance } = observation else { continue };
                 // A command for which the host loads instructions, such as `/review`, asks for work.
                 let next = part.observations[at..].iter().take_while(|(later, _)| *later <= record + 1);
-                let is_skill = wording::is_bare_command(text)
-                    && next.clone().any(|(_, observation)| *observation == Observation::Binding);
+                let is_skill = next.clone().any(|(_, observation)| *observation == Observation::Binding)
+                    && wording::is_bare_command(text);
                 let is_stopped =
                     next.into_iter().any(|(_, observation)| *observation == Observation::PromptStopped);
                 let (place, importance) =

@@ -109,9 +109,10 @@ impl Catalog {
         to: RecordNo,
     ) -> Result<Vec<(RecordNo, Observation)>> {
         let name = |record| OBSERVATION.id(id).record(ObservationRun::number_for(record));
-        let runs = self.table.between(&name(from), &name(to))?;
-        let mut all = Vec::with_capacity(runs.iter().map(|run| run.0.len()).sum());
-        all.extend(runs.into_iter().flat_map(|run| run.0).filter(|(record, _)| (from..=to).contains(record)));
+        let mut all = Vec::new();
+        self.table.each(&name(from), &name(to), |run| {
+            all.extend(run.0.into_iter().filter(|(record, _)| (from..=to).contains(record)))
+        })?;
         Ok(all)
     }
 

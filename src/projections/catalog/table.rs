@@ -110,6 +110,16 @@ impl Table {
         self.take_while(first, last, |_| true)
     }
 
+    /// Like [`Self::between`], but holds only one value at a time.
+    pub fn each<T: DeserializeOwned>(
+        &self,
+        first: &Name<T>,
+        last: &Name<T>,
+        mut take: impl FnMut(T),
+    ) -> Result<()> {
+        self.visit(&first.0, &last.0, |_, value| decode(value).map(&mut take).map(|()| true))
+    }
+
     /// The values whose keys start with `prefix`.
     pub fn below<T: DeserializeOwned>(&self, prefix: &Name<T>) -> Result<Vec<T>> {
         self.take_while(prefix, prefix, |_| true)

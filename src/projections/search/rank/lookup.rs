@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::super::Result;
 use super::super::reader::{Postings, Reader, Scope, Slot};
 use super::super::schema::Column;
+use crate::model::Time;
 use crate::text::analyser::Analyser;
 use crate::text::analyser::dates::Period;
 use crate::text::analyser::query::Query;
@@ -93,7 +94,7 @@ pub(super) fn gather(
 
 /// The passages from the period that a query names, in the form of one more term that they all hold.
 pub(super) fn dated(reader: &Reader, period: Period, scope: &Scope) -> Evidence {
-    let zone = TimeZone::system();
+    let zone = Time::zone();
     let closeness = |slot| {
         let time = Timestamp::from_millisecond(reader.value(slot, Column::Time) as i64).ok()?;
         Some((slot, period.closeness(zone.to_datetime(time).date()))).filter(|(_, closeness)| *closeness > 0)
