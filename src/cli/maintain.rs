@@ -13,11 +13,11 @@ use crate::text::chars::{counted, size};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Seal the log, expire what is due, and reclaim space now
+    /// Compress the archive, expire what is due, and reclaim space now
     Compact(Output),
     /// Make the catalog and the search index anew from the log
     Rebuild(Output),
-    /// Check every hash in the log, and each projection against it (exits 1 on damage)
+    /// Check every hash in the log, and the indexes against it (exits 1 on damage)
     Verify {
         /// First give up, for good, the records that damage has made unreadable
         #[arg(long)]

@@ -36,7 +36,7 @@ Examples:
 
 `summa help COMMAND` explains a command.";
 
-/// Keeps large tool outputs out of a coding agent's context, archives every turn, and hands tasks between agents
+/// Moves old turns and large outputs out of a coding agent's context, archives every turn, and hands tasks between agents
 #[derive(Parser)]
 #[command(name = "summa", version, after_help = EXAMPLES, max_term_width = 110)]
 struct Cli {

@@ -129,10 +129,12 @@ impl Summarize {
                 describe(&estimate),
             );
         }
-        note(describe(&estimate));
-        if estimate.without_writer < estimate.pending && !confirm("Write them?", self.yes)? {
-            note("Nothing was written.");
-            return Ok(ExitCode::FAILURE);
+        if estimate.without_writer < estimate.pending {
+            note(describe(&estimate));
+            if !confirm("Write them?", self.yes)? {
+                note("Nothing was written.");
+                return Ok(ExitCode::FAILURE);
+            }
         }
         let done = archive.summarize(&chosen)?;
         done.reasons.iter().for_each(|reason| note(format!("summa: {reason}")));

@@ -67,8 +67,9 @@ fn latest(catalog: &Catalog, host: Option<&str>, caller: &Caller) -> Result<Conv
         Some(found) => Ok(found.clone()),
         None => {
             let of_host = host.map(|host| format!(" of {}", host_title(host))).unwrap_or_default();
+            let other = if caller.conversation.is_some() { "other " } else { "" };
             bail!(
-                "there is no other conversation{of_host} in {}. {}",
+                "there is no {other}conversation{of_host} in {}. {}",
                 caller.scope(false),
                 recent(catalog, caller)?
             )

@@ -53,10 +53,11 @@ impl List {
         let found = conversations::find(&snapshot, &request, subject.as_ref())?;
         let listings =
             found.iter().map(|found| Listing::of(catalog, &projects, found)).collect::<Result<Vec<_>>>()?;
+        let is_empty = listings.is_empty() && catalog.conversations()?.is_empty();
         drop(snapshot);
 
         let (all, conditions) = (scope.all_projects, request.conditions(subject.as_ref()));
-        let none = match (all, conditions.is_empty()) {
+        let none = match (all || is_empty, conditions.is_empty()) {
             (true, true) => {
                 "No conversations yet. `summa setup` connects your agents and imports their history.".into()
             }
