@@ -31,6 +31,7 @@ use crate::projections::blocklist::Blocklist;
 const KEYS_PER_RECORD: usize = 1 << 20;
 const STILL_ON_DISK: &str =
     "the records are hidden, but their bytes are still on disk; `summa compact` finishes the job";
+const NOT_ORDERED: &str = "cannot write the erasure down, so the records are still stored";
 
 impl Archive {
     /// What [`Archive::forget`] would erase now. Fails on a target that names nothing.
@@ -59,13 +60,13 @@ impl Archive {
         let files = self.remove_leftovers(target, &sweep.conversations_that_stay())?;
         failpoint("erase.files-removed")?;
         // A summary is stored under this lock, so the sweep either finds it or it is refused after the tombstone.
-        let summaries = self.folder.lock("summaries", self.lock_wait)?;
+        let summaries = self.folder.lock("summaries", self.lock_wait).context(NOT_ORDERED)?;
         let mut order = self.next_order(&mut sweep)?;
         if let Target::Carried(erasures) = target {
             order.blocked.extend(erasures.iter().flat_map(|erasure| &erasure.keys));
             order.carried.clone_from(erasures);
         }
-        self.order_forgetting(order.numbers, order.blocked, order.carried)?;
+        self.order_forgetting(order.numbers, order.blocked, order.carried).context(NOT_ORDERED)?;
         drop(summaries);
         failpoint("erase.ordered").context(STILL_ON_DISK)?;
         // A copy may have been stored between the last look and the tombstone. After that, the gate keeps copies out.

@@ -1,5 +1,6 @@
 //! Forgetting, purging and expiry.
 
+mod disks;
 mod expiry;
 mod manual;
 mod model;

@@ -3,7 +3,7 @@
 #[cfg(target_os = "linux")]
 pub mod imposed;
 #[cfg(target_os = "linux")]
-mod supervisor;
+pub mod supervisor;
 #[cfg(windows)]
 mod windows;
 
