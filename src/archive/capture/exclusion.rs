@@ -20,7 +20,7 @@ const MOST_NESTED_SHELLS: usize = 4;
 /// The most working folders tracked for one call. Beyond that, its paths count as unresolved.
 const MOST_FOLDERS: usize = 16;
 /// An argument whose name has one of these in it holds paths.
-const PATH_ARGUMENTS: [&str; 16] = [
+const PATH_ARGUMENTS: [&str; 15] = [
     "path",
     "dir",
     "folder",
@@ -30,7 +30,6 @@ const PATH_ARGUMENTS: [&str; 16] = [
     "glob",
     "include",
     "target",
-    "source",
     "src",
     "dest",
     "repo",
@@ -75,11 +74,16 @@ pub fn running_key(handle: &str) -> Key {
 /// Whether the call asks for more of an excluded command's output. It may do so with any tool, such as one that reads
 /// a file named after the command's handle. A mere number could mean anything, so only waiting for it counts.
 pub fn follows_excluded(excluded_calls: &[Key], action: &Action, text: &str) -> bool {
-    let is_listed = |handle: &str| excluded_calls.contains(&running_key(handle));
-    let mut words = text.split(|c: char| !c.is_ascii_alphanumeric() && !"_-".contains(c)).take(MOST_LOOKUPS);
+    matches!(action, Action::Await { handle } if excluded_calls.contains(&running_key(handle)))
+        || names_running(excluded_calls, text.as_bytes())
+}
+
+/// Whether one of the text's first words is the handle of an excluded command.
+pub fn names_running(excluded_calls: &[Key], text: &[u8]) -> bool {
+    let words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte));
+    let words = words.filter(|word| word.iter().any(u8::is_ascii_alphabetic)).take(MOST_LOOKUPS);
     !excluded_calls.is_empty()
-        && (matches!(action, Action::Await { handle } if is_listed(handle))
-            || words.any(|word| word.contains(char::is_alphabetic) && is_listed(word)))
+        && words.flat_map(str::from_utf8).any(|word| excluded_calls.contains(&running_key(word)))
 }
 
 /// Whether a search's output has a match from an excluded folder. Each of its lines starts with a file's path.
@@ -147,8 +151,10 @@ impl<'a> Reach<'a> {
             return has_commands && self.command(value, 0);
         }
         // A search's pattern may be a glob or an expression. Only the first has folders in it.
+        let is_glob = name == "pattern" && value.contains('/');
+        // A notebook's `new_source` is code.
         let holds_paths =
-            PATH_ARGUMENTS.iter().any(|part| name.contains(part)) || name == "pattern" && value.contains('/');
+            is_glob || name.starts_with("source") || PATH_ARGUMENTS.iter().any(|part| name.contains(part));
         let found = holds_paths && value.split('"').any(|path| self.word(path));
         if name.contains("dir") || name == "cwd" {
             self.enter(value);

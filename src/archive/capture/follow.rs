@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
-use super::exclusion::{call_reaches_excluded, follows_excluded, names_excluded, running_key};
+use super::exclusion::{call_reaches_excluded, follows_excluded, names_excluded, names_running, running_key};
 use crate::archive::session::{OpenLeaf, Previewed, SessionState, remember};
 use crate::config::Settings;
 use crate::hosts;
@@ -136,6 +136,7 @@ impl Exclusion {
             let is_covered = has_call
                 || self.is_inside
                 || ran_in_excluded(settings, row)
+                || reports_on_running(&state.privacy.excluded_calls, message, row)
                 || uncalled.is_some_and(|action| leads_inside(state, settings, action, ""));
             note_running(&mut state.privacy.excluded_calls, message, is_covered);
             is_covered
@@ -146,6 +147,19 @@ impl Exclusion {
 fn leads_inside(state: &SessionState, settings: &Settings, action: &Action, text: &str) -> bool {
     follows_excluded(&state.privacy.excluded_calls, action, text)
         || call_reaches_excluded(settings, &state.working_folder(), action, text)
+}
+
+/// Whether the row is the host's own report on an excluded command, such as the notice of its end. A notice names its
+/// command at once, and one that only mentions it further on is about something else.
+fn reports_on_running(excluded_calls: &[Key], message: &Message, row: &[u8]) -> bool {
+    const OPENING_BYTES: usize = 120;
+    match &message.parts[..] {
+        [] => names_running(excluded_calls, row),
+        [Part::System(text)] => {
+            names_running(excluded_calls, &text.as_bytes()[..text.len().min(OPENING_BYTES)])
+        }
+        _ => false,
+    }
 }
 
 /// Notes whether the later output of the commands that the row leaves running is excluded. Handles are used again.

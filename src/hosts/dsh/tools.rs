@@ -50,19 +50,30 @@ pub fn result(call_id: &str, holder: &Body, meta: &Meta) -> ToolResult {
     } else {
         (is_about_approval && error.contains("approval")).then_some(Refuser::Rule)
     };
+    let job = background_job(&text);
+    let terminal = text.strip_prefix("started terminal session ").and_then(|rest| rest.split(' ').next());
     ToolResult {
         call_id: call_id.to_owned(),
         failed: holder.is_error
             || exit_code.is_some_and(|code| code != 0)
             || status.starts_with("[killed by signal: "),
         refused_by,
-        running: (text.strip_prefix("started background "))
-            .and_then(|rest| rest.split([' ', '\n', '.']).find(|word| word.contains(char::is_numeric)))
-            .map(str::to_owned),
-        unfinished: text.starts_with("started background ") || error.starts_with("tool call aborted"),
+        running: job.or(terminal).map(str::to_owned),
+        unfinished: job.is_some() || error.starts_with("tool call aborted"),
         exit_code,
         created_file: meta.operation == "create" || text.ends_with("\nCreated file\n</content>"),
         text: text.into(),
         ..ToolResult::default()
     }
+}
+
+/// The job in which a command goes on, because the call asked for that or ran out of time.
+fn background_job(text: &str) -> Option<&str> {
+    let moved = || {
+        let notice = text.lines().rev().take(2).find(|line| line.starts_with("[still running after "))?;
+        notice.split_once("; moved to background job ")?.1.strip_suffix(']')
+    };
+    text.strip_prefix("started background job ")
+        .and_then(|rest| rest.split_whitespace().next())
+        .or_else(moved)
 }

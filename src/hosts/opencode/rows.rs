@@ -67,6 +67,7 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         "user" | "synthetic" | "system" | "skill" => {
             let text = message.required(row.text, "text");
             message.parts.extend(notice(text));
+            message.uncalled = users_ended_command(text);
             let binds = row.kind == "skill" || row.metadata.instruction.exists();
             message.directive = binds.then_some(Directive::Instructions);
         }
@@ -97,6 +98,13 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         _ => return None,
     }
     Some(())
+}
+
+/// The command in the notice that one which the user ran has ended.
+fn users_ended_command(text: &str) -> Option<Action> {
+    let tag = text.strip_prefix("The following shell command was executed by the user:\n<shell ")?;
+    let (command, _) = tag.split_once(" command=\"")?.1.split_once("\">\n")?;
+    Some(Action::Shell { command: command.to_owned() })
 }
 
 fn notice(text: &str) -> Option<Part> {

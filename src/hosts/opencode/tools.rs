@@ -65,6 +65,7 @@ pub fn read_result(tool: &Block, message: &mut Message) {
         failed: is_error || was_stopped || exit_code.is_some_and(|code| code != 0),
         refused_by,
         unfinished: is_open || metadata.status == "running" || (was_aborted && refused_by.is_none()),
+        running: metadata.shell.filter(|_| metadata.status == "running").map(str::to_owned),
         exit_code,
         created_file: tool.name == "write" && created,
         ..ToolResult::default()

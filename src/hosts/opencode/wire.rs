@@ -77,6 +77,8 @@ wire! {
         /// The schedule that sent the message.
         "schedule" => schedule: Json<'a>,
         "status" => status: &'a str,
+        /// The name of a command that has gone to the background.
+        "shellID" => shell: Option<&'a str>,
         "exit" => exit_code: Option<i32>,
         "signal" => signal: Option<&'a str>,
         "timeout" => timed_out: bool,

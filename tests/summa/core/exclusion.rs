@@ -196,6 +196,7 @@ fn the_later_output_of_a_command_that_runs_on_there_stays_out() {
         }
         chat.result(&chat.call("BashOutput", &json!({"bash_id": "bash_1"})), "hushed1", false);
         chat.bash("cat /tmp/tasks/bash_1.output", &lines("hushed2", 400));
+        chat.user("<task-notification>\n<task-id>bash_1</task-id>\n<summary>hushed4</summary>\n</task-notification>");
         chat.stop();
         let call = |id, name, arguments: Value| json!({"type": "function_call", "call_id": id, "name": name, "arguments": arguments.to_string()});
         let answer = |id, output| json!({"type": "function_call_output", "call_id": id, "output": output});
@@ -213,7 +214,7 @@ fn the_later_output_of_a_command_that_runs_on_there_stays_out() {
                 answer("3", "hushed3"),
             ],
         );
-        for number in 1..=3 {
+        for number in 1..=4 {
             assert_eq!(
                 !holders(&home, &format!("hushed{number}")).is_empty(),
                 is_stored,
@@ -252,6 +253,12 @@ fn reports_of_a_calls_progress_stay_out_with_it() {
         }
         assert!(!holders(&home, "unrelated").is_empty());
     }
+}
+
+#[test]
+fn a_notebooks_code_is_not_taken_for_a_path() {
+    let edit = json!({"notebook_path": "a.ipynb", "new_source": "print(orders[\"client\"])"});
+    assert_eq!(stored(&[("NotebookEdit", edit)], false).len(), 1);
 }
 
 fn import_rows(home: &Home, rows: &[Value]) {

@@ -82,3 +82,44 @@ fn nothing_is_stored_after_a_move_into_an_excluded_folder() {
     crate::erasure::traces::assert_gone(&home, "zqxwvk");
     assert_eq!(home.shown("main").len(), 2);
 }
+
+#[test]
+fn the_later_output_of_a_job_or_a_terminal_in_an_excluded_folder_stays_out() {
+    for (folder, is_stored) in [("client", false), ("src", true)] {
+        let home = Home::new();
+        home.set("exclude_projects", &json!([home.project.join("client")]).to_string());
+        let mut rows = vec![header(&home, "main", 4), user("a", "begin")];
+        let mut call = |name: &str, arguments: Value, answer: &str| {
+            let id = format!("call-{}", rows.len());
+            let call =
+                json!({"type": "tool-call", "id": id, "name": name, "arguments": arguments.to_string()});
+            rows.push(event("assistant/message", json!({"message": {"id": id, "content": [call]}})));
+            let result = json!({"id": format!("after-{id}"), "toolCallId": id, "content": blocks(answer)});
+            rows.push(event("tool/result", json!({"message": result})));
+        };
+        let (asked, moved) = ("bash-3f9a1c07be5d4e21", "bash-77c2e0d94ab14f08");
+        let make = json!({"command": format!("make -C {folder}")});
+        call("bash", make.clone(), &format!("started background job {asked}"));
+        call("job_output", json!({"job_id": asked}), "hushed1");
+        let notice = format!(
+            "so far\n[still running after 100ms; moved to background job {moved}]\nThe command keeps running in the background."
+        );
+        call("bash", make, &notice);
+        call("job_output", json!({"job_id": moved}), "hushed2");
+        call(
+            "terminal_open",
+            json!({"type": "shell", "cwd": folder}),
+            "started terminal session pty-1 [type: shell]\n$",
+        );
+        call("terminal_read", json!({"sessionId": "pty-1"}), "hushed3");
+        call("terminal_read", json!({"sessionId": "pty-12"}), "unrelated");
+        rows.push(event("job/settled", json!({"jobId": asked, "kind": "bash", "label": "hushed4"})));
+        let ended = format!("background job {asked} (bash: hushed5) finished");
+        let ended = message("b", json!({"kind": "tool-jobs", "form": "notice"}), &ended);
+        rows.extend([event("agent/inbox/spliced", json!({"inserted": [ended["data"]]})), ended]);
+        let path = write_log(&home, "main", "session.v4.jsonl.zstd", &frames(&rows));
+        hook(&home, "turn_end", json!({"transcript": path}));
+        home.run(&["import"]).ok();
+        crate::erasure::traces::assert_hushed(&home, 5, is_stored);
+    }
+}

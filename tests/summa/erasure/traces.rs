@@ -92,3 +92,12 @@ pub fn save(home: &Home, label: &str, text: &str) -> String {
     let saved = home.feed(&["save", "-", "--label", label, "--json"], text).ok();
     serde_json::from_str::<serde_json::Value>(&saved).unwrap()["documents"][0]["doc_id"].to_string()
 }
+
+/// Checks the words `hushed1`, `hushed2` and so on, and that the word `unrelated` is stored either way.
+#[track_caller]
+pub fn assert_hushed(home: &Home, count: u32, are_stored: bool) {
+    for word in (1..=count).map(|number| format!("hushed{number}")) {
+        assert_eq!(!holders(home, &word).is_empty(), are_stored, "{word}");
+    }
+    assert!(!holders(home, "unrelated").is_empty());
+}

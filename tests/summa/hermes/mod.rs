@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use crate::harness::Home;
+use crate::harness::{Home, lines};
 
 const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
@@ -140,4 +140,59 @@ fn a_session_from_an_excluded_folder_is_not_stored_when_it_is_resumed_elsewhere(
     crate::erasure::traces::assert_gone(home, "zqxwvk");
     home.set("exclude_projects", "[]");
     assert_ne!(home.json(&["import"])["records"], 0);
+}
+
+#[test]
+fn a_call_into_an_excluded_folder_and_its_later_output_stay_out() {
+    for (folder, is_stored, by_import) in
+        [("client", false, false), ("client", false, true), ("src", true, false)]
+    {
+        let hermes = Hermes::new();
+        let (home, process) = (&hermes.home, "proc_4be1f09a77c2");
+        home.set("exclude_projects", &json!([home.project.join("client")]).to_string());
+        let output = |text: &str| json!({"output": text, "exit_code": 0}).to_string();
+        let call = |id: &str, name: &str, arguments: Value, answer: &str| {
+            let calls = json!([{"id": id, "function": {"name": name, "arguments": arguments.to_string()}}]);
+            let insert = "INSERT INTO messages (session_id, role, tool_calls, timestamp) VALUES ('main', 'assistant', ?, ?)";
+            hermes.database.execute(insert, params![calls.to_string(), hermes.after(1.0)]).unwrap();
+            if !by_import {
+                hermes.hook(
+                    "tool_done",
+                    json!({"tool": name, "call_id": id, "arguments": arguments, "result": answer}),
+                );
+            }
+            hermes.say("main", &[("tool", answer, id)]);
+        };
+        hermes.say("main", &[user("begin")]);
+        call("1", "terminal", json!({"command": format!("ls {folder}")}), &output(&lines("hushed1", 400)));
+        call("2", "read_file", json!({"path": format!("{folder}/a.txt")}), r#"{"content": "hushed2"}"#);
+        let started = json!({"output": "Background process started", "session_id": process, "exit_code": 0});
+        call(
+            "3",
+            "terminal",
+            json!({"command": "make", "workdir": folder, "background": true}),
+            &started.to_string(),
+        );
+        call(
+            "4",
+            "process",
+            json!({"action": "log", "session_id": process}),
+            &output(&lines("hushed3", 400)),
+        );
+        call(
+            "5",
+            "process",
+            json!({"action": "log", "session_id": "proc_000000000001"}),
+            &output("unrelated"),
+        );
+        let ended = format!(
+            "[IMPORTANT: Background process {process} completed normally (exit code 0).\nCommand: make\nOutput:\nhushed4]"
+        );
+        hermes.say("main", &[user(&ended), user(&format!("Was {process} the last?"))]);
+        if !by_import {
+            hermes.end_turn();
+        }
+        assert!(hermes.imported("main").last().unwrap().ends_with("the last?"));
+        crate::erasure::traces::assert_hushed(home, 4, is_stored);
+    }
 }
