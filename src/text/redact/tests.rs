@@ -201,9 +201,16 @@ fn assert_linear(piece: &str) {
 
 #[test]
 fn values_that_nest_take_linear_time() {
-    for piece in
-        ["password=", "password=sk-q7Zk2Lm9Xw4Rt8Vb1Nc6Hy3J,", "cookie=a=", "auth=eyJ", "\"a\",", "://hooks."]
-    {
+    for piece in [
+        "password=",
+        "password=sk-q7Zk2Lm9Xw4Rt8Vb1Nc6Hy3J,",
+        "cookie=a=",
+        "auth=eyJ",
+        "\"a\",",
+        "://hooks.",
+        "<input a=\"",
+        "AUTH ",
+    ] {
         assert_linear(piece);
     }
 }
@@ -221,7 +228,7 @@ fn tricky_pieces() -> Vec<String> {
 
 fn tricky_text() -> impl Strategy<Value = String> {
     let later = "name: |value: |<|>|</|curl -u |Cookie: |echo |data:\n |:5432:|-|/|(|)|auth|mysql -p|IDENTIFIED BY |\t|\
-        login(|) values|@tcp(|thin:|\"data\":{|\"kind\":\"Secret\"|psk|cookies={";
+        login(|) values|@tcp(|thin:|\"data\":{|\"kind\":\"Secret\"|psk|cookies={|<input |type=password |value=|AUTH |redis> ";
     let pieces: Vec<_> = tricky_pieces().into_iter().chain(later.split('|').map(String::from)).collect();
     prop::collection::vec(prop::sample::select(pieces), 0..14).prop_map(|pieces| pieces.concat())
 }

@@ -36,7 +36,7 @@ const fn program(name: &'static str, options: &'static [(&'static str, Takes)]) 
 
 const USER: Takes = UserAnd(b':');
 
-pub const PROGRAMS: [Program; 28] = [
+pub const PROGRAMS: [Program; 29] = [
     program(
         "curl",
         &[
@@ -56,6 +56,7 @@ pub const PROGRAMS: [Program; 28] = [
     program("login ", &[("-p", Password), ("--password", Password)]),
     program("twine", &[("-p", Password), ("--password", Password)]),
     program("redis-", &[("-a", Password), ("--pass", Password)]),
+    program("valkey-", &[("-a", Password), ("--pass", Password)]),
     program("mongo", &[("-p", Password), ("--password", Password)]),
     program("cqlsh", &[("-p", Password)]),
     program("sqlcmd", &[("-P", Password)]),

@@ -6,10 +6,12 @@ mod commands;
 mod cookies;
 mod encoded;
 mod files;
+mod forms;
 mod harmless;
 mod logins;
 mod named;
 mod pairs;
+mod redis;
 mod scan;
 #[cfg(test)]
 mod tests;
@@ -27,7 +29,7 @@ use super::secret::{BY_NAME, Secret};
 /// Takes a text and the offset at which the rule's literal was found, and adds the secrets there.
 type Rule = fn(&[u8], usize, &mut Vec<Secret>);
 
-const RULES: [(&str, Rule); 29] = [
+const RULES: [(&str, Rule); 30] = [
     ("pass", named::add),
     ("pwd", named::add),
     ("secret", named::add),
@@ -36,6 +38,7 @@ const RULES: [(&str, Rule); 29] = [
     ("credential", named::add),
     ("auth", named::add),
     ("psk", named::add),
+    ("<input", forms::add_input),
     ("login(", logins::add_call),
     ("getconnection(", logins::add_call),
     (") values", logins::add_insert),

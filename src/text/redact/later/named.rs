@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::scan::{before, ends_with, is_among, name_around, run_start, skip, starts_with, window};
 use super::values::{Word, ends_line, is_generated, is_password_like, is_secret, is_token, password};
-use super::{encoded, logins, pairs};
+use super::{encoded, logins, pairs, redis};
 use crate::text::redact::format_1::bytes::{contains, quote_at, run_end, starts_word};
 use crate::text::redact::format_1::formats::base64;
 use crate::text::redact::format_1::is_secret_name;
@@ -19,6 +19,7 @@ const FORMS: [Form; 6] = [element, sql, connection_string, pairs::labelled_value
 pub fn add(text: &[u8], at: usize, secrets: &mut Vec<Secret>) {
     let name = name_around(text, at);
     logins::add_call(text, at, secrets);
+    redis::add_auth(text, at, secrets);
     let value = assigned(text, name.clone()).or_else(|| setting(text, name.clone())).or_else(|| {
         let forms = if is_secret_name(&text[name.clone()]) { &FORMS[..] } else { &[] };
         forms.iter().find_map(|form| form(text, name.clone()))
@@ -49,7 +50,7 @@ fn assigned(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
 
 /// Whether the value is a secret under one of the names that some programs have for a password.
 pub fn is_setting(name: &[u8], value: &[u8]) -> bool {
-    let is_name = ["psk", "presharedkey", "requirepass", "masterauth", "storepass"]
+    let is_name = ["psk", "presharedkey", "requirepass", "masterauth", "rediscli_auth", "storepass"]
         .iter()
         .any(|ending| ends_with(name, ending));
     let is_key = || value.iter().all(|&byte| base64(byte)) && is_token(value);
@@ -60,7 +61,8 @@ pub fn is_setting(name: &[u8], value: &[u8]) -> bool {
 fn setting(text: &[u8], name: Range<usize>) -> Option<Range<usize>> {
     let closed = name.end + quote_at(text, name.end).map_or(0, <[u8]>::len);
     let word = Word::at(text, skip(text, closed, b" \t=:")).filter(|word| word.bytes.start > closed)?;
-    let is_literal = word.is_quoted() || ends_line(text, word.end);
+    let is_variable = text[closed] == b'=' && !text[name.clone()].iter().any(u8::is_ascii_lowercase);
+    let is_literal = word.is_quoted() || is_variable || ends_line(text, word.end);
     (is_literal && is_setting(&text[name], &text[word.bytes.clone()])).then_some(word.bytes)
 }
 

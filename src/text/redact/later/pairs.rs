@@ -40,6 +40,9 @@ fn value_after(text: &[u8], name_end: usize) -> Option<Range<usize>> {
         match &text[word.clone()] {
             // The next object, tag or list item has a name of its own.
             [] if matches!(text[at..], [b'{' | b'}' | b'[', ..] | [b'/', b'>', ..]) => return None,
+            tag if text[..at].ends_with(b"<") && is_among(tag, "input button option") => return None,
+            // Vue's `:value` holds an expression.
+            b"value" if text[..at].ends_with(b" :") || text[..at].ends_with(b"bind:") => return None,
             b"-" if text[..at].ends_with(b" ") => return None,
             label if is_label && is_among(label, "name key") => return None,
             label if is_among(label, VALUE_LABELS) => {

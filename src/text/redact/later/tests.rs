@@ -95,6 +95,7 @@ fn a_password_beside_its_user() {
         "DSN=shop:«swordfish»@tcp(db:3306)/shop",
         "sqlplus -s shop/«swordfish»@db; jdbc:oracle:thin:shop/«swordfish»@db:1521",
         r#"login("shop", given); auth("scope", "read_only"); Sprintf("%s:%s@tcp(%s)"); jdbc:oracle:thin:@db/shop"#,
+        r#"authenticate(request, "oauth2"); sign_auth(key, "hmac-sha256"); getConnection(url, "utf8mb4")"#,
         "INSERT INTO users (name, password) VALUES (?, ?); sqlplus / as sysdba; sqlplus ",
     ]);
 }
@@ -106,6 +107,33 @@ fn a_programs_own_name_for_a_password() {
         r#"<Connector keystorePass="«hunter22»"/>"#,
         r#"{"psk":"«hunter22»"}"#,
         "let psk = derive(secret); psk: PresharedKey,\n",
+    ]);
+}
+
+#[test]
+fn a_password_field_in_html() {
+    check(&[
+        r#"<input type="password" name="pw" value="«swordfish»"><input type="text" value="fast-lane">"#,
+        "<INPUT value='«sword fish»' class=\"a b\" required\n  TYPE=password/>",
+        "<input type=password name=pw value=«hunter22»>",
+        r#"print("<input name=\"pw\" value=\"«swordfish»\" type=\"password\">")"#,
+        r#"<input type="password" name="password"> <input type="submit" value="Continue">"#,
+        r#"<input type="password" :value="form.typed"> <input type="password" value={typed} />"#,
+        r#"<input type="password" name="a" value="{{ typed }}"> <input type="password" name="a" value="<?= $a ?>">"#,
+        r#"<input type="password" name="a" value="' + typed + '"> <input type="password" name="a" value="••••••">"#,
+    ]);
+}
+
+#[test]
+fn a_password_for_redis() {
+    check(&[
+        "127.0.0.1:6379> auth «swordfish»\nOK\nredis> AUTH shop «swordfish»\n",
+        "AUTH «hunter22»\r\nHELLO 3 AUTH default «hunter22»\r\n",
+        "redis-cli -h db AUTH «hunter22» && redis-cli auth shop '«sword fish»'",
+        r#"printf "AUTH «hunter22»\r\nPING\r\n" | nc db 6379; echo 'AUTH «MADE»' | nc db 6379"#,
+        "REDISCLI_AUTH=«hunter22» redis-cli ping; valkey-cli -p 6379 -a «swordfish»",
+        "AUTH LOGIN PLAIN\nAUTH CRAM-MD5\nAUTH OAuth2\nAUTH failed\nAUTH user42 was refused\nauth module2\n",
+        "redis> AUTH <password>\nredis-cli AUTH $PASSWORD\nmend redis-cli auth handling\nNOAUTH error42\n",
     ]);
 }
 

@@ -85,5 +85,16 @@ pub fn is_session_name(name: &[u8]) -> bool {
 
 /// Whether the value mixes letters and digits, and lacks the punctuation of a file's name or of code.
 pub fn is_password_like(value: &[u8]) -> bool {
-    value.len() >= 6 && has_letter_and_digit(value) && !value.iter().any(|byte| b" _./=([".contains(byte))
+    value.len() >= 6
+        && has_letter_and_digit(value)
+        && !value.iter().any(|byte| b" _./=([".contains(byte))
+        && !is_scheme(value)
+}
+
+/// Such as `oauth2` or `hmac-sha256`, which stand where a password might.
+fn is_scheme(value: &[u8]) -> bool {
+    const WORDS: &str = "oauth xoauth hmac scram cram sha md aes gcm cbc ed rsa ntlmv tlsv utf mb base v";
+    let mut words = value.split(|byte| byte.is_ascii_digit() || *byte == b'-');
+    value.iter().filter(|byte| byte.is_ascii_digit()).count() <= 5
+        && words.all(|word| word.is_empty() || is_among(word, WORDS))
 }
