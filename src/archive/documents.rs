@@ -11,11 +11,13 @@ const LABEL_CHARS: usize = 1000;
 
 impl Archive {
     /// Appends a text that is already redacted; its label and path are redacted here. Durable after the log's next sync.
+    /// `call_id` is the host's own id of an output's call.
     pub(super) fn append_document(
         &self,
         project: &str,
         label: &str,
         mut origin: Origin,
+        call_id: Option<&str>,
         redacted: &str,
     ) -> Result<DocId> {
         ensure!(
@@ -33,6 +35,9 @@ impl Archive {
             (project.to_owned(), self.stored_label(label), chars::count(&text) as u64);
         let document = Document { project, label, chars, origin };
         let mut keys = Vec::from_iter(blocklist_keys::of_output(&document, text.as_bytes()));
+        if call_id.is_some_and(blocklist_keys::is_unique_call) {
+            keys.extend(blocklist_keys::of_output_anywhere(&document, text.as_bytes()));
+        }
         if let Origin::Output { conversation: Some(id), call: Some(call), .. } = document.origin {
             keys.push(
                 self.session_state(id).unwrap_or_default().capture.identifier.latest_call(call).within(id),

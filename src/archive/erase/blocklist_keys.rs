@@ -67,6 +67,19 @@ pub fn of_output(document: &Document, payload: &[u8]) -> Option<Key> {
     Some(Key::of_all(&[b"output", &call.0.to_le_bytes(), payload]).within(id))
 }
 
+/// Names an output in any conversation, since a fork's hook may report its parent's call again. Unrelated calls can
+/// share an id such as `call_0`, so the gate asks for this key only if [`is_unique_call`].
+pub fn of_output_anywhere(document: &Document, payload: &[u8]) -> Option<Key> {
+    let Origin::Output { call: Some(call), .. } = document.origin else { return None };
+    Some(Key::of_all(&[b"output anywhere", &call.0.to_le_bytes(), payload]))
+}
+
+/// Whether a call's id ends in so long a run of letters and digits that it was drawn at random, and not counted.
+pub fn is_unique_call(id: &str) -> bool {
+    const LEAST_RUN: usize = 20;
+    id.bytes().rev().take_while(u8::is_ascii_alphanumeric).count() >= LEAST_RUN
+}
+
 /// A key that identifies a record other than a row in any archive, whatever project or conversation it is filed
 /// under.
 pub fn portable_key(record: &Record) -> Option<Key> {

@@ -117,6 +117,8 @@ impl Tracer {
                     let answered_by = catalog.document(record.number)?.and_then(|entry| entry.record);
                     trace.calls = [self.call_of_output(call, answered_by).within(id)].into();
                 }
+                let anywhere = blocklist_keys::of_output_anywhere(document, &record.payload);
+                trace.identities = trace.identities.iter().copied().chain(anywhere).collect();
                 Role::Document
             }
             Meta::Summary(summary) => {

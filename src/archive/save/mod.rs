@@ -222,7 +222,7 @@ impl<'a> Save<'a> {
             self.lock = Some(self.archive.folder.lock("save", self.archive.lock_wait)?);
         }
         let redacted = self.archive.redactor.text(text);
-        let doc_id = self.archive.append_document(self.project, label, origin, &redacted)?;
+        let doc_id = self.archive.append_document(self.project, label, origin, None, &redacted)?;
         let label = self.archive.stored_label(label);
         self.renewed.insert(label.clone());
         self.saved.documents.push(SavedDocument {

@@ -20,7 +20,8 @@ pub(in crate::archive) struct Output<'a> {
     pub tool: &'a str,
     /// The command, path or pattern, for the label.
     pub subject: &'a str,
-    pub call: Option<Key>,
+    /// The host's id of the call.
+    pub call: Option<&'a str>,
     pub text: &'a str,
     pub shape: Shape<'a>,
     pub extent: Extent,
@@ -100,12 +101,13 @@ impl Archive {
             host: caller.host.map(|host| host.name().to_owned()),
             tool: tool.to_owned(),
             conversation: caller.conversation,
-            call: output.call,
+            call: output.call.map(Key::of),
             // Reading a `shortened` output later is subtracted from the savings, so the flag is set only if
             // the preview counts as a saving.
             shortened: has_preview && output.host_chars.is_some(),
         };
-        let doc_id = self.append_document(&caller.project, &label, origin, &redact::mask(text, secrets))?;
+        let doc_id =
+            self.append_document(&caller.project, &label, origin, output.call, &redact::mask(text, secrets))?;
         self.log.sync()?;
         if self.count_toward_expiry(text.len()) || text.len() > INDEX_AT_ONCE_BYTES {
             self.start_maintenance();

@@ -72,7 +72,7 @@ impl Hook<'_> {
             caller: &caller,
             tool: &output.tool,
             subject: subject(&output.action),
-            call: Some(Key::of(&output.call_id)),
+            call: Some(&output.call_id),
             text: &text,
             shape: shape(output, &purpose),
             extent: extent(output, given, &text),

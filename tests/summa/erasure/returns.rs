@@ -77,6 +77,25 @@ fn a_half_written_fork_and_a_repeated_event_bring_nothing_back() {
 }
 
 #[test]
+fn a_forks_repeated_event_brings_nothing_back_and_an_equal_output_elsewhere_is_stored() {
+    let home = Home::new();
+    let (chat, output) = (home.chat("main"), lines(SECRET, 400));
+    let (random, counted) = ("toolu_01Xr4tW9pLq2VnZk7Lm3Yw8B", "call_0");
+    chat.user(KEPT);
+    for call in [random, counted] {
+        forget(&home, &["--doc", &doc_id(&post_tool_use(&chat, call, &output))]);
+    }
+    assert_eq!(post_tool_use(&fork(&home, &chat, "copy"), random, &output), "null");
+    assert_gone(&home, SECRET);
+
+    let unrelated = home.chat("unrelated");
+    unrelated.user("begin");
+    for call in ["toolu_01Hy3Jc6Nb1Vt8Rw4Xm9Lk2Z", counted] {
+        assert!(post_tool_use(&unrelated, call, &output).contains("doc_id="), "{call}");
+    }
+}
+
+#[test]
 fn a_forgetting_leaves_other_conversations_hooks_alone() {
     let home = Home::new();
     let other = home.chat("other");
