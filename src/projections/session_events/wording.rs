@@ -11,7 +11,7 @@ const GAP: &str = "[…]";
 const MOST_LINES: usize = 600;
 
 const ORDER_WORDS: &str = "never always don't dont mustn't must shouldn't avoid instead prefer remember important \
-    forbidden stop decided decision rather let's lets rule only keep";
+    forbidden stop decided decision rather let's lets rule only keep revert undo";
 const ORDER_PHRASES: [&str; 12] = [
     "do not",
     "should not",
@@ -88,10 +88,12 @@ fn is_chatter(text: &str) -> bool {
 
 fn gives_order(sentence: &str) -> bool {
     let lower = plain(sentence);
-    let is_question = lower.trim_end().ends_with('?');
+    // "Can you revert that?" is an order, and a packet that kept only the one that it takes back would mislead.
+    let is_polite = ["can you ", "could you ", "please "].iter().any(|phrase| lower.contains(phrase));
+    let is_question = lower.trim_end().ends_with('?') && !is_polite;
     let has_cue = words(&lower).any(|word| is_among(word, ORDER_WORDS))
         || ORDER_PHRASES.iter().any(|phrase| lower.contains(phrase))
-        || ["no, ", "use "].iter().any(|start| lower.trim_start().starts_with(start));
+        || ["no, ", "use ", "actually, "].iter().any(|start| lower.trim_start().starts_with(start));
     has_cue && !is_question
 }
 
@@ -248,6 +250,14 @@ mod tests {
     fn orders_outrank_requests_logs_and_chatter() {
         let texts = ["wow, it works", &LOG.repeat(4), "why is the cart slow?", "Never touch vendor/."];
         assert!(texts.map(importance).is_sorted_by(|a, b| a < b));
+    }
+
+    #[test]
+    fn taking_an_order_back_is_an_order() {
+        for text in ["can you revert that?", "Undo the rename.", "actually, move them"] {
+            assert_eq!(importance(text), Importance::Order, "{text}");
+        }
+        assert_eq!(importance("did the revert work?"), Importance::Request);
     }
 
     #[test]
