@@ -206,7 +206,7 @@ impl Wording<'_> {
             List {
                 most: 600,
                 ..List::new(
-                    format!("{others} changed before {mark}{caveat}"),
+                    format!("{others} known to have changed before {mark}{caveat}"),
                     ", ",
                     older.into_iter().filter(|file| !is_listed(file)).map(file),
                 )
@@ -233,8 +233,11 @@ impl Wording<'_> {
         let again = failure
             .tried_again
             .map(|place| format!("; it or a like command ran again at {}", self.at(place)));
-        let reason =
-            if failure.reason.is_empty() { "no output".into() } else { chars::clip(&failure.reason, 180) };
+        let reason = if failure.reason.is_empty() {
+            "no output".into()
+        } else {
+            chars::clip_middle(&failure.reason, 180)
+        };
         let since = again.as_deref().unwrap_or(self.changed_since(failure.place));
         format!("{} ({}{since}): {reason}", failed_command(failure), self.at(failure.place))
     }

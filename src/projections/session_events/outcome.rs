@@ -348,9 +348,11 @@ fn telling(line: String, output: &str) -> String {
         .iter()
         .find(|is_alike| is_alike(line))
         .map_or(0, |is_alike| output.lines().filter(|line| is_alike(line)).collect::<BTreeSet<_>>().len());
+    // A chain of errors ends with its cause, so a long line keeps its end.
+    let within = |most| chars::clip_middle(&chars::one_line(line, 10 * LINE_CHARS), most).into_owned();
     match alike {
-        0 | 1 => chars::one_line(line, LINE_CHARS),
-        _ => format!("{} (one of {alike} such lines)", chars::one_line(line, LINE_CHARS * 3 / 4)),
+        0 | 1 => within(LINE_CHARS),
+        _ => format!("{} (one of {alike} such lines)", within(LINE_CHARS * 3 / 4)),
     }
 }
 

@@ -17,7 +17,7 @@ fn a_status_tells_what_is_uncommitted_whoever_changed_or_committed_it() {
     let listed = packet(&home, &chat);
     assert_says(&listed, "Files changed since `git status` at record 5, latest first: till.rs\n");
     assert_says(&listed, "uncommitted by `git status` at record 5: go.mod, notes.md (untracked)\n");
-    assert_says(&listed, "Other files changed before `git status` at record 5: cart.rs\n");
+    assert_says(&listed, "Other files known to have changed before `git status` at record 5: cart.rs\n");
 
     let long = "On branch main\nChanges not staged for commit:\n  (use \"git add\")\n\tdeleted:    old.rs\n\n\tnot a file";
     run(&chat, "git status", long, false);
