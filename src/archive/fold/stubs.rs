@@ -83,9 +83,10 @@ pub fn of_call<'a>(
     let what = chars::slice(&what, 0, 4 * CALL_CHARS);
     let what = if folder.len() > 1 { what.replace(&format!("{folder}/"), "") } else { what.to_owned() };
     let what = chars::one_line(&what, CALL_CHARS);
-    // Of a subagent in the background, the result only confirms the start, and the report comes as a notice.
-    let is_started = outcome.is_some_and(|outcome| outcome.result.text.starts_with("Async agent launched"));
     let is_report = is_delegation(arguments);
+    // Of a subagent in the background, the result only confirms the start, and the report comes as a notice.
+    let is_started =
+        is_report && outcome.is_some_and(|Outcome { result, .. }| result.unfinished && !result.failed);
     // An edit's line points to its call, which holds the change. Any other line points to the result.
     let (doc_id, ending) = match outcome {
         None => (doc_id, " → no result".to_owned()),

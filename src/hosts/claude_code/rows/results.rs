@@ -37,7 +37,8 @@ pub fn read(row: &Row, block: &Block, message: &mut Message) {
     let announced = text.strip_prefix("Command running in background with ID: ");
     let running =
         (details.background_task.or_else(|| announced?.split(['.', ' ', '\n']).next())).map(str::to_owned);
-    let unfinished = refused_by.is_none() && (is_cut_short || running.is_some());
+    let goes_on = running.is_some() || text.starts_with("Async agent launched");
+    let unfinished = refused_by.is_none() && (is_cut_short || goes_on);
     let exit_code = match block.is_error {
         true => text.strip_prefix("Exit code ").and_then(|rest| rest.lines().next()?.parse().ok()),
         false => (details.stdout.is_some() && details.exit_meaning.is_none() && !unfinished).then_some(0),
