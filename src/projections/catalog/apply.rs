@@ -38,7 +38,7 @@ pub struct CatalogWriter<'a> {
 }
 
 impl Projection for CatalogWriter<'_> {
-    const BYTES_PER_COMMIT: usize = 32 << 20;
+    const BYTES_PER_COMMIT: usize = 20 << 20;
 
     fn checkpoint(&self) -> DocId {
         self.draft.status.checkpoint.number
