@@ -8,11 +8,11 @@ use std::cell::RefCell;
 use anyhow::Result;
 
 use super::{Feed, IndexError, IndexFiles, Indexer, Searchable};
-use crate::log::Anchor;
-use crate::model::Record;
-use crate::projections::View;
+use crate::log::{Anchor, Scanned};
+use crate::model::{Meta, Record};
 use crate::projections::catalog::CatalogFile;
 use crate::projections::replay::{Projection, weight};
+use crate::projections::{Snapshot, View};
 
 /// An indexer with what it has taken since its last commit.
 struct Follower {
@@ -30,6 +30,23 @@ impl Follower {
             self.last_taken = Anchor { number: record.number, time: Some(record.time) };
             self.uncommitted_bytes += weight(record);
         }
+    }
+
+    /// Reads from the log the records that another thread or process gave to the catalog. It stops at a tombstone
+    /// or at damage.
+    fn fill_gap(&mut self, snapshot: &Snapshot) -> Result<()> {
+        for scanned in snapshot.log.scan(self.last_taken.number) {
+            let Scanned::Record(record) = scanned? else { break };
+            let is_beyond = record.number > snapshot.catalog.checkpoint() || self.is_commit_due();
+            if is_beyond || matches!(record.meta, Meta::Tombstone(_)) {
+                break;
+            }
+            self.offer(&record, snapshot.view(&record)?);
+            if self.last_taken.number != record.number {
+                break;
+            }
+        }
+        Ok(())
     }
 
     fn is_commit_due(&self) -> bool {
@@ -52,8 +69,7 @@ impl IndexFiles<'_> {
         self.update()
     }
 
-    /// Stops early at a record that the catalog does not pass on: a tombstone, a damaged one, or one that another
-    /// process has replayed. An ordinary update takes over from there.
+    /// Stops early at a tombstone or a damaged record. An ordinary update takes over from there.
     fn follow_in_step(&self, catalog: &CatalogFile, has_grown: &mut dyn FnMut() -> bool) -> Result<()> {
         let indexer = self.index.writer(self.lock_wait)?;
         let last_taken = indexer.anchor();
@@ -68,8 +84,15 @@ impl IndexFiles<'_> {
         };
         let catalog = catalog.passing_on(&offer);
         loop {
-            let replayed = catalog.current(self.lock_wait, &mut go_on)?.checkpoint();
-            let mut follower = follower.borrow_mut();
+            let current = catalog.current(self.lock_wait, &mut go_on)?;
+            let (replayed, mut follower) = (current.checkpoint(), follower.borrow_mut());
+            let snapshot = Snapshot { catalog: current, log: self.log.reader()? };
+            if follower.last_taken.number < replayed
+                && snapshot.log.head().last_forget == snapshot.catalog.last_forget()
+            {
+                follower.fill_gap(&snapshot)?;
+            }
+            drop(snapshot);
             follower.failure.take().map_or(Ok(()), Err)?;
             if follower.is_commit_due() {
                 follower.commit()?;

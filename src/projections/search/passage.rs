@@ -7,7 +7,7 @@ use tantivy::schema::{Document, Field, Value};
 
 use super::schema::{Column, TAGS, TERMS, Tag, TagBytes};
 use super::{Result, Searchable};
-use crate::model::{Key, Kind};
+use crate::model::Kind;
 use crate::text::passages;
 
 pub(super) struct Passage {
@@ -37,7 +37,7 @@ pub(super) fn each_passage(entry: &Searchable, mut take: impl FnMut(Passage) -> 
                     (Column::Offset, (part.offset + passage.offset) as u64),
                     (Column::Kinds, entry.kinds_of(part).0),
                     (Column::Time, entry.time.0.max(0) as u64),
-                    (Column::Digest, Key::of(passage.text.trim()).0),
+                    (Column::Digest, digest(passage.text.trim())),
                     (Column::Conversation, turn.map_or(0, |(conversation, _)| conversation.0)),
                     (Column::Record, turn.map_or(0, |(_, record)| record.into())),
                     (Column::Asks, ends_in_question(passage.text).into()),
@@ -47,6 +47,11 @@ pub(super) fn each_passage(entry: &Searchable, mut take: impl FnMut(Passage) -> 
         }
     }
     Ok(())
+}
+
+/// Tells repeats apart among one search's hits, for which a checksum and the length are enough.
+fn digest(text: &str) -> u64 {
+    (text.len() as u64) << 32 | u64::from(crc32fast::hash(text.as_bytes()))
 }
 
 /// Whether a question mark stands near the end. A few more words often follow a question.

@@ -71,7 +71,12 @@ impl Stems {
             self.misses += 1;
             (*known, *its_stem) = (key.to_le_bytes(), padded(&stem(word)).to_le_bytes());
         }
-        let length = MAX_WORD_BYTES - u128::from_le_bytes(*its_stem).leading_zeros() as usize / 8;
+        let stem = u128::from_le_bytes(*its_stem);
+        let length = MAX_WORD_BYTES - stem.leading_zeros() as usize / 8;
+        // Most stems are the start of their word, which spares checking their bytes.
+        if (stem ^ key).trailing_zeros() as usize / 8 >= length {
+            return &word[..length];
+        }
         str::from_utf8(&its_stem[..length]).unwrap_or(word)
     }
 }
