@@ -214,15 +214,17 @@ fn the_later_output_of_a_command_that_runs_on_there_stays_out() {
                 answer("3", "hushed3"),
             ],
         );
-        for number in 1..=4 {
-            assert_eq!(
-                !holders(&home, &format!("hushed{number}")).is_empty(),
-                is_stored,
-                "{folder} {number}"
-            );
-        }
-        assert!(!holders(&home, "unrelated").is_empty());
+        assert_hushed_words(&home, 4, is_stored);
     }
+}
+
+/// The words `hushed1` to `hushedN` are all on disk or none is, and `unrelated` is there either way.
+#[track_caller]
+fn assert_hushed_words(home: &Home, count: usize, is_stored: bool) {
+    for word in (1..=count).map(|number| format!("hushed{number}")) {
+        assert_eq!(!holders(home, &word).is_empty(), is_stored, "{word}");
+    }
+    assert!(!holders(home, "unrelated").is_empty());
 }
 
 #[test]
@@ -244,14 +246,7 @@ fn reports_of_a_calls_progress_stay_out_with_it() {
             report(&task, json!({"type": "agent_progress", "message": {"message": {"content": [block]}}}));
             chat.stop();
         }
-        for number in 1..=3 {
-            assert_eq!(
-                !holders(&home, &format!("hushed{number}")).is_empty(),
-                is_stored,
-                "{folder} {number}"
-            );
-        }
-        assert!(!holders(&home, "unrelated").is_empty());
+        assert_hushed_words(&home, 3, is_stored);
     }
 }
 

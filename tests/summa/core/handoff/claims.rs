@@ -253,3 +253,13 @@ fn tasks_from_before_the_latest_request_are_marked_and_a_subagent_has_none() {
     });
     assert!(!forked.unwrap().contains("[pending]"));
 }
+
+#[test]
+fn a_subagent_in_the_background_has_not_finished() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Review the cart.");
+    let call = chat.call("Agent", &json!({"prompt": "Review cart.rs", "run_in_background": true}));
+    chat.result(&call, "Async agent launched successfully.", false);
+    assert_says(&packet(&home, &chat), "tool result, not finished, record 3");
+}
