@@ -27,7 +27,7 @@ use crate::model::DocId;
 use crate::platform::{self, Lock};
 use crate::projections::replay::{Progress, replay};
 
-const WRITE_CACHE_BYTES: usize = 20 << 20;
+const WRITE_CACHE_BYTES: usize = 16 << 20;
 /// A reader seldom needs a page twice, and fresh memory costs more than reading one again.
 const READ_CACHE_BYTES: usize = 1 << 20;
 /// A hook replays up to this many records into memory, which is quicker than committing them.
