@@ -20,6 +20,18 @@ pub fn side_by_side<A: Send, B>(
     }
 }
 
+/// Like [`side_by_side`], but runs both on this thread if no other can be started.
+pub fn both<A: Send, B>(there: impl Fn() -> A + Sync, here: impl Fn() -> B) -> (A, B) {
+    side_by_side(&there, &here).unwrap_or_else(|_| (there(), here()))
+}
+
+/// Frees a value of many small parts on another thread, for which a process that is about to end need not wait.
+pub fn drop_elsewhere(value: impl Send + 'static) {
+    if let Ok(thread) = Builder::new().spawn(move || drop(value)) {
+        move_to_another_core(&thread);
+    }
+}
+
 /// In a virtual machine, Linux often queues a new thread behind its parent for milliseconds, though a core is idle.
 /// Barring the parent's core for an instant moves the thread, which may then run anywhere again.
 #[cfg(target_os = "linux")]

@@ -8,8 +8,11 @@ use super::catalog::{Catalog, Conversation, ForkPoint};
 use super::session_events::{ChangedFile, Observation, WorkState, joined, relative};
 use super::summary_tree::{Node, NodeState, Shape, Tree};
 use crate::model::{ConversationId, RecordNo};
+use crate::platform;
 
 const MOST_CONVERSATIONS: usize = 24;
+/// From this many records on, loading takes long enough to repay a second thread.
+const LONG_RECORDS: RecordNo = 2000;
 
 /// One conversation's share of a history.
 pub struct HistoryPart {
@@ -53,8 +56,14 @@ impl History {
                     self.add(catalog, &earlier, true, shape, seen)?;
                 }
             }
-            let tree = Tree::load_until(catalog, &conversation, end, shape)?;
-            let mut observations = catalog.observations(conversation.id, 1, end)?;
+            let tree = || Tree::load_until(catalog, &conversation, end, shape);
+            let observations = || catalog.observations(conversation.id, 1, end);
+            let (tree, observations) = if end < LONG_RECORDS {
+                (tree(), observations())
+            } else {
+                platform::both(tree, observations)
+            };
+            let (tree, mut observations) = (tree?, observations?);
             observations.retain(|(record, _)| tree.is_live(*record));
             self.parts.push(HistoryPart { tree, end, observations, handed_over });
         }

@@ -14,6 +14,7 @@ use crate::archive::caller::Caller;
 use crate::archive::conversations::host_title;
 use crate::archive::projects::Projects;
 use crate::model::Fact;
+use crate::platform;
 use crate::projections::Snapshot;
 use crate::projections::catalog::{Catalog, Conversation};
 use crate::projections::history::{History, cover};
@@ -55,6 +56,7 @@ impl Archive {
         let git =
             folder.filter(|folder| !self.settings.excludes(folder)).and_then(|folder| GitNow::of(&folder));
         let text = packet(snapshot, &history, &state, git.as_ref(), max_chars.min(MOST_CHARS));
+        platform::drop_elsewhere(history);
         Ok(Handoff { conversation: conversation.code.clone(), text, state, git })
     }
 
