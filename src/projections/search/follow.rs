@@ -8,9 +8,9 @@ use std::cell::RefCell;
 use anyhow::Result;
 
 use super::{Feed, IndexError, IndexFiles, Indexer, Searchable};
-use crate::log::{Anchor, Scanned};
+use crate::log::{Anchor, Log, Scanned};
 use crate::model::{Meta, Record};
-use crate::projections::catalog::CatalogFile;
+use crate::projections::catalog::{Catalog, CatalogFile};
 use crate::projections::replay::{Projection, weight};
 use crate::projections::{Snapshot, View};
 
@@ -34,7 +34,14 @@ impl Follower {
 
     /// Reads from the log the records that another thread or process gave to the catalog. It stops at a tombstone
     /// or at damage.
-    fn fill_gap(&mut self, snapshot: &Snapshot) -> Result<()> {
+    fn fill_gap(&mut self, catalog: Catalog, log: &Log) -> Result<()> {
+        if self.last_taken.number >= catalog.checkpoint() {
+            return Ok(());
+        }
+        let snapshot = Snapshot { catalog, log: log.reader()? };
+        if snapshot.log.head().last_forget != snapshot.catalog.last_forget() {
+            return Ok(());
+        }
         for scanned in snapshot.log.scan(self.last_taken.number) {
             let Scanned::Record(record) = scanned? else { break };
             let is_beyond = record.number > snapshot.catalog.checkpoint() || self.is_commit_due();
@@ -86,13 +93,7 @@ impl IndexFiles<'_> {
         loop {
             let current = catalog.current(self.lock_wait, &mut go_on)?;
             let (replayed, mut follower) = (current.checkpoint(), follower.borrow_mut());
-            let snapshot = Snapshot { catalog: current, log: self.log.reader()? };
-            if follower.last_taken.number < replayed
-                && snapshot.log.head().last_forget == snapshot.catalog.last_forget()
-            {
-                follower.fill_gap(&snapshot)?;
-            }
-            drop(snapshot);
+            follower.fill_gap(current, self.log)?;
             follower.failure.take().map_or(Ok(()), Err)?;
             if follower.is_commit_due() {
                 follower.commit()?;
