@@ -24,6 +24,8 @@ pub struct Profile {
     pub folds: Folds,
     /// It puts most tools into a request only once the agent has searched for them.
     pub defers_tools: bool,
+    /// Words, in lower case, that mark its answer to a second reading of a file, which leaves the text out.
+    pub unchanged_file_words: Option<&'static str>,
     /// The words that reopen one of its sessions, whose id follows them.
     pub resume_command: &'static [&'static str],
     /// Its colour in the console, as CSS writes one.
@@ -57,6 +59,7 @@ impl Profile {
         window_margin: 33_000,
         folds: Folds::BeforeAnyRequest,
         defers_tools: false,
+        unchanged_file_words: None,
         resume_command: &[],
         colour: None,
         release: None,

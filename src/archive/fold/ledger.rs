@@ -294,8 +294,10 @@ fn may_change_files(call: &ToolCall) -> bool {
 
 /// Some hosts answer a second reading of a file by only saying that it has not changed.
 fn holds_text(result: &ToolResult) -> bool {
-    let only_refers =
-        result.text.len() <= REMARK_CHARS && result.text.to_lowercase().contains("unchanged since");
+    let only_refers = result.text.len() <= REMARK_CHARS && {
+        let text = result.text.to_lowercase();
+        hosts::profiles().filter_map(|host| host.unchanged_file_words).any(|words| text.contains(words))
+    };
     !result.failed && !result.unfinished && !only_refers
 }
 

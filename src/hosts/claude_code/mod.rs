@@ -34,6 +34,7 @@ const PROFILE: Profile = Profile {
     project_variable: Some("CLAUDE_PROJECT_DIR"),
     folds: super::Folds::BetweenTurns { mid_turn_at: 120_000 },
     defers_tools: true,
+    unchanged_file_words: Some("unchanged since"),
     resume_command: &["claude", "--resume"],
     colour: Some("#dd7a55"),
     release: Some(Release {

@@ -26,6 +26,7 @@ const PROFILE: Profile = Profile {
     credential_files: &[".hermes/auth.json", "Local/hermes/auth.json"],
     rule_files: &["soul.md", "hermes.md", ".hermes.md"],
     settings_folder: Some(".hermes"),
+    unchanged_file_words: Some("unchanged since"),
     resume_command: &["hermes", "--resume"],
     colour: Some("#d4a514"),
     release: Some(Release {
