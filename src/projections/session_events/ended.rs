@@ -34,10 +34,9 @@ impl Ended<'_> {
         let hardly_fails = |earlier: &Step| {
             outcome::is_harmless(earlier) || earlier.program == "mkdir" || edits::only_writes(earlier)
         };
-        let mut chain = (0..at).rev().take_while(|before| self.steps[before + 1].follows_and);
         !step.follows_and
             || succeeded && self.steps[at + 1..].iter().all(|later| later.follows_and)
-            || chain.all(|before| hardly_fails(&self.steps[before]))
+            || self.awaited_by(at).all(hardly_fails)
                 && edits::denials(self.output).next().is_none()
                 && !outcome::refuses_cd(self.output)
     }
@@ -45,9 +44,8 @@ impl Ended<'_> {
     /// Whether the step surely did not run, as it waited on the line's only `cd`, which the shell refused.
     /// A longer output may come from a script whose own `cd` failed.
     pub fn was_stopped(&self, at: usize) -> bool {
-        let mut chain = (0..at).rev().take_while(|before| self.steps[before + 1].follows_and);
         self.failed == Some(true)
-            && chain.any(|before| self.steps[before].moves_shell() && !self.steps[before].is_conditional)
+            && self.awaited_by(at).any(|earlier| earlier.moves_shell() && !earlier.is_conditional)
             && self.steps.iter().filter(|step| step.moves_shell()).count() == 1
             && self.output.lines().filter(|line| !line.trim().is_empty()).count() <= 2
             && outcome::refuses_cd(self.output)
@@ -61,5 +59,10 @@ impl Ended<'_> {
     /// Whether the output holds all that the step printed, so that what it did not report did not happen.
     pub fn is_heard(&self, step: &Step) -> bool {
         self.failed.is_some() && !step.is_muted && !step.is_quiet() && self.output.len() < WHOLE_CHARS
+    }
+
+    /// The earlier steps that `&&` joins to this one, the nearest first.
+    fn awaited_by(&self, at: usize) -> impl Iterator<Item = &Step> {
+        self.steps[..=at].windows(2).rev().take_while(|pair| pair[1].follows_and).map(|pair| &pair[0])
     }
 }
