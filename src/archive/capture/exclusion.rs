@@ -6,6 +6,7 @@
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::config::Settings;
@@ -237,8 +238,10 @@ impl<'a> Reach<'a> {
     }
 
     fn expanded(&self, word: &str) -> String {
+        // A strict parser would refuse or cut short some URLs that a tool accepts, and so miss their folder.
         if let Some(path) = word.strip_prefix("file://") {
-            return percent_decoded(path);
+            let path = path.strip_prefix("localhost").filter(|rest| rest.starts_with('/')).unwrap_or(path);
+            return percent_decode_str(path).decode_utf8_lossy().into_owned();
         }
         const HOME: [&str; 5] = ["${HOME}", "$HOME", "$env:USERPROFILE", "$USERPROFILE", "%USERPROFILE%"];
         let word = HOME.iter().fold(word.to_owned(), |word, variable| word.replace(variable, "~"));
@@ -292,16 +295,4 @@ fn joined(folder: &Path, typed: &str) -> PathBuf {
         }
     }
     path
-}
-
-fn percent_decoded(path: &str) -> String {
-    let mut parts = path.split('%');
-    let mut bytes = Vec::from(parts.next().unwrap_or_default());
-    for part in parts {
-        match part.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(part.bytes().skip(2))),
-            None => bytes.extend([b'%'].into_iter().chain(part.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

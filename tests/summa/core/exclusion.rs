@@ -35,6 +35,18 @@ fn shell(commands: &[&str]) -> Vec<(&'static str, Value)> {
     commands.iter().map(|command| ("Bash", json!({"command": command}))).collect()
 }
 
+#[cfg(unix)]
+#[test]
+fn a_file_url_may_name_this_machine() {
+    let home = home_with_exclusions();
+    let chat = home.chat("one");
+    let url = format!("file://localhost{}/cl%69ent/a.txt", home.project.display());
+    chat.result(&chat.call("WebFetch", &json!({"url": url})), "zqxwvk", false);
+    chat.user("Go on.");
+    chat.stop();
+    assert_eq!(home.shown("one"), [("user".into(), "Go on.".into())]);
+}
+
 #[test]
 fn every_word_of_a_call_is_resolved() {
     let mut calls = shell(&[
