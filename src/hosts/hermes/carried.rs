@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::steering::{CLOSING, words};
 use super::tools::Envelope;
-use crate::hosts::json::content_text;
+use super::wire::Row;
+use crate::hosts::json;
 use crate::model::markers;
 use crate::text::{chars, quote};
 
@@ -22,12 +23,7 @@ const MOST_UNCERTAIN_CHARS: usize = 12_000;
 pub fn steering(replaced: &[Value], packet: &str) -> String {
     let mut found: Vec<(&str, String)> = Vec::new();
     for message in replaced {
-        let text = content_text(&message["content"]);
-        if message["role"] == "tool" {
-            found.extend(in_result(&text));
-        } else if message["role"] == "user" && text.starts_with(markers::TAKEOVER) {
-            found.extend(in_packet(&text));
-        }
+        found.extend(json::view(message, |message| in_message(&message.read())));
     }
     // A message that Hermes did store is already in the packet, so it is not repeated.
     found.retain(|(_, words)| !packet.contains(&format!(":\n{words}\n")));
@@ -42,6 +38,15 @@ pub fn steering(replaced: &[Value], packet: &str) -> String {
         .rev()
         .map(|(heading, words)| format!("\n{} {heading}\n{words}\n", markers::TAG))
         .collect()
+}
+
+fn in_message(message: &Row) -> Vec<(&'static str, String)> {
+    let text = message.content.text();
+    match message.role {
+        "tool" => in_result(&text),
+        "user" if text.starts_with(markers::TAKEOVER) => in_packet(&text).collect(),
+        _ => Vec::new(),
+    }
 }
 
 /// The `/steer` messages at the end of a tool result. They are surely the user's only if they follow the JSON

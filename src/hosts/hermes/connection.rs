@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
 use super::config_file::{ConfigFile, Setting};
+use super::database::Database;
 use super::{Hermes, active_home, home};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, host_home, read_settings};
-use crate::hosts::shim;
+use crate::hosts::{shim, sqlite};
 use crate::platform;
 
 const NAME: &str = "summa";
@@ -96,7 +97,7 @@ impl Connection for Hermes {
             Ok(plan) => (!plan.steps.is_empty()).then(|| "Hermes' settings do not match summa's".into()),
         };
         let problem = what.map(|what| Problem { what, fix: "run `summa connect hermes`".into() });
-        Status { connected: true, problems: Vec::from_iter(problem) }
+        Status { connected: true, problems: problem.into_iter().chain(unread_store(&home)).collect() }
     }
 
     fn barriers(&self) -> Vec<Problem> {
@@ -181,6 +182,28 @@ fn read_config(home: &Path) -> Result<ConfigFile> {
 fn is_current(folder: &Path) -> bool {
     let holds = |name, content| std::fs::read_to_string(folder.join(name)).is_ok_and(|text| text == content);
     PLUGIN.iter().all(|(name, content)| holds(name, *content))
+}
+
+/// What keeps summa from reading the profile's conversations, or a part of them.
+fn unread_store(home: &Path) -> Option<Problem> {
+    let path = Some(home.join("state.db")).filter(|path| sqlite::is_database(path))?;
+    match Database::open(&path) {
+        Err(error) => Some(Problem {
+            what: format!("Hermes' conversations in {} are not archived: {error:#}", path.display()),
+            fix: "run `summa import` once summa can read the database".into(),
+        }),
+        Ok(database) => {
+            let lacking = database.schema.lacking_details();
+            (!lacking.is_empty()).then(|| Problem {
+                what: format!(
+                    "{} is read without `{}`, which it lacks",
+                    path.display(),
+                    lacking.join("`, `")
+                ),
+                fix: "if a newer Hermes wrote it, upgrade summa, then run `summa import`".into(),
+            })
+        }
+    }
 }
 
 fn plugin_folder(home: &Path) -> PathBuf {

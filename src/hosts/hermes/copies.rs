@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::database::{Database, Descent, Session};
 use super::rows;
-use super::wire::{Row, Standing};
+use super::wire::{Row, Seconds, Standing};
 use crate::hosts::json;
 use crate::model::Key;
 
@@ -69,7 +69,7 @@ impl MessageTraits {
     }
 
     fn of_columns(session: &str, row: &Row, standing: &Standing) -> Self {
-        let seconds = row.timestamp.as_number().and_then(|number| number.as_f64()).unwrap_or_default();
+        let seconds = row.timestamp.read::<Seconds>().0.unwrap_or_default();
         let (micros, likeness) = ((seconds * 1e6).round() as i64, rows::likeness_of(row));
         Self {
             row: standing.id.unwrap_or_default() as i64,
@@ -118,30 +118,33 @@ pub fn ordinary_entries_from(
 }
 
 fn traced(database: &Database, session: &Session, ancestors: usize) -> Result<Vec<MessageTraits>> {
-    let id = session.text("id").unwrap_or_default();
     let mut prompts = Vec::new();
-    let mut entries = database.messages(&id, |message| {
-        let mut entry = MessageTraits::new(&id, &message);
-        match message["content"].as_str().filter(|_| message["role"] == "user") {
-            _ if entry.undone => {}
-            Some(text) if prompts.len() < MOST_MERGED => prompts.push(text.to_owned()),
-            _ => prompts.clear(),
-        }
+    let mut entries = database.messages(&session.id, |message| {
+        let mut entry = json::view(&message, |message| {
+            let row: Row = message.read();
+            let entry = MessageTraits::of_columns(&session.id, &row, &message.read());
+            match row.content.as_str().filter(|_| row.role == "user") {
+                _ if entry.undone => {}
+                Some(text) if prompts.len() < MOST_MERGED => prompts.push(text.to_owned()),
+                _ => prompts.clear(),
+            }
+            entry
+        });
         if prompts.len() > 1 {
             entry.merged = Some(rows::likeness(&json!({"role": "user", "content": prompts.join("\n\n")})));
         }
         entry
     })?;
     let mut next = 0;
-    if let Some((parent, descent @ (Descent::Branch | Descent::Compaction))) = session.parent()
+    if let Some((parent, descent @ (Descent::Branch | Descent::Compaction))) = &session.parent
         && ancestors > 0
-        && let Some(parent) = database.session(&parent)?
+        && let Some(parent) = database.session(parent)?
     {
-        let started = (session.started() * 1e6).round() as i64;
+        let started = (session.started * 1e6).round() as i64;
         let mut inherited = traced(database, &parent, ancestors - 1)?;
         inherited.retain(|entry| !entry.undone && entry.micros <= started);
         let batch = Batch::at_start_of(&entries, &inherited, Write::at_start_of(&entries, i64::MIN), true);
-        next = batch.mark(&mut entries, &inherited, descent == Descent::Compaction);
+        next = batch.mark(&mut entries, &inherited, *descent == Descent::Compaction);
     }
     mark_compactions(&mut entries, next);
     Ok(entries)

@@ -1,27 +1,36 @@
-//! Read-only access to `state.db`. Its schema grows with most releases, so columns are found by name.
+//! Read-only access to `state.db`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params};
 use serde_json::{Map, Value, json};
 
-use crate::hosts::json::string;
+use super::schema::Schema;
+use super::wire::{ModelConfig, Seconds, SessionRow};
+use crate::hosts::json::{self, owned};
 use crate::hosts::sqlite;
-
-const MESSAGE_COLUMNS: [&str; 5] = ["id", "session_id", "role", "content", "timestamp"];
-const SESSION_COLUMNS: [&str; 5] = ["id", "parent_session_id", "started_at", "ended_at", "end_reason"];
-const OPTIONAL_SESSION_COLUMNS: [&str; 6] = ["source", "model", "model_config", "cwd", "title", "git_branch"];
 
 /// One snapshot of the store, however Hermes writes meanwhile.
 pub struct Database {
     connection: Connection,
-    session_columns: String,
+    pub schema: Schema,
 }
 
 /// A row of `sessions`.
-pub struct Session(pub Value);
+pub struct Session {
+    pub id: String,
+    pub parent: Option<(String, Descent)>,
+    pub folder: Option<PathBuf>,
+    pub title: Option<String>,
+    pub branch: Option<String>,
+    pub started: f64,
+    /// When `/new` ended it.
+    pub replaced_at: Option<f64>,
+    /// The row with which its archive begins.
+    pub opening: Value,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Descent {
@@ -34,50 +43,54 @@ pub enum Descent {
 }
 
 impl Session {
-    pub fn text(&self, column: &str) -> Option<String> {
-        string(&self.0[column])
+    fn read(row: SessionRow) -> Self {
+        let parent = owned(row.parent).map(|parent| (parent, descent(&row)));
+        let continues = parent.as_ref().filter(|(_, descent)| *descent == Descent::Compaction);
+        let other_folder = || row.other_folder.filter(|folder| Path::new(folder).has_root()).and_then(owned);
+        Self {
+            id: row.id.to_owned(),
+            folder: owned(row.folder).or_else(other_folder).map(PathBuf::from),
+            title: owned(row.title),
+            branch: owned(row.branch),
+            started: row.started.read::<Seconds>().0.unwrap_or_default(),
+            replaced_at: row.ended.0.filter(|_| row.end_reason == "new_session"),
+            opening: json!({
+                "event": "session",
+                "id": row.id,
+                "source": row.source,
+                "model": row.model,
+                "timestamp": row.started,
+                "continues": continues.map(|(parent, _)| parent),
+            }),
+            parent,
+        }
     }
+}
 
-    pub fn parent(&self) -> Option<(String, Descent)> {
-        let config: Value =
-            serde_json::from_str(self.0["model_config"].as_str().unwrap_or("")).unwrap_or_default();
-        let parent = self.text("parent_session_id")?;
-        let after_parent = self.0["parent_ended_at"].as_f64().is_some_and(|ended| self.started() >= ended);
+/// How a session that has a parent came from it.
+fn descent(row: &SessionRow) -> Descent {
+    let started = row.started.read::<Seconds>().0.unwrap_or_default();
+    let after_parent = row.parent_ended.0.is_some_and(|ended| started >= ended);
+    row.config.unpacked(|config| {
+        let config: ModelConfig = config.read();
         // Early releases leave `model_config` unmarked, and only the way in which the parent ended tells.
-        let descent = match self.0["parent_end_reason"].as_str().filter(|_| after_parent) {
-            _ if config["_branched_from"] == parent.as_str() => Descent::Branch,
-            _ if config["_delegate_from"] == parent.as_str() => Descent::Subagent,
+        match row.parent_end_reason.filter(|_| after_parent) {
+            _ if config.branched_from == row.parent => Descent::Branch,
+            _ if config.delegated_from == row.parent => Descent::Subagent,
             Some("branched") => Descent::Branch,
             Some("compression") => Descent::Compaction,
-            Some(_) if self.0["source"] != "subagent" => Descent::Successor,
+            Some(_) if row.source.as_str() != Some("subagent") => Descent::Successor,
             _ => Descent::Subagent,
-        };
-        Some((parent, descent))
-    }
-
-    pub fn started(&self) -> f64 {
-        self.0["started_at"].as_f64().unwrap_or_default()
-    }
+        }
+    })
 }
 
 impl Database {
     pub fn open(path: &Path) -> Result<Self> {
         let connection = sqlite::snapshot(path).map_err(explained)?;
         let columns = |table| sqlite::columns(&connection, table);
-        let (sessions, messages) = (columns("sessions")?, columns("messages")?);
-        let has = |columns: &[String], name: &str| columns.iter().any(|column| column == name);
-        ensure!(
-            MESSAGE_COLUMNS.iter().all(|name| has(&messages, name))
-                && SESSION_COLUMNS.iter().all(|name| has(&sessions, name))
-                // If only one of these is there, the other was renamed, and every call would read as absent.
-                && has(&messages, "tool_calls") == has(&messages, "tool_call_id"),
-            "its tables are not those of a Hermes store that this summa knows; \
-             if a newer Hermes wrote it, upgrade summa, then run `summa import`"
-        );
-        let present =
-            SESSION_COLUMNS.iter().chain(&OPTIONAL_SESSION_COLUMNS).filter(|name| has(&sessions, name));
-        let session_columns = present.map(|name| format!("own.{name}, ")).collect();
-        Ok(Self { connection, session_columns })
+        let schema = Schema::known(columns("sessions")?, columns("messages")?)?;
+        Ok(Self { connection, schema })
     }
 
     /// Oldest first, and so parents before their children.
@@ -93,9 +106,9 @@ impl Database {
         let query = format!(
             "SELECT {} parent.end_reason AS parent_end_reason, parent.ended_at AS parent_ended_at FROM sessions AS own
              LEFT JOIN sessions AS parent ON parent.id = own.parent_session_id {clause}",
-            self.session_columns
+            self.schema.session_columns()
         );
-        self.select(&query, values, Session)
+        self.select(&query, values, |row| json::view(&row, |row| Session::read(row.read())))
     }
 
     /// What `reduce` makes of each message of a session, so that only one is in memory at a time.
@@ -143,9 +156,7 @@ fn cell(column: &str, value: ValueRef) -> Option<Value> {
         ValueRef::Real(number) => json!(number),
         ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
             let packed = if column == "tool_calls" { Some(bytes) } else { bytes.strip_prefix(b"\0json:") };
-            packed
-                .and_then(crate::hosts::json::parse)
-                .unwrap_or_else(|| String::from_utf8_lossy(bytes).into())
+            packed.and_then(json::parse).unwrap_or_else(|| String::from_utf8_lossy(bytes).into())
         }
     })
 }

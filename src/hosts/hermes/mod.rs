@@ -7,6 +7,7 @@ mod copies;
 mod database;
 mod hooks;
 mod rows;
+mod schema;
 mod steering;
 mod store;
 mod takeover;

@@ -53,18 +53,20 @@ impl Store for Hermes {
         let mut places = HashMap::<String, usize>::new();
         let mut replaced = Vec::<(f64, usize)>::new();
         for session in Database::open(path)?.sessions()? {
-            let Some(id) = session.text("id") else { continue };
-            let parent = session.parent();
+            let Session { id, parent, folder, started, replaced_at, .. } = session;
+            if id.is_empty() {
+                continue;
+            }
             // A child records no folder, and neither does the session that `/new` starts just after ending another.
             let forerunner = match &parent {
                 Some((parent, _)) => places.get(parent),
                 None => replaced
                     .iter()
-                    .rfind(|(ended, _)| (0.0..NEW_SESSION_SECONDS).contains(&(session.started() - ended)))
+                    .rfind(|(ended, _)| (0.0..NEW_SESSION_SECONDS).contains(&(started - ended)))
                     .map(|(_, place)| place),
             };
             let forerunner = forerunner.map(|place| &sources[*place]);
-            let folder = session.text("cwd").map(PathBuf::from).or_else(|| forerunner?.folder.clone());
+            let folder = folder.or_else(|| forerunner?.folder.clone());
             let parent_session = match parent {
                 Some((parent, Descent::Subagent)) => Some(parent),
                 Some((_, Descent::Compaction)) => {
@@ -72,9 +74,7 @@ impl Store for Hermes {
                 }
                 _ => None,
             };
-            if session.0["end_reason"] == "new_session" {
-                replaced.extend(session.0["ended_at"].as_f64().map(|ended| (ended, sources.len())));
-            }
+            replaced.extend(replaced_at.map(|ended| (ended, sources.len())));
             places.insert(id.clone(), sources.len());
             sources.push(Source {
                 path: path.to_owned(),
@@ -89,7 +89,7 @@ impl Store for Hermes {
     }
 
     fn first_folder(&self, source: &Source) -> Option<PathBuf> {
-        Database::open(&source.path).ok()?.session(&source.session).ok()??.text("cwd").map(PathBuf::from)
+        Database::open(&source.path).ok()?.session(&source.session).ok()??.folder
     }
 
     fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {
@@ -147,8 +147,7 @@ fn recent_entries(
     if from.offset == 0 {
         return Ok(None);
     }
-    let id = session.text("id").unwrap_or_default();
-    let entries = copies::ordinary_entries_from(database, &id, from.offset as i64)?;
+    let entries = copies::ordinary_entries_from(database, &session.id, from.offset as i64)?;
     Ok(entries.filter(|entries| entries.get(..1).is_some_and(|last| settled_position(session, last) == from)))
 }
 
@@ -168,7 +167,7 @@ fn settled_position(session: &Session, entries: &[MessageTraits]) -> Position {
 /// The fingerprint covers all that can change in what was already read: a rewrite, an undo, a new title or branch.
 fn full_position(session: &Session, entries: &[MessageTraits]) -> Position {
     let rows: Vec<_> = entries.iter().map(|entry| (entry.row, entry.likeness.0, entry.undone)).collect();
-    let state = json!([session.0["title"], session.0["git_branch"], rows]);
+    let state = json!([session.title, session.branch, rows]);
     Position {
         offset: entries.last().map_or(0, |entry| entry.row as u64),
         fingerprint: Key::of(state.to_string()).0,
@@ -183,15 +182,7 @@ enum Pending {
 fn pending(session: &Session, entries: &[MessageTraits], known: Option<usize>) -> VecDeque<Pending> {
     let mut pending = VecDeque::new();
     if known.is_none() {
-        let continues = session.parent().filter(|(_, descent)| *descent == Descent::Compaction);
-        pending.push_back(Pending::Event(json!({
-            "event": "session",
-            "id": session.0["id"],
-            "source": session.0["source"],
-            "model": session.0["model"],
-            "timestamp": session.0["started_at"],
-            "continues": continues.map(|(parent, _)| parent),
-        })));
+        pending.push_back(Pending::Event(session.opening.clone()));
     }
     for run in entries[known.unwrap_or(0)..].chunk_by(|one, next| one.undone == next.undone) {
         for entry in run {
@@ -205,10 +196,10 @@ fn pending(session: &Session, entries: &[MessageTraits], known: Option<usize>) -
             pending.push_back(Pending::Event(undo));
         }
     }
-    for column in ["title", "git_branch"].into_iter().filter(|_| known.is_none()) {
-        pending.extend(
-            session.text(column).map(|text| Pending::Event(json!({"event": column, "content": text}))),
-        );
+    for (event, text) in [("title", &session.title), ("git_branch", &session.branch)] {
+        if let Some(text) = text.as_ref().filter(|_| known.is_none()) {
+            pending.push_back(Pending::Event(json!({"event": event, "content": text})));
+        }
     }
     pending
 }

@@ -1,6 +1,16 @@
-//! The fields of a row from [`super::store`] that summa reads.
+//! The fields that summa reads, of a row from [`super::store`] and of a session in the database.
 
-use crate::hosts::json::{Json, wire};
+use crate::hosts::json::{Json, Wire, wire};
+
+/// A time since the Unix epoch.
+#[derive(Clone, Copy, Default)]
+pub struct Seconds(pub Option<f64>);
+
+impl Wire<'_> for Seconds {
+    fn read(json: Json) -> Self {
+        Self(json.as_number().and_then(|number| number.as_f64()))
+    }
+}
 
 wire! {
     struct Row {
@@ -26,6 +36,30 @@ wire! {
         "id" => id: Option<u64>,
         "active" => active: Option<u64>,
         "compacted" => compacted: u64,
+    }
+
+    /// The columns of `sessions`, and two of the parent's.
+    struct SessionRow {
+        "id" => id: &'a str,
+        "source" => source: Json<'a>,
+        "model" => model: Json<'a>,
+        "model_config" => config: Json<'a>,
+        "cwd" => folder: &'a str,
+        /// What a column holds that summa does not know, but that is named like a folder.
+        "other_folder" => other_folder: Option<&'a str>,
+        "title" => title: &'a str,
+        "git_branch" => branch: &'a str,
+        "started_at" => started: Json<'a>,
+        "ended_at" => ended: Seconds,
+        "end_reason" => end_reason: &'a str,
+        "parent_session_id" => parent: &'a str,
+        "parent_ended_at" => parent_ended: Seconds,
+        "parent_end_reason" => parent_end_reason: Option<&'a str>,
+    }
+
+    struct ModelConfig {
+        "_branched_from" => branched_from: &'a str,
+        "_delegate_from" => delegated_from: &'a str,
     }
 
     struct Origin {

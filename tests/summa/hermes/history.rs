@@ -234,23 +234,48 @@ fn a_forgotten_message_does_not_return_as_a_copy() {
 }
 
 #[test]
-fn an_early_schema_imports_and_an_unknown_one_is_named() {
+fn every_earlier_schema_imports_even_with_exclusions_set() {
     let hermes = Hermes::new();
-    hermes.say("main", &[user("Old.")]);
-    for (table, column) in
-        [("messages", "active"), ("messages", "compacted"), ("sessions", "title"), ("sessions", "cwd")]
-    {
-        hermes.sql(&format!("ALTER TABLE {table} DROP COLUMN {column}"));
+    hermes.home.set("exclude_projects", r#"["~/private"]"#);
+    let newest_first: [&[&str]; 4] = [
+        &["messages DROP api_content"],
+        &["messages DROP compacted", "sessions DROP git_branch"],
+        &["messages DROP active", "sessions DROP cwd"],
+        &["messages DROP reasoning_content", "sessions DROP title"],
+    ];
+    for (count, changes) in (1..).zip(newest_first) {
+        changes.iter().for_each(|change| hermes.sql(&format!("ALTER TABLE {change}")));
+        hermes.say("main", &[user(&format!("Old {count}."))]);
+        assert_eq!(hermes.imported("main").len(), count);
     }
-    assert_eq!(hermes.imported("main"), ["user: Old."]);
-    for column in ["content", "tool_calls"] {
-        hermes.sql(&format!("ALTER TABLE messages RENAME COLUMN {column} TO renamed"));
-        let outcome = hermes.home.run(&["import"]);
-        assert!(
-            outcome.stderr.contains("state.db") && outcome.stderr.contains("upgrade summa"),
-            "{outcome:?}"
-        );
-        hermes.sql(&format!("ALTER TABLE messages RENAME COLUMN renamed TO {column}"));
+}
+
+#[test]
+fn a_renamed_column_is_named_and_stops_an_import_unless_it_is_a_detail() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("Hello.")]);
+    hermes.home.run(&["connect", "hermes", "--yes"]).ok();
+    let doctor = || hermes.home.run(&["doctor"]).stdout;
+    assert!(!doctor().contains("state.db"));
+    for (table, column, is_detail) in [
+        ("messages", "content", false),
+        ("messages", "tool_calls", false),
+        ("messages", "active", false),
+        ("messages", "compacted", false),
+        ("sessions", "cwd", false),
+        ("sessions", "title", true),
+        ("sessions", "model_config", true),
+        ("messages", "reasoning", true),
+    ] {
+        hermes.sql(&format!("ALTER TABLE {table} RENAME COLUMN {column} TO renamed"));
+        let (outcome, named) = (hermes.home.run(&["import"]), format!("`{column}`"));
+        let is_refused =
+            ["state.db", &named, "upgrade summa"].iter().all(|words| outcome.stderr.contains(words));
+        assert_eq!((outcome.code == Some(0), is_refused), (is_detail, !is_detail), "{outcome:?}");
+        let listed = hermes.home.json(&["list", "--all-projects"])["conversations"].clone();
+        assert_eq!(listed != json!([]), is_detail, "{column}");
+        assert!(doctor().contains(&named), "{column}");
+        hermes.sql(&format!("ALTER TABLE {table} RENAME COLUMN renamed TO {column}"));
     }
 }
 

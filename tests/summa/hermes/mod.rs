@@ -16,10 +16,10 @@ const SCHEMA: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = OFF;
     CREATE TABLE sessions (id TEXT PRIMARY KEY, source TEXT, model_config TEXT, parent_session_id TEXT,
-        started_at REAL, ended_at REAL, end_reason TEXT, cwd TEXT, title TEXT);
+        started_at REAL, ended_at REAL, end_reason TEXT, cwd TEXT, title TEXT, model TEXT, git_branch TEXT);
     CREATE TABLE messages (id INTEGER PRIMARY KEY AUTOINCREMENT, session_id TEXT, role TEXT, content TEXT,
         tool_call_id TEXT, tool_calls TEXT, timestamp REAL, active INTEGER DEFAULT 1, compacted INTEGER DEFAULT 0,
-        api_content TEXT);";
+        api_content TEXT, tool_name TEXT, reasoning TEXT, reasoning_content TEXT);";
 
 /// A role, a text, and a call id for `call` and `tool`.
 type Said<'a> = (&'a str, &'a str, &'a str);
@@ -140,6 +140,29 @@ fn a_session_from_an_excluded_folder_is_not_stored_when_it_is_resumed_elsewhere(
     crate::erasure::traces::assert_gone(home, "zqxwvk");
     home.set("exclude_projects", "[]");
     assert_ne!(home.json(&["import"])["records"], 0);
+}
+
+#[test]
+fn a_renamed_folder_column_does_not_hide_an_exclusion() {
+    let added =
+        "ALTER TABLE sessions ADD COLUMN working_dir TEXT; UPDATE sessions SET working_dir = cwd, cwd = NULL";
+    for (change, told) in [
+        ("ALTER TABLE sessions RENAME cwd TO place", "lack `cwd`"),
+        (added, "`exclude_projects`: 2 conversations"),
+    ] {
+        let hermes = Hermes::new();
+        let home = &hermes.home;
+        home.set("exclude_projects", &json!([home.project]).to_string());
+        hermes.child("helper", json!({"_delegate_from": "main"}));
+        for session in ["main", "helper"] {
+            hermes.say(session, &[user("zqxwvk")]);
+        }
+        hermes.sql(change);
+        hermes.hook("turn_end", json!({"cwd": home.root.join("other")}));
+        let outcome = home.run(&["import"]);
+        assert!(format!("{}{}", outcome.stdout, outcome.stderr).contains(told), "{outcome:?}");
+        crate::erasure::traces::assert_gone(home, "zqxwvk");
+    }
 }
 
 #[test]
