@@ -1,6 +1,6 @@
 //! What each row from [`super::store`] means.
 
-use super::wire::{Block, Row};
+use super::wire::{Attachment, Block, Row, TEXT_TYPES};
 use super::{tools, version_1};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
@@ -85,15 +85,17 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         "shell" => {
             message.require(!row.command.is_empty(), "command");
             message.require(row.output.is_null() || row.output.get("output").exists(), "output.output");
+            // Without it, the store cannot wait for the command to end.
+            message.require(!row.status.is_empty(), "status");
             message.uncalled = Some(Action::Shell { command: row.command.to_owned() });
             let output = row.output.get("output").text();
             message.parts.push(Part::System(format!("The user ran `{}`:\n{output}", row.command)));
         }
         "location-switched" => {
-            let folder = row.location.get("directory").text();
+            let folder = row.location.folder;
             message.require(!folder.is_empty(), "location.directory");
             message.parts.push(Part::System(format!("The working folder is now {folder}.")));
-            message.folder = owned(&folder);
+            message.folder = owned(folder);
         }
         _ => return None,
     }
@@ -118,8 +120,10 @@ fn prompt(row: &Row, message: &mut Message) {
         message.push(Part::System(skill));
         message.directive = Some(Directive::Instructions);
     }
-    for file in row.files.items() {
-        let (name, text) = (file.get("name").or(file.get("mime")).text(), file.get("text").text());
+    for file in row.files.items().map(Json::read::<Attachment>) {
+        let mime = message.required(file.mime.as_str(), "an attachment's mime");
+        message.require(file.text.exists() || !TEXT_TYPES.contains(&mime), "an attachment's data");
+        let (name, text) = (file.name.or(file.mime).text(), file.text.text());
         message.push(Part::System(format!("Attached: {name}\n{text}").trim_end().to_owned()));
     }
 }
@@ -148,6 +152,9 @@ fn reply(row: &Row, message: &mut Message) {
             message.push(part);
         }
     }
+    // The store holds a reply back until it has this time. One that a crash cut off has no `finish` either.
+    message.require(row.finish.is_null() || row.time.completed.exists(), "time.completed");
+    message.require(row.error.json.is_null() || row.error.json.get("message").exists(), "error.message");
     message.parts.extend(notice(row.error.message));
     let tokens = &row.tokens;
     message.require(tokens.input.is_some() || tokens.json.is_null(), "tokens.input");
@@ -159,6 +166,7 @@ fn reply(row: &Row, message: &mut Message) {
         output: tokens.output.saturating_add(tokens.reasoning),
         ..RequestUsage::default()
     };
+    message.require(request.model.is_some() || row.model.is_null() || request.input() == 0, "model.id");
     if request.input() > 0 {
         message.notes.push(Note::ContextTokens(request.input().saturating_add(request.output)));
     }

@@ -11,6 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::database::{Database, MessageHead};
+use super::wire::TEXT_TYPES;
 use super::{OpenCode, data_folder, database_path, output, rows};
 use crate::hosts::json::{self, Json};
 use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store};
@@ -261,7 +262,7 @@ fn items<'a>(message: &'a mut Value, field: &str) -> impl Iterator<Item = &'a mu
 
 /// OpenCode stores an attached text as base64, in which neither redaction nor a search could see it.
 fn decode_attachment(file: &mut Value) {
-    let is_text = file["mime"] == "text/plain" || file["mime"] == "application/x-directory";
+    let is_text = TEXT_TYPES.iter().any(|mime| file["mime"] == *mime);
     if let Some(bytes) =
         file["data"].as_str().filter(|_| is_text).and_then(|data| BASE64_STANDARD.decode(data).ok())
     {

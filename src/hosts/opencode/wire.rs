@@ -20,8 +20,10 @@ wire! {
         /// The call that a result answers.
         "tool" => tool: Block<'a>,
         "status" => status: &'a str,
+        /// Why a reply ended.
+        "finish" => finish: Json<'a>,
         "summary" => summary: Option<&'a str>,
-        "location" => location: Json<'a>,
+        "location" => location: Location<'a>,
         /// This and the next describe a command that the user ran.
         "command" => command: &'a str,
         "output" => output: Json<'a>,
@@ -32,6 +34,18 @@ wire! {
     struct Times {
         "created" => created: Json<'a>,
         "completed" => completed: Json<'a>,
+    }
+
+    struct Location {
+        "directory" => folder: &'a str,
+    }
+
+    /// A file that came with a prompt.
+    struct Attachment {
+        "name" => name: Json<'a>,
+        "mime" => mime: Json<'a>,
+        /// The store decodes it from `data`, if the file is a text.
+        "text" => text: Json<'a>,
     }
 
     struct Tokens {
@@ -88,3 +102,6 @@ wire! {
         "exists" => existed: Option<bool>,
     }
 }
+
+/// The media types of the attachments that are stored as text.
+pub const TEXT_TYPES: [&str; 2] = ["text/plain", "application/x-directory"];

@@ -218,6 +218,28 @@ fn a_part_of_version_1_with_a_renamed_field_is_kept_and_counted() {
 }
 
 #[test]
+fn a_renamed_field_that_the_store_goes_by_is_counted() {
+    let prompt = json!({"text": "See.", "files": [{"name": "a.txt", "mime": "text/plain", "data": "YQ=="}]});
+    let reply = json!({
+        "content": [], "finish": "error", "error": {"message": "Overloaded."}, "model": {"id": "m"}, "tokens": {"input": 9},
+    });
+    for (field, count) in [("none", 0), ("mime", 1), ("data", 1), ("completed", 1), ("message", 1), ("id", 1)]
+    {
+        let host = OpenCode::new();
+        host.add("main", "user", prompt.clone());
+        host.add("main", "assistant", reply.clone());
+        host.add("main", "idle", json!({}));
+        host.sql(&format!(r#"UPDATE session_message SET data = replace(data, '"{field}":', '"renamed":')"#));
+        let imported = host.home.json(&["import"]);
+        assert_eq!(
+            (&imported["records"], &imported["not_understood"]),
+            (&json!(2), &json!(count)),
+            "{field}"
+        );
+    }
+}
+
+#[test]
 fn equal_prompts_that_are_delivered_together_all_count() {
     let host = OpenCode::new();
     for text in ["Yes.", "Wait.", "Yes.", "Yes."] {
@@ -238,6 +260,7 @@ fn equal_prompts_that_are_delivered_together_all_count() {
 fn a_store_of_an_unknown_version_is_left_alone_and_named() {
     for change in [
         "CREATE TABLE session_v3 (id TEXT)",
+        "ALTER TABLE session_v2 RENAME directory TO place",
         "ALTER TABLE session_message RENAME seq TO place_no",
         "ALTER TABLE session_part RENAME ordinal TO place_no",
     ] {

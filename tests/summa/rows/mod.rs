@@ -148,7 +148,7 @@ fn a_renamed_field_is_named() {
             ),
             &["status", "error"],
         ),
-        ("opencode", opencode("shell", json!({"command": "ls"})), &["command"]),
+        ("opencode", opencode("shell", json!({"command": "ls", "status": "exited"})), &["command", "status"]),
         (
             "opencode",
             opencode("location-switched", json!({"location": {"directory": "/a"}})),
