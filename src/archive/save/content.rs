@@ -42,16 +42,20 @@ impl Archive {
         let mut bytes = Vec::new();
         source.take(self.most_bytes() + 1).read_to_end(&mut bytes).map_err(unreadable)?;
         self.check_size(bytes.len() as u64)?;
-        let decoded = match Markup::of(&bytes, path.and_then(|path| path.extension()?.to_str())) {
-            Some(Markup::Pdf) => Decoded { text: self.extract_in_child(Markup::Pdf, &bytes)?, guess: None },
-            Some(Markup::Html) => {
-                let page = extract::decode(&bytes, hints)?;
-                Decoded { text: self.extract_in_child(Markup::Html, page.text.as_bytes())?, ..page }
-            }
-            None => extract::decode(&bytes, hints)?,
-        };
+        let decoded = self.text_of(&bytes, markup_of(&bytes, path), hints)?;
         guards::admit_text(path, &decoded.text)?;
         Ok(decoded)
+    }
+
+    pub(super) fn text_of(&self, bytes: &[u8], markup: Option<Markup>, hints: Hints) -> Result<Decoded> {
+        Ok(match markup {
+            Some(Markup::Pdf) => Decoded { text: self.extract_in_child(Markup::Pdf, bytes)?, guess: None },
+            Some(Markup::Html) => {
+                let page = extract::decode(bytes, hints)?;
+                Decoded { text: self.extract_in_child(Markup::Html, page.text.as_bytes())?, ..page }
+            }
+            None => extract::decode(bytes, hints)?,
+        })
     }
 
     /// After an upgrade, the file from which a running server was started may be gone.
@@ -86,8 +90,12 @@ impl Archive {
     }
 }
 
+pub(super) fn markup_of(bytes: &[u8], path: Option<&Path>) -> Option<Markup> {
+    Markup::of(bytes, path.and_then(|path| path.extension()?.to_str()))
+}
+
 /// What the user's locale says of an encoding.
-pub(in crate::archive) fn local_hints() -> Hints {
+pub(super) fn local_hints() -> Hints {
     Hints { language: platform::locale().as_deref().and_then(extract::Language::of), ..Hints::default() }
 }
 

@@ -4,6 +4,7 @@ mod content;
 mod guards;
 mod plan;
 mod report;
+mod unchanged;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -19,10 +20,10 @@ use crate::platform::Lock;
 use crate::text::chars;
 use crate::text::extract::{self, Decoded, Guess, Hints, Unreadable};
 pub use content::extract_here;
-pub(super) use content::local_hints;
 pub use guards::Reach;
 use guards::{Guards, Passed};
 pub use report::{Failure, Guessed, Saved, SavedDocument};
+pub(super) use unchanged::Fingerprint;
 
 impl Archive {
     /// A file that cannot be saved is reported in the result, and the others go on.
@@ -117,7 +118,7 @@ impl<'a> Save<'a> {
         Ok(Self {
             archive,
             project: &caller.project,
-            hints: local_hints(),
+            hints: content::local_hints(),
             saved: Saved::default(),
             renewed: BTreeSet::new(),
             spared: BTreeSet::new(),
@@ -229,6 +230,7 @@ impl<'a> Save<'a> {
             doc_id,
             label,
             chars: chars::count(&redacted),
+            gaps: extract::pdf::gaps(&redacted),
             guessed: guess.map(|guess| Guessed::new(guess, &redacted)),
         });
         Ok(())

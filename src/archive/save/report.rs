@@ -26,6 +26,9 @@ pub struct SavedDocument {
     pub doc_id: DocId,
     pub label: String,
     pub chars: usize,
+    /// What could not be read of a PDF.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gaps: Option<String>,
     #[serde(flatten)]
     pub guessed: Option<Guessed>,
 }
@@ -36,6 +39,9 @@ pub struct Guessed {
     guessed_encoding: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     other_encoding: Option<&'static str>,
+    /// Only some lines are in the guessed encoding. The others are UTF-8.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    mixed: bool,
     /// The text around the first `�`, or else around the first character outside ASCII.
     sample: String,
 }
@@ -45,12 +51,16 @@ impl Guessed {
     pub(super) fn new(guess: Guess, stored: &str) -> Self {
         const CHARS_BEFORE: usize = 15;
         const SAMPLE_CHARS: usize = 50;
+        let utf8_lines = stored.split_inclusive('\n').take(guess.mixed_from_line.unwrap_or(0));
+        let rest = &stored[utf8_lines.map(str::len).sum()..];
+        let stored = if rest.is_empty() { stored } else { rest };
         let at = stored.find('\u{fffd}').or_else(|| stored.find(|c: char| !c.is_ascii())).unwrap_or(0);
         let before = stored[..at].char_indices().rev().take(CHARS_BEFORE).take_while(|(_, c)| *c != '\n');
         let line = stored[before.last().map_or(at, |(start, _)| start)..].lines().next().unwrap_or_default();
         Self {
             guessed_encoding: guess.encoding.name(),
             other_encoding: guess.rival.map(|rival| rival.name()),
+            mixed: guess.mixed_from_line.is_some(),
             sample: chars::one_line(line, SAMPLE_CHARS),
         }
     }
@@ -59,7 +69,8 @@ impl Guessed {
 impl fmt::Display for Guessed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let other = self.other_encoding.map(|name| format!(", but may be {name}")).unwrap_or_default();
-        write!(f, "encoding guessed as {}{other}: `{}`", self.guessed_encoding, self.sample)
+        let mixed = if self.mixed { " mixed with UTF-8" } else { "" };
+        write!(f, "encoding guessed as {}{mixed}{other}: `{}`", self.guessed_encoding, self.sample)
     }
 }
 
@@ -87,10 +98,11 @@ impl fmt::Display for SavedDocument {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(
             f,
-            "doc_id={} {} ({}{})",
+            "doc_id={} {} ({}{}{})",
             self.doc_id,
             chars::one_line(&self.label, 300),
             chars::counted(self.chars, "character"),
+            self.gaps.as_ref().map(|gaps| format!(", {gaps}")).unwrap_or_default(),
             self.guessed.as_ref().map(|guessed| format!(", {guessed}")).unwrap_or_default()
         )
     }
@@ -116,9 +128,9 @@ impl Saved {
         let failures = lines(&self.failed, NAMED_TO_AGENT);
         anyhow::ensure!(!self.documents.is_empty(), "{}", failures.trim_start());
         let (search, read) = caller.lookup_tools();
-        let mut guessed_first: Vec<_> = self.documents.iter().collect();
-        guessed_first.sort_by_key(|document| document.guessed.is_none());
-        let details = lines(&guessed_first, NAMED_TO_AGENT) + &failures + &self.guess_advice("`encoding`");
+        let mut doubtful_first: Vec<_> = self.documents.iter().collect();
+        doubtful_first.sort_by_key(|document| document.guessed.is_none() && document.gaps.is_none());
+        let details = lines(&doubtful_first, NAMED_TO_AGENT) + &failures + &self.guess_advice("`encoding`");
         Ok(format!(
             "{TAG} {} The tools {search} and {read} reach the text.{}",
             self.summary(),

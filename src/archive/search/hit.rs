@@ -1,17 +1,18 @@
 //! A hit: a passage, and where and when it came from.
 
+use std::collections::HashMap;
 use std::fs;
 
 use serde::Serialize;
 
 use super::Context;
 use crate::archive::Archive;
-use crate::archive::save::local_hints;
+use crate::archive::save::Fingerprint;
 use crate::model::{ConversationId, DocId, Kind, Origin, RecordNo, Time};
 use crate::projections::View;
 use crate::projections::search::{Filter, Match};
 use crate::text::analyser::matches::Mark;
-use crate::text::extract::{self, pdf::Pages};
+use crate::text::extract::pdf::Pages;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Hit {
@@ -62,7 +63,7 @@ struct SavedFile {
     path: String,
     bytes: u64,
     modified: Time,
-    text_hash: blake3::Hash,
+    text: Fingerprint,
 }
 
 /// What all the hits of one record share. Unlike the record's view, it is small.
@@ -75,7 +76,7 @@ impl Source {
     pub(super) fn of(view: &View) -> Self {
         let saved_from = match view.origin.clone() {
             Some(Origin::File { path, bytes, modified, .. }) => {
-                Some(SavedFile { path, bytes, modified, text_hash: blake3::hash(view.text.as_bytes()) })
+                Some(SavedFile { path, bytes, modified, text: Fingerprint::of(&view.text) })
             }
             _ => None,
         };
@@ -112,8 +113,10 @@ impl Source {
 impl Archive {
     /// Notes which saved files have changed, and puts a file's newer version before its older one.
     pub(super) fn complete_hits(&self, hits: &mut [Hit], filter: &Filter) {
+        let mut states = HashMap::new();
         for hit in hits.iter_mut() {
-            hit.file = hit.saved_from.as_ref().and_then(|saved| self.file_state(saved));
+            let state = || hit.saved_from.as_ref().and_then(|saved| self.file_state(saved));
+            hit.file = *states.entry(hit.doc_id).or_insert_with(state);
             // A stored output is a tool's result as much as a document.
             if !filter.kinds.is_empty() && !filter.kinds.contains(&hit.kind) {
                 hit.kind = Kind::ToolResult;
@@ -134,14 +137,7 @@ impl Archive {
         let Some(now) = fs::metadata(&saved.path).ok().filter(fs::Metadata::is_file) else {
             return Some(FileState::Missing);
         };
-        // A checkout gives a file a new time and leaves its text.
-        let has_same_text = || {
-            let text =
-                fs::read(&saved.path).ok().and_then(|bytes| extract::decode(&bytes, local_hints()).ok());
-            text.is_some_and(|read| {
-                blake3::hash(self.redactor.text(&read.text).as_bytes()) == saved.text_hash
-            })
-        };
+        let has_same_text = || self.still_holds(saved.path.as_ref(), &saved.text);
         let has_same_time = now.modified().is_ok_and(|time| Time::from(time) == saved.modified);
         (now.len() != saved.bytes || !(has_same_time || has_same_text())).then_some(FileState::Changed)
     }

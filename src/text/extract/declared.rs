@@ -44,6 +44,20 @@ pub fn encoding_named(name: &str) -> Option<&'static Encoding> {
         .filter(|encoding| *encoding != X_USER_DEFINED)
 }
 
+/// The encodings in which `bytes` may hold `text`.
+pub fn encodings_giving(text: &str, bytes: &[u8]) -> impl Iterator<Item = &'static Encoding> {
+    let parts = [2, 3, 4, 5, 6, 7, 8, 10, 13, 14, 15, 16].map(|part| format!("iso-8859-{part}"));
+    let pages =
+        (1250..=1258).chain([866, 874, 932, 936, 949, 950, 10000, 10007]).map(|page| format!("cp{page}"));
+    let others = ["gb18030", "euc-jp", "koi8-r", "koi8-u", "utf-8", "utf-16le", "utf-16be"].map(String::from);
+    let all = pages.chain(parts).chain(others).filter_map(|name| encoding_named(&name));
+    all.filter(move |encoding| {
+        // UTF-16 has no encoder.
+        encoding.output_encoding() != *encoding
+            || memchr::memmem::find(bytes, &encoding.encode(text).0).is_some()
+    })
+}
+
 /// The code page that the file names. Unicode is left out, since the bytes themselves show it.
 pub(super) fn code_page(bytes: &[u8]) -> Option<&'static Encoding> {
     let name = DECLARATION.captures(&bytes[..bytes.len().min(HEAD_BYTES)])?.get(1)?;

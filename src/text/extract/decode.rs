@@ -1,8 +1,8 @@
 //! Works out a text file's encoding.
 
-use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, WINDOWS_1252};
 
-use super::{Language, Unreadable, code_page, declared, lookalike};
+use super::{Language, Unreadable, code_page, declared, lookalike, mixed, wide};
 
 const IMAGE_STARTS: [&[u8]; 6] = [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
 const PACKED_STARTS: [&[u8]; 5] =
@@ -20,6 +20,8 @@ pub struct Guess {
     pub encoding: &'static Encoding,
     /// Another encoding that is likely too.
     pub rival: Option<&'static Encoding>,
+    /// Set if only some lines are in `encoding` and the others are UTF-8: the first of the former, from 0.
+    pub mixed_from_line: Option<usize>,
 }
 
 /// What is known of a file's encoding from outside it.
@@ -37,10 +39,20 @@ pub fn decode(bytes: &[u8], hints: Hints) -> Result<Decoded, Unreadable> {
         return Err(Unreadable::Image);
     } else if PACKED_STARTS.iter().any(|start| bytes.starts_with(start)) {
         return Err(Unreadable::Packed);
+    } else if is_shifted_iso_2022(bytes) {
+        return Err(Unreadable::Iso2022);
     }
-    let chosen = choose(bytes, hints);
-    let encoding = chosen.as_ref().map_or(WINDOWS_1252, |(encoding, _)| encoding);
-    let (text, has_errors) = encoding.decode_without_bom_handling(bytes);
+    let (text, guess) = match mixed::read(bytes, hints) {
+        Some(Decoded { text, guess }) => (text.into(), Ok(guess)),
+        None => {
+            let chosen = choose(bytes, hints);
+            let encoding = chosen.as_ref().map_or(WINDOWS_1252, |(encoding, _)| encoding);
+            let (text, has_errors) = encoding.decode_without_bom_handling(bytes);
+            // Bytes that became `�` show that the encoding is not the whole truth.
+            let lossy = has_errors.then_some(Guess { encoding, rival: None, mixed_from_line: None });
+            (text, chosen.map(|(_, guess)| guess.or(lossy)))
+        }
+    };
     // Some tools pad a file with NULs or end it with Ctrl-Z.
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\x1a']);
     let controls = text.bytes().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x1a | 0x1c..=0x1e)).count();
@@ -49,9 +61,7 @@ pub fn decode(bytes: &[u8], hints: Hints) -> Result<Decoded, Unreadable> {
     } else if text.trim().is_empty() {
         return Err(Unreadable::Empty);
     }
-    let (_, guess) = chosen?;
-    // Bytes that became `�` show that the encoding is not the whole truth.
-    let guess = guess.or(has_errors.then_some(Guess { encoding, rival: None }));
+    let guess = guess?;
     // In a file with `\n`, a lone `\r` is a progress bar redrawing its line. In one without, it ends a line.
     let text = if text.contains('\n') {
         text.replace("\r\r\n", "\n").replace("\r\n", "\n")
@@ -62,7 +72,7 @@ pub fn decode(bytes: &[u8], hints: Hints) -> Result<Decoded, Unreadable> {
 }
 
 fn choose(bytes: &[u8], hints: Hints) -> Result<(&'static Encoding, Option<Guess>), Unreadable> {
-    let guessed = |encoding, rival| Ok((encoding, Some(Guess { encoding, rival })));
+    let guessed = |encoding, rival| Ok((encoding, Some(Guess { encoding, rival, mixed_from_line: None })));
     let is_valid = |encoding: &'static Encoding| {
         encoding.decode_without_bom_handling_and_without_replacement(bytes).is_some()
     };
@@ -79,8 +89,10 @@ fn choose(bytes: &[u8], hints: Hints) -> Result<(&'static Encoding, Option<Guess
         let overrules_utf8 = is_clear_utf8 && named != UTF_8 && is_valid(named);
         return if overrules_utf8 { guessed(named, Some(UTF_8)) } else { as_named(named) };
     }
-    if let Some(plain) = unmarked_utf16(bytes).or_else(|| is_iso_2022_jp(bytes).then_some(ISO_2022_JP)) {
+    if let Some(plain) = wide::clear(bytes).or_else(|| is_iso_2022_jp(bytes).then_some(ISO_2022_JP)) {
         return Ok((plain, None));
+    } else if let Some(likely) = wide::likely(bytes) {
+        return guessed(likely, None);
     } else if bytes.is_ascii() {
         return Ok((UTF_8, None));
     }
@@ -109,26 +121,19 @@ fn choose(bytes: &[u8], hints: Hints) -> Result<(&'static Encoding, Option<Guess
     }
 }
 
-/// In UTF-16 every ASCII character has a zero byte, always on the same side.
-pub(super) fn unmarked_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let units = || bytes.chunks_exact(2).take(4096);
-    let ascii_at =
-        |side: usize| units().filter(|unit| unit[1 - side] == 0 && (9..127).contains(&unit[side])).count();
-    let (little, big) = (ascii_at(0), ascii_at(1));
-    let clear = bytes.len().is_multiple_of(2)
-        && little.max(big) * 10 > units().count()
-        && little.min(big) * 10 <= little.max(big);
-    clear.then_some(if little > big { UTF_16LE } else { UTF_16BE })
+/// These forms name their character set once, and enter it with Shift Out.
+fn is_shifted_iso_2022(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\x1b$)").is_some() && bytes.is_ascii() && bytes.contains(&0x0e)
 }
 
 /// It has only ASCII bytes, so it would pass for UTF-8. No terminal log holds its escape into Japanese.
 fn is_iso_2022_jp(bytes: &[u8]) -> bool {
-    memchr::memmem::find(bytes, b"\x1b$B").is_some()
+    [b"\x1b$B", b"\x1b$@"].iter().any(|escape| memchr::memmem::find(bytes, *escape).is_some())
         && ISO_2022_JP.decode_without_bom_handling_and_without_replacement(bytes).is_some()
 }
 
 /// One stray byte, or a cut in the last character, does not make a UTF-8 file Windows-1252.
-fn is_mostly_utf8(bytes: &[u8]) -> bool {
+pub(super) fn is_mostly_utf8(bytes: &[u8]) -> bool {
     let (mut sound, mut broken) = (0, 0);
     for chunk in bytes.utf8_chunks() {
         sound += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
@@ -205,11 +210,29 @@ mod tests {
     }
 
     #[test]
+    fn utf16_without_a_mark_needs_no_ascii_but_a_line_end() {
+        for text in ["需要在安装新手册页后手动进行。\n", "содержитзащищаемуюинформацию\n"]
+        {
+            for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+                assert_eq!(
+                    decode(&text.encode_utf16().flat_map(unit).collect::<Vec<_>>()).as_deref(),
+                    Ok(text)
+                );
+            }
+        }
+        assert_eq!(
+            decode(b"a line with padding at its end\n\0").as_deref(),
+            Ok("a line with padding at its end\n")
+        );
+    }
+
+    #[test]
     fn other_files_are_named_for_what_they_are() {
         assert_eq!(decode(b"\x89PNG\r\n\x1a\n"), Err(Unreadable::Image));
         assert_eq!(decode(b"PK\x03\x04word/"), Err(Unreadable::Packed));
         assert_eq!(decode(b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\x03\0>\0\x01"), Err(Unreadable::Binary));
         assert_eq!(decode(&encoding_rs::GBK.encode("今天 ok").0), Err(Unreadable::OtherEncoding));
+        assert_eq!(decode(b"// \x1b$)C\x0e8m7I@;\x0f"), Err(Unreadable::Iso2022));
         assert_eq!(decode(&[0; 64]), Err(Unreadable::Binary));
         assert_eq!(decode(b"\xef\xbb\xbf \r\n"), Err(Unreadable::Empty));
     }

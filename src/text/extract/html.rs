@@ -8,7 +8,7 @@ use super::Unreadable;
 const WIDTH: usize = 1 << 20;
 
 pub(super) fn opens_a_page(start: &[u8]) -> bool {
-    let encoding = super::decode::unmarked_utf16(start).unwrap_or(encoding_rs::UTF_8);
+    let encoding = super::wide::clear(start).unwrap_or(encoding_rs::UTF_8);
     let start = encoding.decode(start).0.trim_start().to_ascii_lowercase();
     start.starts_with("<!doctype html") || start.starts_with("<html")
 }

@@ -6,10 +6,13 @@ mod decode;
 mod html;
 mod local;
 mod lookalike;
+mod mixed;
 pub mod pdf;
+mod pdf_content;
 mod pdf_fonts;
+mod wide;
 
-pub use declared::encoding_named;
+pub use declared::{encoding_named, encodings_giving};
 pub use decode::{Decoded, Guess, Hints, decode};
 pub use local::Language;
 
@@ -25,6 +28,8 @@ pub enum Unreadable {
          (for save_file, `encoding`), or convert it to UTF-8"
     )]
     OtherEncoding,
+    #[error("is in a Korean or Chinese form of ISO 2022, which summa does not read; convert it to UTF-8")]
+    Iso2022,
     #[error("is not valid {0}; name another encoding, or none")]
     NotIn(&'static str),
     #[error("is an image; summa reads no text from pictures")]

@@ -2,11 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pdf_extract::{Document, PlainTextOutput};
+use pdf_extract::{Document, MediaBox, OutputDev, OutputError, PlainTextOutput, Transform};
 
-use super::{Unreadable, pdf_fonts};
+use super::{Unreadable, pdf_content, pdf_fonts};
+use crate::text::chars;
 
 pub const MAX_PAGES: usize = 500;
+const UNPARSED_PAGE: &str = "(this page could not be parsed)";
+const EMPTY_PAGE: &str = "(no text on this page)";
 
 pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
     let locked = memchr::memmem::find(bytes, b"/Encrypt").is_some();
@@ -21,6 +24,7 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
         return Err(Unreadable::TooManyPages(count));
     }
     pdf_fonts::replace_unreadable(&mut document);
+    pdf_content::simplify(&mut document);
     let pages: Vec<_> = (1..=count as u32).map(|number| page(&document, number)).collect();
     if pages.iter().flatten().all(String::is_empty) {
         let all_parsed = count > 0 && pages.iter().all(Option::is_some);
@@ -31,17 +35,71 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
         return Err(Unreadable::UnmappedPdf);
     }
     let headed = pages.iter().zip(1..).map(|(text, number)| {
-        let text = text.as_deref().unwrap_or("(this page could not be parsed)");
-        format!("{}{}\n", page_heading(number), if text.is_empty() { "(no text on this page)" } else { text })
+        let text = text.as_deref().unwrap_or(UNPARSED_PAGE);
+        format!("{}{}\n", page_heading(number), if text.is_empty() { EMPTY_PAGE } else { text })
     });
     Ok(headed.collect::<Vec<_>>().join("\n"))
 }
 
 fn page(document: &Document, number: u32) -> Option<String> {
     let mut text = String::new();
-    let read = || pdf_extract::output_doc_page(document, &mut PlainTextOutput::new(&mut text), number);
+    let read =
+        || pdf_extract::output_doc_page(document, &mut Marking(PlainTextOutput::new(&mut text)), number);
     catch_unwind(AssertUnwindSafe(read)).ok()?.ok()?;
     Some(pdf_fonts::restore_text(&text).replace('\0', "").trim().to_owned())
+}
+
+/// Writes `�` for a glyph that its font maps to nothing, which the parser would drop without a trace.
+struct Marking<Output>(Output);
+
+type Written = Result<(), OutputError>;
+
+impl<Output: OutputDev> OutputDev for Marking<Output> {
+    fn output_character(
+        &mut self,
+        place: &Transform,
+        width: f64,
+        gap: f64,
+        size: f64,
+        text: &str,
+    ) -> Written {
+        self.0.output_character(place, width, gap, size, if text.is_empty() { "\u{fffd}" } else { text })
+    }
+
+    fn begin_page(&mut self, number: u32, media: &MediaBox, art: Option<(f64, f64, f64, f64)>) -> Written {
+        self.0.begin_page(number, media, art)
+    }
+
+    fn end_page(&mut self) -> Written {
+        self.0.end_page()
+    }
+
+    fn begin_word(&mut self) -> Written {
+        self.0.begin_word()
+    }
+
+    fn end_word(&mut self) -> Written {
+        self.0.end_word()
+    }
+
+    fn end_line(&mut self) -> Written {
+        self.0.end_line()
+    }
+}
+
+/// What an extracted text lacks, in words for the user. `None` if it lacks nothing, or is no PDF's.
+pub fn gaps(text: &str) -> Option<String> {
+    let pages = text.strip_prefix(&page_heading(1))?;
+    let marked = |mark| pages.lines().filter(|line| *line == mark).count();
+    let counts = [
+        (pages.matches(char::REPLACEMENT_CHARACTER).count(), "character", "unreadable"),
+        (marked(UNPARSED_PAGE), "page", "not parsed"),
+        (marked(EMPTY_PAGE), "page", "without text"),
+    ];
+    let found = counts.into_iter().filter(|(count, ..)| *count > 0);
+    let told: Vec<_> =
+        found.map(|(count, noun, how)| format!("{} {how}", chars::counted(count, noun))).collect();
+    (!told.is_empty()).then(|| told.join(", "))
 }
 
 /// Where each page of an extracted text starts, in characters. Any other text has none.

@@ -13,32 +13,40 @@ use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 const FIRST_STAND_IN: u32 = 0x10_f000;
 /// The width of each byte's glyph, in thousandths of an em. A CJK character is two bytes, and one em wide.
 const BYTE_WIDTH: i64 = 500;
+/// Some Chinese writers declare these fonts as Western ones, with their names and their text both in GBK.
+const GBK_FONTS: [&str; 5] = ["宋体", "黑体", "楷体", "仿宋", "隶书"];
 
 #[derive(Clone, Copy, PartialEq)]
 enum Charset {
     Utf16,
     Utf8,
+    Utf32,
     Gb,
+    SevenBitGb,
     Big5,
     ShiftJis,
     EucJp,
     Jis,
     Korean,
+    SevenBitKorean,
     /// The codes are numbers of glyphs, and nothing in the file says which characters those draw.
     Unknown,
 }
 
 impl Charset {
     /// In the order of the declaration.
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 12] = [
         Self::Utf16,
         Self::Utf8,
+        Self::Utf32,
         Self::Gb,
+        Self::SevenBitGb,
         Self::Big5,
         Self::ShiftJis,
         Self::EucJp,
         Self::Jis,
         Self::Korean,
+        Self::SevenBitKorean,
         Self::Unknown,
     ];
 
@@ -47,29 +55,35 @@ impl Charset {
         match name {
             _ if name.contains("-UCS2-") || name.contains("-UTF16-") => Self::Utf16,
             _ if name.contains("-UTF8-") => Self::Utf8,
+            _ if name.contains("-UTF32-") => Self::Utf32,
             _ if name.contains("RKSJ") => Self::ShiftJis,
             _ if name.contains("B5") => Self::Big5,
             _ if name.starts_with("GB") && (name.contains("EUC") || name.contains("2K")) => Self::Gb,
             _ if name.starts_with("KSC") && (name.contains("EUC") || name.contains("UHC")) => Self::Korean,
             "EUC-H" | "EUC-V" => Self::EucJp,
-            "H" | "V" => Self::Jis,
+            "H" | "V" | "Add-H" | "Add-V" | "Ext-H" | "Ext-V" => Self::Jis,
+            "GB-H" | "GB-V" => Self::SevenBitGb,
+            "KSC-H" | "KSC-V" => Self::SevenBitKorean,
             _ => Self::Unknown,
         }
     }
 
     fn decode(self, mut bytes: Vec<u8>) -> String {
+        if matches!(self, Self::Jis | Self::SevenBitGb | Self::SevenBitKorean) {
+            bytes.iter_mut().for_each(|byte| *byte |= 0x80);
+        }
         let encoding = match self {
             Self::Utf16 => UTF_16BE,
             Self::Utf8 => UTF_8,
-            Self::Gb => GB18030,
+            Self::Utf32 => {
+                let codes = bytes.as_chunks().0.iter().map(|code| char::from_u32(u32::from_be_bytes(*code)));
+                return codes.map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
+            }
+            Self::Gb | Self::SevenBitGb => GB18030,
             Self::Big5 => BIG5,
             Self::ShiftJis => SHIFT_JIS,
-            Self::EucJp => EUC_JP,
-            Self::Jis => {
-                bytes.iter_mut().for_each(|byte| *byte |= 0x80);
-                EUC_JP
-            }
-            Self::Korean => EUC_KR,
+            Self::EucJp | Self::Jis => EUC_JP,
+            Self::Korean | Self::SevenBitKorean => EUC_KR,
             Self::Unknown => return "\u{fffd}".repeat(bytes.len().div_ceil(2)),
         };
         encoding.decode_without_bom_handling(&bytes).0.into_owned()
@@ -97,15 +111,22 @@ impl Charset {
 
 /// Replaces the fonts that the parser cannot read. Its output must then go through [`restore_text`].
 pub fn replace_unreadable(document: &mut Document) {
-    let names = document.objects.iter().filter_map(|(id, object)| Some((*id, name_of(object)?))).collect();
+    let name = |object: &Object| name_of(object).or_else(|| base_of_map(object));
+    let names = document.objects.iter().filter_map(|(id, object)| Some((*id, name(object)?))).collect();
     document.objects.values_mut().for_each(|object| replace_within(object, &names));
 }
 
 fn name_of(object: &Object) -> Option<String> {
-    object.as_name().ok().map(|name| String::from_utf8_lossy(name).into_owned())
+    object.as_name().ok().map(|name| GB18030.decode(name).0.into_owned())
 }
 
-/// `names` holds the objects that are just a name, to which a font may refer.
+/// The predefined encoding that an embedded one extends.
+fn base_of_map(object: &Object) -> Option<String> {
+    let base = name_of(object.as_stream().ok()?.dict.get(b"UseCMap").ok()?)?;
+    (Charset::named(&base) != Charset::Unknown).then_some(base)
+}
+
+/// `names` holds the objects that stand for a name, to which a font may refer.
 fn replace_within(object: &mut Object, names: &HashMap<ObjectId, String>) {
     let (Object::Dictionary(dictionary) | Object::Stream(Stream { dict: dictionary, .. })) = object else {
         return;
@@ -121,7 +142,11 @@ fn unreadable_charset(font: &Dictionary, names: &HashMap<ObjectId, String>) -> O
         Object::Reference(id) => names.get(id).cloned(),
         object => name_of(object),
     };
-    name("Subtype").filter(|subtype| subtype == "Type0")?;
+    if name("Subtype")? != "Type0" {
+        let is_gbk = name("BaseFont").is_some_and(|font| GBK_FONTS.iter().any(|gbk| font.starts_with(gbk)));
+        return (is_gbk && name("Encoding")? == "WinAnsiEncoding" && !font.has(b"ToUnicode"))
+            .then_some(Charset::Gb);
+    }
     match name("Encoding").filter(|encoding| !encoding.starts_with("Identity")) {
         Some(encoding) => Some(Charset::named(&encoding)),
         // Some writers give `Identity-H` in place of a map, to say that the codes are Unicode already.

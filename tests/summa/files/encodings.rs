@@ -81,3 +81,30 @@ fn a_guess_is_told_for_a_web_page_and_in_a_long_list_and_shows_no_secret() {
     let answer = home.tool("save_file", json!({"path": "many"})).ok();
     assert!(answer.contains("guessed as windows-1252: `café") && !answer.contains("hunter2"), "{answer}");
 }
+
+#[test]
+fn a_mixed_file_is_read_whole_and_its_sample_is_from_the_guessed_part() {
+    let home = Home::new();
+    home.write("log.txt", ["// 设置目录\n".as_bytes(), &GBK.encode("// 计算总价\n").0].concat());
+    let answer = home.run(&["save", "log.txt"]).ok();
+    assert!(answer.contains("guessed as GBK mixed with UTF-8: `// 计算总价`"), "{answer}");
+    assert_stored(&home, &answer, "// 设置目录\n// 计算总价");
+}
+
+#[test]
+fn a_file_that_was_only_touched_has_not_changed_however_it_was_read() {
+    for (name, encoding) in
+        [("a.c", WINDOWS_1251), ("a.c", encoding_rs::KOI8_R), ("a.c", GBK), ("a.html", GBK)]
+    {
+        let home = Home::new();
+        let state_after = |comment, seconds| {
+            write_source(&home, name, comment, encoding);
+            let file = std::fs::File::options().write(true).open(home.project.join(name)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds)).unwrap();
+            crate::search::hits(&home, &["total"])[0]["file"].clone()
+        };
+        write_source(&home, name, "Итог", encoding);
+        home.run(&["save", name, "--encoding", encoding.name()]).ok();
+        assert_eq!([state_after("Итог", 1000), state_after("Итак", 2000)], [json!(null), json!("changed")]);
+    }
+}

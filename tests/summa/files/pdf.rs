@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{assert_reasons, labels, save_some};
-use crate::harness::Home;
+use crate::harness::{Home, doc_id};
 use crate::search::hits;
 
 /// A PDF with a page for each content stream. `trailer` adds to its trailer's dictionary.
@@ -90,6 +90,8 @@ fn a_cjk_font_is_read_in_its_predefined_encoding() {
     for (name, text, bytes) in [
         ("UniGB-UCS2-H", "一份 PDF 合同", utf16("一份 PDF 合同")),
         ("UniJIS-UTF16-V", "𠮷野家", utf16("𠮷野家")),
+        ("UniJIS-UTF32-H", "日", vec![0, 0, 0x65, 0xe5]),
+        ("GB-H", "总价", b"W\\<[".to_vec()),
         ("H", "日本", b"F|K\\".to_vec()),
         legacy("GBK-EUC-H", encoding_rs::GBK, "计算 total 总价"),
         legacy("ETen-B5-H", encoding_rs::BIG5, "計算總價"),
@@ -103,4 +105,57 @@ fn a_cjk_font_is_read_in_its_predefined_encoding() {
     }
     write("Identity-H", &[0, 40, 0, 41]);
     assert_reasons(&save_some(&home, &["cjk.pdf"]), &["fonts do not say"]);
+}
+
+fn stored(home: &Home, file: String) -> (String, String) {
+    home.write("some.pdf", file);
+    let answer = home.run(&["save", "some.pdf"]).ok();
+    (home.run(&["read", &doc_id(&answer), "--all"]).ok(), answer)
+}
+
+/// Makes the second page's content an object that the first page draws. A dictionary's length must not change.
+fn with_object(file: String, content: &str, entries: &str) -> String {
+    let stream =
+        |entries, content: &str| format!("<< {entries}/Length {} >>\nstream\n{content}", content.len());
+    let padded = format!("{content}{}", " ".repeat(200));
+    let (old, mut new) = (stream("", &padded), stream(entries, &padded[..padded.len() - entries.len()]));
+    new += &" ".repeat(old.len() - new.len());
+    file.replace(&old, &new)
+        .replace("/Own 6 0 R", "/Own 8 0 R")
+        .replace("[5 0 R 7 0 R ] /Count 2", "[5 0 R       ] /Count 1")
+}
+
+#[test]
+fn text_is_read_beside_pictures_and_forms_and_from_every_operator() {
+    let home = Home::new();
+    let drawing = |content: &str, entries| {
+        let pages = [format!("{} /Own Do", page("Figure")), format!("{content}{}", " ".repeat(200))];
+        stored(&home, with_object(pdf(&pages, ""), content, entries)).0
+    };
+    // These pixels spell the command for a curve.
+    assert!(drawing("c c c", "/Subtype /Image ").contains("Figure"));
+    let own_font =
+        "/Subtype /Form /Resources << /Font << /F << /Subtype /Type0 /Encoding /GBK-EUC-H >> >> >> ";
+    assert!(drawing("BT /F 12 Tf 72 600 Td <d7dcbcdb> Tj ET", own_font).contains("总价"));
+
+    let lines = "/Rare cs BT /F 12 Tf 30 TL 72 700 Td (one) Tj (two) ' 0 0 (three) \" ET".to_owned();
+    let text = stored(&home, pdf(&[lines], "")).0;
+    assert_eq!(text.split_whitespace().collect::<Vec<_>>(), ["[page", "1]", "one", "two", "three"]);
+}
+
+#[test]
+fn a_chinese_font_that_is_declared_as_western_is_read() {
+    let font = "/Subtype /TrueType /BaseFont /#CB#CE#CC#E5 /Encoding /WinAnsiEncoding";
+    let file = pdf_in_font(font, &["BT /F 12 Tf 72 700 Td <d7dcbcdb> Tj ET".into()], "");
+    assert!(stored(&Home::new(), file).0.contains("总价"));
+}
+
+#[test]
+fn what_could_not_be_read_is_told() {
+    let home = Home::new();
+    let font = "/Subtype /Type0 /BaseFont /Song /Encoding /GBK-EUC-H";
+    let pages = ["BT /F 12 Tf <d7dcff> Tj ET".into(), String::new(), "BT /Gone 12 Tf (x) Tj ET".into()];
+    let answer = stored(&home, pdf_in_font(font, &pages, "")).1;
+    assert!(answer.contains("1 character unreadable, 1 page not parsed, 1 page without text"), "{answer}");
+    assert!(stored(&home, pdf(&[page("whole")], "")).1.contains(" characters)"));
 }
