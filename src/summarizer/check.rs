@@ -42,22 +42,38 @@ pub fn accept(
     Ok(text.to_owned())
 }
 
-/// Local models print their thinking into the answer. The opening tag is missing where the server's template wrote it.
+/// What opens and closes the thinking of local models, and whether a server's template may write the opening itself.
+const THINKING_TAGS: [(&str, &str, bool); 10] = [
+    ("<think>", "</think>", true),
+    ("<thinking>", "</thinking>", true),
+    ("[THINK]", "[/THINK]", true),
+    ("◁think▷", "◁/think▷", true),
+    ("<seed:think>", "</seed:think>", true),
+    ("<|channel|>analysis", "<|channel|>final<|message|>", true),
+    ("<|channel>thought", "<channel|>", false),
+    ("<|begin_of_thought|>", "<|end_of_thought|>", false),
+    ("<thought>", "</thought>", false),
+    ("<reasoning>", "</reasoning>", false),
+];
+
+/// Local models print their thinking into the answer, at times in several blocks.
 fn without_thinking(text: &str) -> &str {
-    for (opening, closing) in
-        [("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]")]
-    {
-        match text.split_once(closing) {
-            Some((_, answer)) if text.starts_with(opening) => return answer,
-            None if text.starts_with(opening) => return "",
+    let after_block = |text: &'_ str| {
+        let (_, closing, _) = THINKING_TAGS.iter().find(|(opening, ..)| text.starts_with(opening))?;
+        Some(text.find(closing).map_or(text.len(), |at| at + closing.len()))
+    };
+    let after_lone_closing =
+        THINKING_TAGS.iter().filter(|(.., may_be_lone)| *may_be_lone).find_map(|(opening, closing, _)| {
+            let (before, answer) = text.split_once(closing)?;
             // A summary may itself speak of these tags.
-            Some((before, answer)) if !before.contains(opening) && !before.ends_with(['`', '"']) => {
-                return answer;
-            }
-            _ => {}
-        }
+            let is_quoted = before.ends_with(['`', '"']) && !answer.starts_with('\n');
+            (!before.contains(opening) && !is_quoted).then_some(answer)
+        });
+    let mut rest = after_lone_closing.filter(|_| after_block(text).is_none()).unwrap_or(text).trim_start();
+    while let Some(end) = after_block(rest) {
+        rest = rest[end..].trim_start();
     }
-    text
+    rest
 }
 
 #[cfg(test)]
@@ -80,6 +96,14 @@ mod tests {
     fn thinking_is_no_summary() {
         assert_eq!(checked("<think>hm</think>\nDone.").unwrap(), "Done.");
         assert!(checked("<think>hm").is_err());
+        for thinking in [
+            "<think>a</think>\n<think>b</think>",
+            "<thought>hm</thought>",
+            "I say \"done\"</think>\n",
+            "<|channel|>analysis<|message|>hm<|end|><|start|>assistant<|channel|>final<|message|>",
+        ] {
+            assert_eq!(checked(&format!("{thinking}Done.")).unwrap(), "Done.");
+        }
         assert_eq!(checked("hm\n</think>\nDone.").unwrap(), "Done.");
         assert_eq!(checked("Dropped a lone `</think>`.").unwrap(), "Dropped a lone `</think>`.");
     }

@@ -4,9 +4,12 @@ use std::time::Duration;
 
 use crate::hosts::writer::Answer;
 
-/// How the `api` writer begins its own reports of these two failures.
+/// How the `api` writer begins its own reports of these failures.
 pub(super) const REFUSED: &str = "the model gave a refusal";
 pub(super) const CUT_PROMPT: &str = "the prompt is too long: the endpoint read only";
+pub(super) const STOPPED: &str = "the model stopped with";
+pub(super) const ERROR_ANSWER: &str = "the endpoint answered with an error";
+pub(super) const ODD_ANSWER: &str = "the endpoint's answer is unfinished";
 
 const LIMIT_SIGNS: [&str; 6] =
     ["rate limit", "usage limit", "limit reached", "hit your", "quota", "credit balance"];
@@ -40,7 +43,8 @@ const REFUSAL_SIGNS: [&str; 23] = [
 /// flagged".
 const WIDER_SIGNS: [&str; 5] = ["account", "organization", "api key", "case sensitive", "supports at most"];
 
-const UNCLEAR_STATUSES: [&str; 5] = ["400", "403", "422", "451", "500"];
+/// The other statuses concern the key, the address or the server's load, whatever the request holds.
+const UNCLEAR_STATUSES: [&str; 9] = ["400", "403", "406", "412", "418", "422", "424", "451", "500"];
 
 #[derive(Clone, Debug)]
 pub struct Setback {
@@ -77,24 +81,28 @@ impl Setback {
         let error = words.join(" ").to_lowercase().replace(['_', '-'], " ");
         let has_status = |status| error.split([' ', ':', '"', '{', '}']).any(|word| word == status);
         let has_any = |signs: &[&str]| signs.iter().any(|sign| error.contains(sign));
-        // A request that exceeds a whole minute's allowance gets 413 and the words of a rate limit. Waiting cannot help it.
-        let cause =
-            if has_status("413") || error.starts_with(REFUSED) || error.contains("context limit reached") {
-                Cause::RefusedSpan
-            } else if error.starts_with(CUT_PROMPT) {
-                // The server's own setting is to blame, which the user can mend without changing any of summa's.
-                Cause::BadAnswer
-            } else if has_status("429") || has_any(&LIMIT_SIGNS) {
-                Cause::UsageLimit
-            } else if has_any(&REFUSAL_SIGNS)
-                && !["401", "404", "502", "503", "504"].into_iter().any(has_status)
-            {
-                if has_any(&WIDER_SIGNS) { Cause::Unclear } else { Cause::RefusedSpan }
-            } else if UNCLEAR_STATUSES.into_iter().any(has_status) || error.contains("no answer") {
-                Cause::Unclear
-            } else {
-                Cause::Writer
-            };
+        // A request that exceeds a whole minute's allowance gets 413 or 429, and the words of a rate limit. Waiting
+        // cannot help it.
+        let cause = if has_status("413")
+            || error.starts_with(REFUSED)
+            || has_any(&["context limit reached", "request too large"])
+        {
+            Cause::RefusedSpan
+        } else if error.starts_with(CUT_PROMPT) {
+            // The server's own setting is to blame, which the user can mend without changing any of summa's.
+            Cause::BadAnswer
+        } else if has_status("429") || has_any(&LIMIT_SIGNS) {
+            Cause::UsageLimit
+        } else if has_any(&REFUSAL_SIGNS) && !["401", "404", "502", "503", "504"].into_iter().any(has_status)
+        {
+            if has_any(&WIDER_SIGNS) { Cause::Unclear } else { Cause::RefusedSpan }
+        } else if UNCLEAR_STATUSES.into_iter().any(has_status)
+            || has_any(&["no answer", STOPPED, ERROR_ANSWER, ODD_ANSWER])
+        {
+            Cause::Unclear
+        } else {
+            Cause::Writer
+        };
         Self { cause, ..Self::new(reason) }
     }
 
@@ -122,6 +130,8 @@ mod tests {
                 Cause::RefusedSpan,
             ),
             ("Context limit reached", Cause::RefusedSpan),
+            ("the endpoint answered 429: Request too large for m on tokens per min", Cause::RefusedSpan),
+            ("the model stopped with `tool_calls`", Cause::Unclear),
             ("5-hour limit reached", Cause::UsageLimit),
             ("the model gave a refusal: I will not help evade a rate limit", Cause::RefusedSpan),
             ("the prompt is too long: the endpoint read only 2,048 tokens of it", Cause::BadAnswer),

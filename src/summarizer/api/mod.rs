@@ -84,9 +84,7 @@ impl Endpoint {
                 Err(ureq::Error::Timeout(_)) => {
                     (format!("{} gave no answer in time", self.shown_url()), None, false)
                 }
-                Err(error) => {
-                    (format!("cannot reach {} (`summary.api.url`): {error}", self.shown_url()), None, true)
-                }
+                Err(error) => (self.unreachable(&error), None, true),
             };
             let wait = retry_after.unwrap_or(FIRST_RETRY_WAIT * 2u32.pow(retries));
             if !should_retry || retries == RETRIES || wait > LONGEST_RETRY_WAIT {
@@ -142,6 +140,19 @@ impl Endpoint {
         Ok(Response { status, body, retry_after, should_retry })
     }
 
+    fn unreachable(&self, error: &ureq::Error) -> String {
+        let proxy = self.agent.config().proxy();
+        let way = proxy.map(|proxy| format!(" through the proxy {}", proxy.host())).unwrap_or_default();
+        let hint = match error.to_string() {
+            said if said.contains("UnknownIssuer") => "; name its issuer's certificate in SSL_CERT_FILE",
+            said if said.contains("CaUsedAsEndEntity") => {
+                "; make the server's certificate with `basicConstraints=CA:FALSE`"
+            }
+            _ => "",
+        };
+        format!("cannot reach {} (`summary.api.url`){way}: {error}{hint}", self.shown_url())
+    }
+
     fn explain(&self, Response { status, body, .. }: &Response) -> String {
         let hint = match status {
             401 | 403 => " (check the key)".into(),
@@ -151,7 +162,9 @@ impl Endpoint {
             }
             _ => String::new(),
         };
-        let said = self.without_key(&reply::reason(body).unwrap_or_default());
+        let said = self.without_key(
+            &reply::reason(body).or_else(|| body.is_object().then(|| body.to_string())).unwrap_or_default(),
+        );
         format!("the endpoint answered {status}{hint}: {}", chars::one_line(&said, 300))
     }
 
@@ -201,7 +214,7 @@ fn request_url(kind: ApiKind, base: Option<&str>) -> String {
     let (place, query) = base.split_at(base.find('?').unwrap_or(base.len()));
     let (place, path) = (place.trim_end_matches('/'), segments.concat());
     let root =
-        place.strip_suffix(&path).or(place.strip_suffix(segments[0]).filter(|_| kind == ApiKind::Anthropic));
+        place.strip_suffix(&path).or(place.strip_suffix(segments[0]).filter(|root| !root.ends_with(":/")));
     format!("{}{path}{query}", root.unwrap_or(place))
 }
 
@@ -216,6 +229,8 @@ mod tests {
             (ApiKind::Anthropic, "http://h/a/v1/", "http://h/a/v1/messages"),
             (ApiKind::Anthropic, "http://h/v1/messages?beta=1", "http://h/v1/messages?beta=1"),
             (ApiKind::OpenAi, "http://h/d/?api-version=1", "http://h/d/chat/completions?api-version=1"),
+            (ApiKind::OpenAi, "http://h/v1/chat/", "http://h/v1/chat/completions"),
+            (ApiKind::OpenAi, "http://chat", "http://chat/chat/completions"),
             (ApiKind::OpenAi, "http://h/v1/chat/completions#top", "http://h/v1/chat/completions"),
         ] {
             assert_eq!(request_url(kind, Some(base)), expected);

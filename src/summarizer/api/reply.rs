@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::config::ApiKind;
 use crate::hosts::writer::{Answer, Job};
-use crate::summarizer::setback::{CUT_PROMPT, REFUSED};
+use crate::summarizer::setback::{CUT_PROMPT, ERROR_ANSWER, ODD_ANSWER, REFUSED, STOPPED};
 use crate::text::{chars, tokens};
 
 const CUT_OFF: [&str; 5] =
@@ -27,9 +27,10 @@ const UNFINISHED: [&str; 14] = [
     "abort",
     "insufficient",
 ];
-/// No server truncates a prompt to fewer tokens than this, so a smaller reported count is no sign of truncation.
+/// Some servers report a made-up count, or leave out what they had cached. So a count below this is no sign of
+/// truncation, unless it just fills a window of at least half this size.
 const SMALLEST_WINDOW_TOKENS: u64 = 1024;
-/// No tokenizer puts this many characters into the average token of prose or code.
+/// No tokenizer puts this many characters into the average token of prose or code. A CJK character counts as two.
 const MOST_CHARS_PER_TOKEN: u64 = 6;
 
 pub fn read(kind: ApiKind, body: &Value, job: &Job) -> Answer {
@@ -52,7 +53,7 @@ pub fn read(kind: ApiKind, body: &Value, job: &Job) -> Answer {
     let error = match (&stop, refusal) {
         (_, Some(words)) => Some(format!("{REFUSED}: {}", chars::one_line(words, 200))),
         (Some(stop), _) if UNFINISHED.iter().any(|sign| stop.contains(sign)) => {
-            Some(format!("the model stopped with `{}`", chars::one_line(stop, 40)))
+            Some(format!("{STOPPED} `{}`", chars::one_line(stop, 40)))
         }
         (Some(_), _) => input_tokens.filter(|read| was_cut(job, *read)).map(|read| {
             format!(
@@ -61,8 +62,8 @@ pub fn read(kind: ApiKind, body: &Value, job: &Job) -> Answer {
             )
         }),
         (None, _) => Some(match reason(body).filter(|_| !body.is_string()) {
-            Some(said) => format!("the endpoint answered with an error: {}", chars::one_line(&said, 300)),
-            None => "the endpoint's answer is unfinished, or not in the format of `summary.api.kind`".into(),
+            Some(said) => format!("{ERROR_ANSWER}: {}", chars::one_line(&said, 300)),
+            None => format!("{ODD_ANSWER}, or not in the format of `summary.api.kind`"),
         }),
     };
     let cut_off = stop.is_some_and(|stop| CUT_OFF.contains(&stop.as_str()));
@@ -95,12 +96,13 @@ fn was_cut(job: &Job, read_tokens: u64) -> bool {
     let sent = format!("{}{}", job.system, job.prompt);
     // Repeated blanks and punctuation, as in indentation or `-----`, take almost no tokens and are not counted.
     let pairs = sent.chars().zip(sent.chars().skip(1));
-    let weighty = pairs.filter(|(one, next)| one != next || one.is_alphanumeric()).count() as u64;
-    let fills_a_window =
-        read_tokens.checked_next_power_of_two().is_some_and(|window| window - read_tokens <= 4);
-    read_tokens >= SMALLEST_WINDOW_TOKENS
-        && (read_tokens < weighty / MOST_CHARS_PER_TOKEN
-            || (fills_a_window && read_tokens < tokens::estimate(&sent) * 9 / 10))
+    let weighty = pairs.filter(|(one, next)| one != next || one.is_alphanumeric());
+    let weight: u64 = weighty.map(|(c, _)| if c >= '\u{2e80}' && c.is_alphabetic() { 2 } else { 1 }).sum();
+    let fills_a_window = read_tokens
+        .checked_next_power_of_two()
+        .is_some_and(|window| window >= SMALLEST_WINDOW_TOKENS / 2 && window - read_tokens <= 4);
+    (read_tokens >= SMALLEST_WINDOW_TOKENS && read_tokens < weight / MOST_CHARS_PER_TOKEN)
+        || (fills_a_window && read_tokens < tokens::estimate(&sent) * 9 / 10)
 }
 
 /// An error's message, from any of the fields in which servers put it, followed by its code if it has one.
@@ -109,7 +111,17 @@ pub fn reason(body: &Value) -> Option<String> {
         Value::String(text) => Some(text.trim().to_owned()).filter(|text| !text.is_empty()),
         Value::Array(errors) => errors.iter().find_map(reason),
         Value::Object(fields) => {
-            let places = ["error", "errors", "message", "detail", "msg", "error_description", "title"];
+            let places = [
+                "error",
+                "errors",
+                "message",
+                "detail",
+                "msg",
+                "error_description",
+                "title",
+                "metadata",
+                "raw",
+            ];
             let mut said: Vec<_> = places.iter().filter_map(|place| reason(fields.get(*place)?)).collect();
             said.extend(body["code"].as_str().filter(|_| !said.is_empty()).map(|code| format!("({code})")));
             said.dedup();
@@ -162,6 +174,9 @@ mod tests {
             [2500, 4096, 4300, 5000].map(|read_tokens| is_cut(&prose, read_tokens)),
             [true, true, false, false]
         );
+        assert!(is_cut(&prose, 512) && !is_cut(&prose, 1));
+        let chinese = "显示版本信息并退出".repeat(1400);
+        assert!(is_cut(&chinese, 4000) && !is_cut(&chinese, 6000));
         assert!(!is_cut(&format!("{}x\n", " ".repeat(60)).repeat(600), 1800));
     }
 
@@ -173,6 +188,7 @@ mod tests {
             json!({"error": "Bad Request", "message": "no such model"}),
             json!({"detail": [{"msg": "no such model"}]}),
             json!({"errors": [{"message": "no such model"}]}),
+            json!({"error": {"message": "Provider returned error", "metadata": {"raw": "no such model"}}}),
             json!("no such model\n"),
         ] {
             assert!(reason(&body).unwrap().contains("no such model"), "{body}");

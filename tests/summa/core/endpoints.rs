@@ -213,3 +213,19 @@ fn a_span_that_was_refused_twice_can_be_asked_for_again_later() {
     home.write(skips, json!(spans).to_string());
     summarize(&home, &[]).ok();
 }
+
+#[test]
+fn a_span_that_alone_gets_an_odd_answer_does_not_hold_up_the_others() {
+    let blocked = json!({"choices": [], "promptFeedback": {"blockReason": "OTHER"}});
+    for odd in [("200 OK", blocked), ("406 No", json!({"Message": "not this"})), openai("", "tool_calls")] {
+        let home = home_with_small_leaves();
+        work(&home.chat("s"), 0..3);
+        home.json(&["import", "../.claude"]);
+        let endpoint = Endpoint::start(&home, "openai", openai("Done.", "stop"));
+        let gives_reason = odd.0 != "200 OK";
+        endpoint.answer_to("Request number 0.", odd);
+        assert_eq!(summarize(&home, &[]).error().contains("not this"), gives_reason);
+        summarize(&home, &[]).error();
+        assert_eq!(writers(&home, "s"), ["digest", "api", "digest"]);
+    }
+}
