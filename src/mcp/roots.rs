@@ -75,10 +75,26 @@ impl Roots {
 /// The roots that are folders on this machine.
 fn folders(answer: &Value) -> Vec<PathBuf> {
     let uris = answer["roots"].as_array().into_iter().flatten().filter_map(|root| root["uri"].as_str());
-    let path = |uri: &str| match url::Url::parse(uri) {
-        Ok(url) if url.scheme() == "file" => url.to_file_path().ok(),
-        // Some clients send a plain path.
-        _ => Some(PathBuf::from(uri)).filter(|path| path.is_absolute()),
+    let folder = |uri: &str| {
+        // Some clients send a plain path, or do not escape it. Parsed, `C# tools` would lose its end.
+        let unescaped = Some(PathBuf::from(uri.strip_prefix("file://").unwrap_or(uri)));
+        let url = url::Url::parse(uri).ok().filter(|url| url.scheme() == "file");
+        let paths = [
+            url.as_ref().filter(|url| url.fragment().is_none()).and_then(|url| url.to_file_path().ok()),
+            unescaped,
+        ];
+        paths.into_iter().flatten().find(|path| path.is_absolute() && path.is_dir())
     };
-    uris.filter_map(path).filter(|path| path.is_dir()).collect()
+    uris.filter_map(folder).collect()
+}
+
+#[cfg(all(test, unix))]
+#[test]
+fn a_root_is_found_whether_or_not_its_client_escaped_it() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path().join("C# tools");
+    std::fs::create_dir(&folder).unwrap();
+    for uri in [url::Url::from_file_path(&folder).unwrap().into(), format!("file://{}", folder.display())] {
+        assert_eq!(folders(&json!({"roots": [{"uri": uri}]})), std::slice::from_ref(&folder));
+    }
 }
