@@ -139,6 +139,8 @@ pub fn read_settings(path: &Path) -> Result<Option<String>> {
 
 /// The folder that a variable names, else the usual one, which is below the user's home unless it is absolute.
 pub fn host_home(variable: &str, usual: impl AsRef<Path>) -> Option<PathBuf> {
-    let chosen = std::env::var_os(variable).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let chosen = std::env::var_os(variable)
+        .filter(|value| !value.as_encoded_bytes().trim_ascii().is_empty())
+        .map(PathBuf::from);
     chosen.or_else(|| Some(crate::platform::home_dir()?.join(usual)))
 }

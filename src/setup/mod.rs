@@ -51,6 +51,14 @@ pub fn plan_connect_with(
     let setup = setup(folder, host, &ledger, Some(settings));
     let direction = Direction::Connect { was_connected: host.status(&setup).connected };
     let (mut plan, barriers) = (host.connect(&setup)?, host.barriers());
+    // The hosts that expand a `~` have had it expanded by now. The others would look below wherever they start.
+    if let Some(step) = plan.steps.iter().find(|step| step.path().starts_with("~")) {
+        anyhow::bail!(
+            "{} does not expand the `~` in {}; give its home's variable a full path",
+            host.title(),
+            step.path().display()
+        );
+    }
     plan.notes.splice(..0, barriers.iter().map(|Problem { what, fix }| format!("Note that {what}: {fix}.")));
     let mut change = Change::new(folder, host, direction, plan, ledger);
     change.is_barred = !barriers.is_empty();

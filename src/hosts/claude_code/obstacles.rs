@@ -34,6 +34,7 @@ pub fn barriers(settings: &Settings) -> Vec<Problem> {
 /// With these it runs, but not as its settings say.
 pub fn obstacles(settings: &Settings, setup: &Setup) -> Vec<Problem> {
     let mut problems = users_choices(settings, setup);
+    problems.extend(std::env::current_dir().ok().and_then(|folder| turned_off_in(&folder, settings)));
     if setup.fold || setup.takeover.is_some() {
         problems.extend(last_version().and_then(|version| {
             let what = format!(
@@ -46,6 +47,26 @@ pub fn obstacles(settings: &Settings, setup: &Setup) -> Vec<Problem> {
         }));
     }
     problems
+}
+
+/// A project's settings come before the user's, and its local ones before its shared ones.
+fn turned_off_in(project: &Path, settings: &Settings) -> Option<Problem> {
+    let folder = Some(project.join(".claude")).filter(|folder| Some(folder) != config_folder().as_ref())?;
+    let plugin = format!("/enabledPlugins/{}", settings.marketplace_copy().unwrap_or("summa@skills-dir"));
+    [("/disableAllHooks", true), (&plugin, false)].into_iter().find_map(|(key, is_off)| {
+        let (value, path) = ["settings.local.json", "settings.json"].iter().find_map(|name| {
+            let path = folder.join(name);
+            Some((json::parse(&std::fs::read(&path).ok()?)?.pointer(key)?.as_bool()?, path))
+        })?;
+        (value == is_off).then(|| Problem {
+            what: format!(
+                "`{}` in {} turns summa off in this project",
+                key[1..].replace('/', "."),
+                path.display()
+            ),
+            fix: "remove it, if summa is to run here".into(),
+        })
+    })
 }
 
 fn users_choices(settings: &Settings, setup: &Setup) -> Vec<Problem> {
@@ -94,6 +115,10 @@ fn policies(managed: &[Value], marketplace_copy: Option<&str>) -> Vec<Problem> {
     // The organisation's own plugins may run their hooks.
     let is_approved =
         marketplace_copy.is_some_and(|name| managed.iter().any(|file| file["enabledPlugins"][name] == true));
+    // Turning off a plugin of this name from any marketplace also bars the copy in `skills`.
+    let bars = |name: &str| marketplace_copy.map_or(name.starts_with("summa@"), |copy| copy == name);
+    let mut plugins = managed.iter().filter_map(|file| file["enabledPlugins"].as_object()).flatten();
+    let is_disabled = plugins.any(|(name, is_on)| *is_on == false && bars(name));
     // Whether a list of sources names the `skills` folder, for each file that has the list.
     let lists = |key: &'static str| {
         let lists = managed
@@ -107,6 +132,7 @@ fn policies(managed: &[Value], marketplace_copy: Option<&str>) -> Vec<Problem> {
             "allowManagedHooksOnly",
             !is_approved && managed.iter().any(|file| file["allowManagedHooksOnly"] == true),
         ),
+        ("enabledPlugins", is_disabled),
         ("strictKnownMarketplaces", lists("strictKnownMarketplaces").any(|is_named| !is_named)),
         ("blockedMarketplaces", lists("blockedMarketplaces").any(|is_named| is_named)),
     ]
@@ -159,6 +185,9 @@ mod tests {
         assert_eq!(named(hooks_only, Some("summa@ours")), None);
         assert!(named(json!({"strictKnownMarketplaces": []}), None).unwrap().contains("strictKnown"));
         assert_eq!(named(json!({"strictKnownMarketplaces": [{"source": "skills-dir"}]}), None), None);
+        let disabled = json!({"enabledPlugins": {"summa@theirs": false}});
+        assert!(named(disabled.clone(), None).unwrap().contains("enabledPlugins"));
+        assert_eq!(named(disabled, Some("summa@ours")), None);
         assert_eq!(named(json!({"model": "opus"}), None), None);
     }
 }

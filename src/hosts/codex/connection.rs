@@ -148,8 +148,9 @@ impl Connection for Codex {
     }
 
     fn barriers(&self) -> Vec<Problem> {
-        let turned_off = settings().ok().and_then(|(_, config)| hooks_turned_off(&config));
-        turned_off.into_iter().chain(super::policy::obstacles()).collect()
+        let own =
+            settings().into_iter().flat_map(|(hooks, config)| [hooks_turned_off(&config), hooks.misshapen()]);
+        own.flatten().chain(super::policy::obstacles()).collect()
     }
 
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {

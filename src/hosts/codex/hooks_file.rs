@@ -83,6 +83,15 @@ impl HooksFile {
         })
     }
 
+    /// A later Codex may take more than the tested one, so this does not keep summa from adding its hooks.
+    pub fn misshapen(&self) -> Option<Problem> {
+        let fault = super::hooks_shape::fault(&serde_json::from_str(self.before.as_ref()?).ok()?)?;
+        Some(Problem {
+            what: format!("Codex rejects {} and runs none of its hooks ({fault})", self.path.display()),
+            fix: "correct or remove that entry".into(),
+        })
+    }
+
     pub fn text(&self) -> String {
         let has_mark = self.before.as_ref().is_some_and(|text| text.starts_with('\u{feff}'));
         format!("{}{}", if has_mark { "\u{feff}" } else { "" }, self.root)

@@ -6,6 +6,7 @@ mod direct_tools;
 mod events;
 mod hooks;
 mod hooks_file;
+mod hooks_shape;
 mod items;
 mod output;
 mod policy;

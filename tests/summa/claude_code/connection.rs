@@ -42,3 +42,13 @@ fn doctor_names_a_host_that_is_too_old_to_fold() {
     say_in("2.1.347");
     assert!(!is_named());
 }
+
+#[test]
+fn doctor_names_a_project_that_turns_summa_off() {
+    let home = Home::new();
+    home.run(&["connect", "claude-code", "--yes"]).ok();
+    home.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
+    assert!(home.run(&["doctor"]).stdout.contains("turns summa off in this project"));
+    home.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
+    home.run(&["doctor"]).ok();
+}

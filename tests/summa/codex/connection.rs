@@ -132,3 +132,23 @@ fn a_hooks_file_that_codex_rejects_is_refused_and_named_by_doctor() {
         assert!(!read(&files)[1].contains("hook codex"));
     }
 }
+
+#[test]
+fn valid_json_in_a_shape_that_codex_rejects_is_no_success() {
+    let home = Home::new();
+    settings(&home, CONFIG, &HOOKS.replacen('{', "{\"$schema\": \"x\",", 1));
+    for command in [&["connect", "codex", "--yes"][..], &["doctor"]] {
+        let said = home.run(command);
+        assert!(said.code == Some(1) && said.stdout.contains("unknown field `$schema`"), "{}", said.stdout);
+    }
+}
+
+#[test]
+fn a_home_with_a_tilde_that_codex_would_not_expand_is_refused() {
+    let home = Home::new();
+    let mut connect = home.command(&["connect", "codex", "--yes"]);
+    assert!(
+        crate::harness::finish(connect.env("CODEX_HOME", "~/cx"), b"").error().contains("does not expand")
+    );
+    assert!(!home.project.join("~").exists());
+}
