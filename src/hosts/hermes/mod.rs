@@ -42,15 +42,25 @@ const PROFILE: Profile = Profile {
 /// Hermes' root, which holds its profiles, or the one profile that `HERMES_HOME` names.
 fn home() -> Option<PathBuf> {
     let usual = crate::platform::local_app_data().map_or(".hermes".into(), |folder| folder.join("hermes"));
-    super::connection::host_home("HERMES_HOME", usual)
+    let home = super::connection::host_home("HERMES_HOME", &usual)?;
+    // The profile that is chosen in the usual home also overrules any other folder inside that home.
+    let overrules =
+        |usual: &PathBuf| home.starts_with(usual) && !is_profile(&home) && chosen_profile(usual).is_some();
+    Some(crate::platform::home_dir().map(|user| user.join(usual)).filter(overrules).unwrap_or(home))
 }
 
 /// The home that `hermes` starts in. It follows `hermes profile use`, unless `HERMES_HOME` names a profile.
 fn active_home() -> Option<PathBuf> {
     let home = home()?;
-    let is_profile = home.parent().is_some_and(|parent| parent.ends_with("profiles"));
-    let chosen = std::fs::read_to_string(home.join("active_profile")).unwrap_or_default().to_lowercase();
-    let name = Path::new(chosen.trim()).file_name().filter(|name| !is_profile && *name != "default");
-    let profile = name.map(|name| home.join("profiles").join(name));
-    Some(profile.filter(|profile| profile.is_dir()).unwrap_or(home))
+    Some(chosen_profile(&home).filter(|_| !is_profile(&home)).unwrap_or(home))
+}
+
+fn is_profile(home: &Path) -> bool {
+    home.parent().is_some_and(|parent| parent.ends_with("profiles"))
+}
+
+fn chosen_profile(root: &Path) -> Option<PathBuf> {
+    let chosen = std::fs::read_to_string(root.join("active_profile")).ok()?.to_lowercase();
+    let name = Path::new(chosen.trim()).file_name().filter(|name| *name != "default")?;
+    Some(root.join("profiles").join(name)).filter(|profile| profile.is_dir())
 }

@@ -51,4 +51,8 @@ fn connecting_follows_the_active_profile() {
     home.run(&["disconnect", "hermes", "--yes"]).ok();
     assert!(!root.join("plugins/summa").exists() && !work.join("plugins/summa").exists());
     assert_eq!(fs::read_to_string(work.join("config.yaml")).unwrap(), "model: small\n");
+
+    let mut connect = home.command(&["connect", "hermes", "--yes"]);
+    crate::harness::finish(connect.env("HERMES_HOME", root.join("other")), b"").ok();
+    assert!(work.join("plugins/summa").exists() && !root.join("other").exists());
 }
