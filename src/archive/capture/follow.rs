@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
+use anyhow::{Context, Result};
+
 use super::exclusion::{call_reaches_excluded, follows_excluded, names_excluded, names_running, running_key};
 use crate::archive::session::{OpenLeaf, Previewed, SessionState, remember};
 use crate::config::Settings;
@@ -107,12 +109,26 @@ pub struct Exclusion {
 }
 
 impl Exclusion {
-    pub fn new(format: &dyn Store, state: &mut SessionState, settings: &Settings, is_at_start: bool) -> Self {
+    /// Fails if folders are excluded, and there is no telling whether the conversation began in one.
+    pub fn new(
+        format: &dyn Store,
+        state: &mut SessionState,
+        settings: &Settings,
+        is_at_start: bool,
+    ) -> Result<Self> {
         if is_at_start {
-            state.privacy.latest_folder =
-                (!settings.exclude_projects.is_empty()).then(|| format.first_folder(&state.source)).flatten();
+            let refusal = || {
+                format!(
+                    "session {} is not stored, since `exclude_projects` may cover it",
+                    state.source.session
+                )
+            };
+            state.privacy.latest_folder = match settings.exclude_projects.is_empty() {
+                true => None,
+                false => format.first_folder(&state.source).with_context(refusal)?,
+            };
         }
-        Self { is_inside: state.privacy.latest_folder.as_ref().is_some_and(|now| settings.excludes(now)) }
+        Ok(Self { is_inside: state.privacy.latest_folder.as_ref().is_some_and(|now| settings.excludes(now)) })
     }
 
     /// Whether the row was written in an excluded folder, or makes or answers a call that reaches into one.

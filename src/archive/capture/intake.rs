@@ -79,7 +79,7 @@ impl<'a> Intake<'a> {
     ) -> Result<Self> {
         let (gate, follower) = (archive.gate()?, Follower::new(state));
         state.check_opening(id, &gate.blocklist)?;
-        let exclusion = Exclusion::new(format, state, &archive.settings, known.catalog.is_some());
+        let exclusion = Exclusion::new(format, state, &archive.settings, known.catalog.is_some())?;
         let span = Span::of(state);
         let (calls, tools, taken) = Default::default();
         let (is_private, is_named) = (archive.is_private_by(&gate.blocklist, id, Some(state))?, false);

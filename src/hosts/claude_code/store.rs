@@ -67,6 +67,12 @@ impl Store for ClaudeCode {
         file.symlink_metadata().ok()?.is_file().then_some(file)
     }
 
+    /// A row with no version was written by another program, which may know no folder.
+    fn lacks_folder(&self, row: Json) -> bool {
+        let row: Row = row.read();
+        matches!(row.kind, "user" | "assistant") && !row.version.is_empty() && row.folder.is_none()
+    }
+
     fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
         json::translate_line(row, &["type", "sessionId"], |row, _| rows::translate(&row.read(), memory))
     }

@@ -80,6 +80,12 @@ impl Store for Codex {
         )
     }
 
+    /// The earliest header has neither a type nor a folder.
+    fn lacks_folder(&self, row: Json) -> bool {
+        let row: Row = row.read();
+        row.kind.exists() && row.header().is_some_and(|header| header.folder.is_empty())
+    }
+
     fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
         let mut uncounted = Memory::new();
         json::translate_line(row, &["timestamp", "type", "payload"], |row, is_alone| {

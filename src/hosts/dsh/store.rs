@@ -57,6 +57,14 @@ impl Store for Dsh {
         Ok(Box::new(lines))
     }
 
+    /// A session may have no folder, so it takes a path in another field to show a renaming.
+    fn lacks_folder(&self, row: Json) -> bool {
+        let is_path = |(_, value): (_, Json)| value.as_str().is_some_and(|text| Path::new(text).has_root());
+        row.read::<Event>().is_header()
+            && row.read::<Header>().folder.is_empty()
+            && row.written_fields().any(is_path)
+    }
+
     fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
         json::translate_line(row, &["type", "time", "data"], |event, _| {
             rows::translate(&event.read(), memory)

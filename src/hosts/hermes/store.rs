@@ -88,8 +88,8 @@ impl Store for Hermes {
         Ok(sources)
     }
 
-    fn first_folder(&self, source: &Source) -> Option<PathBuf> {
-        Database::open(&source.path).ok()?.session(&source.session).ok()??.folder
+    fn first_folder(&self, source: &Source) -> Result<Option<PathBuf>> {
+        Ok(Database::open(&source.path)?.session(&source.session)?.and_then(|session| session.folder))
     }
 
     fn rows(&self, source: &Source, from: Option<Position>) -> Result<Box<dyn Rows>> {

@@ -6,15 +6,15 @@
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::database::{Database, MessageHead};
-use super::wire::TEXT_TYPES;
+use super::wire::{Move, TEXT_TYPES};
 use super::{OpenCode, data_folder, database_path, output, rows};
-use crate::hosts::json::{self, Json};
-use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store};
+use crate::hosts::json::{self, Json, owned};
+use crate::hosts::store::{Memory, Position, RawRow, Rows, Source, Store, renamed_folder};
 use crate::hosts::{Profile, sqlite};
 use crate::model::{Key, Message, ToolResult};
 use crate::platform;
@@ -65,14 +65,24 @@ impl Store for OpenCode {
         Ok(sources.collect())
     }
 
-    /// A session's own folder is its latest, and its first move names the one before.
-    fn first_folder(&self, source: &Source) -> Option<PathBuf> {
-        let database = Database::open(&source.path).ok()?;
-        let entries = database.entries_from(&source.session, i64::MIN).ok()?;
-        let first_move = entries.iter().find(|entry| entry.kind == "location-switched");
-        let left = first_move.and_then(|entry| database.message(entry).ok()?);
-        let left = left.and_then(|moved| json::string(&moved["previous"]["location"]["directory"]));
-        left.or_else(|| database.session(&source.session).ok()??.folder).map(PathBuf::from)
+    /// A session's own folder is its latest, and its first move names the one before. A later move that cannot be read
+    /// is an error too, since it may lead into an excluded folder.
+    fn first_folder(&self, source: &Source) -> Result<Option<PathBuf>> {
+        let database = Database::open(&source.path)?;
+        let mut first = None;
+        for entry in database.entries_from(&source.session, i64::MIN)? {
+            if entry.kind == "location-switched"
+                && let Some(moved) = database.message(&entry)?
+            {
+                let (from, to) = json::view(&moved, |moved| {
+                    let moved: Move = moved.read();
+                    (owned(moved.previous.location.folder), owned(moved.location.folder))
+                });
+                first = first.or(from);
+                ensure!(first.is_some() && to.is_some(), renamed_folder(self.title()));
+            }
+        }
+        Ok(first.or(database.session(&source.session)?.and_then(|session| session.folder)).map(PathBuf::from))
     }
 
     fn title_of(&self, source: &Source) -> Option<String> {

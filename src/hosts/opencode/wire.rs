@@ -36,6 +36,16 @@ wire! {
         "completed" => completed: Json<'a>,
     }
 
+    /// A message of the type `location-switched`.
+    struct Move {
+        "location" => location: Location<'a>,
+        "previous" => previous: Place<'a>,
+    }
+
+    struct Place {
+        "location" => location: Location<'a>,
+    }
+
     struct Location {
         "directory" => folder: &'a str,
     }

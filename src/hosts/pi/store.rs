@@ -64,6 +64,11 @@ impl Store for Pi {
         Ok(vec![Source { path: path.to_owned(), session, folder, ..Source::default() }])
     }
 
+    fn lacks_folder(&self, row: Json) -> bool {
+        let row: Row = row.read();
+        row.is_header() && row.folder.is_empty()
+    }
+
     fn parse(&self, row: &[u8], memory: &mut Memory) -> Message {
         json::translate_line(row, &["type", "timestamp"], |entry, _| rows::translate(&entry.read(), memory))
     }

@@ -5,7 +5,7 @@ mod lines;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 pub use lines::{Lines, first_rows};
@@ -37,9 +37,27 @@ pub trait Store: Sync {
         None
     }
 
-    /// The folder in which the conversation began, as its store recorded it.
-    fn first_folder(&self, source: &Source) -> Option<PathBuf> {
-        self.sources(&source.path).ok()?.into_iter().find(|own| own.session == source.session)?.folder
+    /// The folder in which the conversation began. `None` if the host recorded none, and an error if it did and that
+    /// cannot be read. This default is for a file of one conversation.
+    fn first_folder(&self, source: &Source) -> Result<Option<PathBuf>> {
+        const OPENING_ROWS: usize = 64;
+        let folder = match self.sources(&source.path) {
+            Ok(sources) => sources.into_iter().next().and_then(|own| own.folder),
+            Err(error) if error.is::<std::io::Error>() => return Err(error),
+            // The host may not have written its header yet.
+            Err(_) => None,
+        };
+        if folder.is_none()
+            && first_rows(&source.path, OPENING_ROWS)?.iter().any(|row| self.lacks_folder(row.root()))
+        {
+            return Err(renamed_folder(self.title()));
+        }
+        Ok(folder)
+    }
+
+    /// Whether the host records the folder in such a row, and it is not in the known field.
+    fn lacks_folder(&self, _row: Json) -> bool {
+        false
     }
 
     /// The rows of one conversation: those after `from` if the store still matches it, else all. Rows that are written
@@ -70,6 +88,12 @@ pub trait Store: Sync {
     /// Capture and the catalog pass a conversation's rows in order with one `memory`; other callers may pass an empty
     /// one. So `parts` and `source_key` must not depend on it.
     fn parse(&self, row: &[u8], memory: &mut Memory) -> Message;
+}
+
+pub(super) fn renamed_folder(host: &str) -> anyhow::Error {
+    anyhow!(
+        "its folder is not where this summa looks for it; if a newer {host} wrote it, upgrade summa, then run `summa import`"
+    )
 }
 
 /// What a parser keeps between the rows of a conversation. A few small values, and no text from the rows.

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::erasure::traces::holders;
+use crate::erasure::traces::{assert_gone, holders};
 use crate::harness::{Home, lines};
 
 fn home_with_exclusions() -> Home {
@@ -33,6 +33,58 @@ fn stored(calls: &[(&str, Value)], by_import: bool) -> Vec<String> {
 
 fn shell(commands: &[&str]) -> Vec<(&'static str, Value)> {
     commands.iter().map(|command| ("Bash", json!({"command": command}))).collect()
+}
+
+#[test]
+fn a_transcript_whose_folder_was_renamed_is_refused_while_folders_are_excluded() {
+    let time = "2026-01-05T00:00:00.000Z";
+    let blocks = json!([{"type": "text", "text": "zqxwvk"}]);
+    let prompt = json!({"role": "user", "content": blocks});
+    for host in ["claude-code", "codex", "pi", "dsh"] {
+        let home = home_with_exclusions();
+        let place = home.project.join("client");
+        let rows = match host {
+            "claude-code" => json!([{
+                "type": "user", "uuid": "u", "sessionId": "s", "version": "2.1.358", "timestamp": time, "place": place,
+                "message": prompt,
+            }]),
+            "codex" => json!([
+                {"type": "session_meta", "timestamp": time, "payload": {"id": "s", "place": place}},
+                {"type": "event_msg", "timestamp": time, "payload": {"type": "user_message", "message": "zqxwvk"}},
+            ]),
+            "pi" => json!([
+                {"type": "session", "version": 3, "id": "s", "timestamp": time, "place": place},
+                {"type": "message", "id": "a", "parentId": null, "timestamp": time, "message": prompt},
+            ]),
+            _ => json!([
+                {"type": "session", "version": 4, "id": "s", "createdAt": 1_770_000_000_000_u64, "place": place},
+                {"type": "user/message", "seq": 0, "time": 1_770_000_000_000_u64, "data": prompt},
+            ]),
+        };
+        let text: String = rows.as_array().unwrap().iter().map(|row| format!("{row}\n")).collect();
+        let file = home.write("s.jsonl", text);
+        let import = ["import", "--host", host, file.to_str().unwrap()];
+        let outcome = home.run(&import);
+        assert!(
+            outcome.code == Some(1) && outcome.stderr.contains("`exclude_projects` may cover"),
+            "{outcome:?}"
+        );
+        assert_gone(&home, "zqxwvk");
+        home.set("exclude_projects", "[]");
+        assert_eq!(home.json(&import)["conversations"], 1, "{host}");
+    }
+}
+
+#[test]
+fn a_hook_stores_nothing_from_a_folder_that_it_cannot_read_and_doctor_says_so() {
+    let home = home_with_exclusions();
+    let chat = home.chat("one");
+    let message = json!({"role": "user", "content": "zqxwvk"});
+    chat.row(json!({"type": "user", "cwd": null, "place": home.project.join("client"), "message": message}));
+    chat.stop();
+    assert_gone(&home, "zqxwvk");
+    let report = home.run(&["doctor", "--json"]).stdout;
+    assert!(report.contains("`exclude_projects` may cover"), "{report}");
 }
 
 #[cfg(unix)]

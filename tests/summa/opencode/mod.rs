@@ -135,6 +135,25 @@ fn turns_between_a_move_into_an_excluded_folder_and_the_next_stay_out() {
 }
 
 #[test]
+fn a_session_with_a_move_that_cannot_be_read_is_refused_while_folders_are_excluded() {
+    for field in ["previous", "directory"] {
+        let host = OpenCode::new();
+        let client = host.home.root.join("client");
+        host.home.set("exclude_projects", &json!([client]).to_string());
+        host.turn("main", "zqxwvk", "zqxwvk too");
+        let [inside, outside] = [&client, &host.home.project].map(|folder| json!({"directory": folder}));
+        host.add("main", "location-switched", json!({"location": outside, "previous": {"location": inside}}));
+        host.sql(&format!(r#"UPDATE session_message SET data = replace(data, '"{field}":', '"renamed":')"#));
+        host.session("session_v2", "other", None);
+        host.turn("other", "Open.", "Stored.");
+        let outcome = host.home.run(&["import"]);
+        assert!(outcome.stderr.contains("session main is not stored"), "{outcome:?}");
+        crate::erasure::traces::assert_gone(&host.home, "zqxwvk");
+        assert_eq!(host.texts("other"), ["Open.", "Stored."]);
+    }
+}
+
+#[test]
 fn a_call_into_an_excluded_folder_and_its_later_output_stay_out() {
     for (folder, is_stored, by_import) in
         [("client", false, false), ("client", false, true), ("src", true, false)]
