@@ -182,7 +182,7 @@ impl Archive {
     /// A snapshot that also holds the last rows of live conversations, which no hook may have followed.
     /// Where there is no time for all of them, [`Self::backlog`] says so.
     pub fn lookup(&self) -> Result<Snapshot> {
-        self.collect_recent();
+        self.collect_recent()?;
         let snapshot = self.snapshot()?;
         if snapshot.log.head().erasure_unfinished {
             self.start_maintenance();

@@ -162,8 +162,8 @@ impl Archive {
     }
 
     /// Captures the new rows of recently active conversations, and notes how many it had to leave unfinished.
-    pub(super) fn collect_recent(&self) {
-        let Ok(reader) = self.log.reader() else { return };
+    pub(super) fn collect_recent(&self) -> Result<()> {
+        let reader = self.log.reader()?;
         // Checking a cursor against a sealed segment would slow every lookup, so that is left to the background.
         let is_sound =
             |end: Anchor| end.number < reader.head().active_from || reader.has_anchor(end).unwrap_or(true);
@@ -187,6 +187,7 @@ impl Archive {
             }
         }
         self.backlog.note(unfinished);
+        Ok(())
     }
 
     /// Captures the new rows of every live conversation, and deletes the state of those that ended long ago.
@@ -255,5 +256,21 @@ impl SessionState {
                 (!blocklist.contains(blocklist_keys::opening_erased(id))?).then_some(blocklist.last_forget);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::DataFolder;
+
+    /// The failure may pass before the lookup opens the log again, and its answer would then lack the newest turns.
+    #[test]
+    fn a_log_that_cannot_be_opened_fails_the_collection() {
+        let scratch = tempfile::tempdir().unwrap();
+        let archive = Archive::open_at(DataFolder::at(scratch.path())).unwrap();
+        archive.collect_recent().unwrap();
+        std::fs::create_dir_all(scratch.path().join("log/head")).unwrap();
+        assert!(archive.collect_recent().is_err());
     }
 }

@@ -117,7 +117,7 @@ impl Archive {
         };
         ensure!(!is_blank, "the query is empty; give some words to look for");
         let pattern = scan::pattern(request)?;
-        self.collect_recent();
+        self.collect_recent()?;
         self.search_index().mending(|| {
             let (index, lag) = self.search_index().current(time_limit)?;
             if lag.records > 0 {
