@@ -2,37 +2,13 @@
 
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, WINDOWS_1252};
 
-use super::{Language, Unreadable, code_page, declared, lookalike, mixed, wide};
+use super::mixed::is_mostly_utf8;
+use super::reading::{Decoded, Guess, Hints};
+use super::{Unreadable, code_page, declared, lookalike, mixed, wide};
 
 const IMAGE_STARTS: [&[u8]; 6] = [b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*"];
 const PACKED_STARTS: [&[u8]; 5] =
     [b"PK\x03\x04", b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"\xd0\xcf\x11\xe0"];
-
-pub struct Decoded {
-    /// Without a byte order mark, and with `\n` ending its lines.
-    pub text: String,
-    pub guess: Option<Guess>,
-}
-
-/// A reading that the bytes do not prove, and of which the user must be told.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Guess {
-    pub encoding: &'static Encoding,
-    /// Another encoding that is likely too.
-    pub rival: Option<&'static Encoding>,
-    /// Set if only some lines are in `encoding` and the others are UTF-8: the first of the former, from 0.
-    pub mixed_from_line: Option<usize>,
-}
-
-/// What is known of a file's encoding from outside it.
-#[derive(Clone, Copy, Default)]
-pub struct Hints {
-    /// The encoding that the user gave. Only a byte order mark overrules it.
-    pub named: Option<&'static Encoding>,
-    /// `named` was given for a whole folder, so files that are clearly Unicode are read as that.
-    pub spares_unicode: bool,
-    pub language: Option<Language>,
-}
 
 pub fn decode(bytes: &[u8], hints: Hints) -> Result<Decoded, Unreadable> {
     if IMAGE_STARTS.iter().any(|start| bytes.starts_with(start)) || bytes.get(8..15) == Some(b"WEBPVP8") {
@@ -132,22 +108,12 @@ fn is_iso_2022_jp(bytes: &[u8]) -> bool {
         && ISO_2022_JP.decode_without_bom_handling_and_without_replacement(bytes).is_some()
 }
 
-/// One stray byte, or a cut in the last character, does not make a UTF-8 file Windows-1252.
-pub(super) fn is_mostly_utf8(bytes: &[u8]) -> bool {
-    let (mut sound, mut broken) = (0, 0);
-    for chunk in bytes.utf8_chunks() {
-        sound += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
-        broken += usize::from(!chunk.invalid().is_empty());
-    }
-    // Text in a two-byte code page has about as many invalid sequences as valid ones, so valid ones must prevail.
-    sound >= broken && (broken <= 1 || sound > 2 * broken)
-}
-
 #[cfg(test)]
 mod tests {
     use encoding_rs::{EUC_KR, GBK};
 
     use super::*;
+    use crate::text::extract::Language;
 
     fn decode(bytes: &[u8]) -> Result<String, Unreadable> {
         Ok(super::decode(bytes, Hints::default())?.text)

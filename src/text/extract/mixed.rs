@@ -2,8 +2,8 @@
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE, WINDOWS_1252};
 
-use super::decode::is_mostly_utf8;
-use super::{Decoded, Guess, Hints, code_page, declared, lookalike, wide};
+use super::reading::{Decoded, Guess, Hints};
+use super::{code_page, declared, lookalike, wide};
 
 const UTF_16_MARK: &[u8] = b"\xff\xfe";
 /// Fewer characters than this can be UTF-8 by accident, except in Western text.
@@ -88,6 +88,17 @@ fn with_code_page(bytes: &[u8], hints: Hints) -> Option<Parts<'_>> {
     };
     (page == WINDOWS_1252 || clear_chars(Some(page)) == LEAST_UTF8_CHARS)
         .then(|| (lines().map(|line| (line, is_utf8(line))).collect(), page))
+}
+
+/// One stray byte, or a cut in the last character, does not make a UTF-8 file Windows-1252.
+pub(super) fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let (mut sound, mut broken) = (0, 0);
+    for chunk in bytes.utf8_chunks() {
+        sound += chunk.valid().bytes().filter(|byte| *byte >= 0xc0).count();
+        broken += usize::from(!chunk.invalid().is_empty());
+    }
+    // Text in a two-byte code page has about as many invalid sequences as valid ones, so valid ones must prevail.
+    sound >= broken && (broken <= 1 || sound > 2 * broken)
 }
 
 #[cfg(test)]

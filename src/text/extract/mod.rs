@@ -10,11 +10,13 @@ mod mixed;
 pub mod pdf;
 mod pdf_content;
 mod pdf_fonts;
+mod reading;
 mod wide;
 
 pub use declared::{encoding_named, encodings_giving};
-pub use decode::{Decoded, Guess, Hints, decode};
+pub use decode::decode;
 pub use local::Language;
+pub use reading::{Decoded, Guess, Hints};
 
 /// Why a file has no text to save. Each reads as the end of a sentence that starts with the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
