@@ -43,21 +43,23 @@ impl JsonString<'_> {
 
     /// Moves secrets from the decoded string to their places in the JSON, so that none splits an escape.
     /// They must be in order and without overlaps.
-    pub fn placed(&self, secrets: Vec<Secret>) -> impl Iterator<Item = Secret> {
+    #[inline]
+    pub fn add_placed(&self, secrets: Vec<Secret>, placed: &mut Vec<Secret>) {
         let mut cursor = Cursor::default();
-        secrets.into_iter().map(move |Secret { bytes, mask }| {
+        for Secret { bytes, mask } in secrets {
             let start = self.place.start + cursor.advance(self.raw, bytes.start);
-            Secret { bytes: start..self.place.start + cursor.advance(self.raw, bytes.end), mask }
-        })
+            placed
+                .push(Secret { bytes: start..self.place.start + cursor.advance(self.raw, bytes.end), mask });
+        }
     }
 }
 
 /// The inside of the next string, and whether it has escapes.
 fn next_string(json: &[u8], from: usize) -> Option<(Range<usize>, bool)> {
-    let start = from + memchr::memchr(b'"', json.get(from..)?)? + 1;
+    let start = from + json.get(from..)?.iter().position(|byte| *byte == b'"')? + 1;
     let mut end = start;
     let mut has_escapes = false;
-    while let Some(stop) = json.get(end..).and_then(|rest| memchr::memchr2(b'"', b'\\', rest)) {
+    while let Some(stop) = json.get(end..).and_then(quote_or_backslash) {
         if json[end + stop] == b'"' {
             return Some((start..end + stop, has_escapes));
         }
@@ -67,12 +69,35 @@ fn next_string(json: &[u8], from: usize) -> Option<(Range<usize>, bool)> {
     Some((start..json.len(), has_escapes))
 }
 
+/// Most strings end, or have an escape, within a few bytes. Testing eight at a time finds that sooner than a call.
+#[inline]
+fn quote_or_backslash(text: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, _) = text[..text.len().min(48)].as_chunks();
+    for (index, word) in words.iter().enumerate() {
+        // The high bit is set in the first byte that is equal, and in none before it.
+        let equal = |byte: u8| {
+            let difference = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+        };
+        let found = equal(b'"') | equal(b'\\');
+        if found != 0 {
+            return Some(index * 8 + found.trailing_zeros() as usize / 8);
+        }
+    }
+    let done = words.len() * 8;
+    Some(done + memchr::memchr2(b'"', b'\\', &text[done..])?)
+}
+
 fn decode<'a>(mut raw: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
     buffer.clear();
-    while let Some(backslash) = memchr::memchr(b'\\', raw) {
+    while let Some(backslash) = quote_or_backslash(raw) {
         buffer.extend_from_slice(&raw[..backslash]);
         let (character, length) = escape(&raw[backslash..]);
-        buffer.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        match character.is_ascii() {
+            true => buffer.push(character as u8),
+            false => buffer.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
         raw = &raw[backslash + length..];
     }
     buffer.extend_from_slice(raw);
@@ -80,6 +105,7 @@ fn decode<'a>(mut raw: &[u8], buffer: &'a mut Vec<u8>) -> &'a [u8] {
 }
 
 /// The character that the escape at the start stands for, and the escape's length.
+#[inline]
 fn escape(raw: &[u8]) -> (char, usize) {
     let unit = |at: usize| {
         let digits = raw.get(at..at + 6)?.strip_prefix(b"\\u")?;

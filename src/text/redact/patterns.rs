@@ -18,8 +18,8 @@ pub fn compile(pattern: &str) -> Result<Regex, regex::Error> {
     RegexBuilder::new(pattern).unicode(!pattern.is_ascii()).build().or_else(|_| Regex::new(pattern))
 }
 
-pub fn secrets(patterns: &[Regex], text: &[u8]) -> impl Iterator<Item = Secret> {
-    (patterns.iter().flat_map(|pattern| pattern.find_iter(text)))
+pub fn secrets(pattern: &Regex, text: &[u8]) -> impl Iterator<Item = Secret> {
+    (pattern.find_iter(text))
         .filter(|found| !found.is_empty() && !is_inside_mask(text, found.range()))
         .map(|found| Secret { bytes: whole_characters(text, found.range()), mask: CUSTOM })
 }

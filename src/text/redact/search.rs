@@ -26,8 +26,13 @@ pub struct Found {
 }
 
 impl Found {
-    fn merged(self) -> Self {
-        Self { format_1: merged(self.format_1), current: merged(self.current) }
+    #[inline]
+    fn merge(&mut self) {
+        for secrets in [&mut self.format_1, &mut self.current] {
+            if secrets.len() > 1 {
+                *secrets = merged(std::mem::take(secrets));
+            }
+        }
     }
 }
 
@@ -43,22 +48,26 @@ impl Search<'_> {
             found.format_1.extend(plain.format_1);
             found.current.extend(plain.current);
         }
-        found.merged()
+        found.merge();
+        found
     }
 
     fn in_layer(&self, text: &[u8], layer: usize) -> Found {
         let is_json = layer < MOST_LAYERS && json::is_container(text);
         let mut found = if is_json { self.in_json(text, layer) } else { self.in_plain(text) };
-        found.current.extend(patterns::secrets(self.patterns.unwrap_or_default(), text));
-        found.merged()
+        for pattern in self.patterns.unwrap_or_default() {
+            found.current.extend(patterns::secrets(pattern, text));
+        }
+        found.merge();
+        found
     }
 
     fn in_plain(&self, text: &[u8]) -> Found {
         let mut found = Found { format_1: format_1::secrets(text), current: Vec::new() };
         if self.patterns.is_some() {
-            found
-                .current
-                .extend(found.format_1.iter().filter(|secret| !later::spares(text, secret)).cloned());
+            for secret in found.format_1.iter().filter(|secret| !later::spares(text, secret)) {
+                found.current.push(secret.clone());
+            }
             later::add_secrets(text, &mut found.current);
         }
         found
@@ -80,11 +89,11 @@ impl Search<'_> {
                 } else if is_member {
                     later::add_member_secrets(string.before, text, &mut inside.current);
                 }
-                found.current.extend(string.placed(merged(inside.current)));
+                string.add_placed(merged(inside.current), &mut found.current);
                 found.current.extend(later::value_named_by(json, string.place.clone()));
                 later::add_entries_named_by(json, string.place.clone(), &mut found.current);
             }
-            found.format_1.extend(string.placed(inside.format_1));
+            string.add_placed(inside.format_1, &mut found.format_1);
             if self.patterns.is_some() {
                 if string.between != b"," {
                     add_list_secrets(&list, &mut found.current);
@@ -129,7 +138,7 @@ fn add_list_secrets(list: &[JsonString], secrets: &mut Vec<Secret>) {
         // A string that holds JSON is skipped. It was searched separately, in a way that keeps that JSON valid.
         let inside: Vec<_> = inside.collect();
         if !inside.is_empty() && !json::is_container(&joined[part]) {
-            secrets.extend(string.placed(inside));
+            string.add_placed(inside, secrets);
         }
     }
 }

@@ -4,8 +4,8 @@
 //! value itself must look like a secret.
 
 use super::bytes::{
-    JUDGED_BYTES, Runs, contains, has_letter_and_digit, is_placeholder, judged, looks_random, quote_at,
-    quoted, run_end, skip_blanks,
+    JUDGED_BYTES, Runs, contains, ends_with, has_letter_and_digit, is_placeholder, judged, looks_random,
+    quote_at, quoted, run_end, skip_blanks,
 };
 use crate::text::redact::secret::{BY_NAME, Secret};
 
@@ -281,7 +281,7 @@ fn is_literal_in_shell(value: &[u8]) -> bool {
     !is_call && !is_member && (!value.starts_with(b"$") || looks_random(value))
 }
 
+#[inline]
 fn strip_word<'a>(text: &'a [u8], word: &str) -> Option<&'a [u8]> {
-    let (before, last) = text.split_at(text.len().checked_sub(word.len())?);
-    last.eq_ignore_ascii_case(word.as_bytes()).then_some(before)
+    ends_with(text, word).then(|| &text[..text.len() - word.len()])
 }

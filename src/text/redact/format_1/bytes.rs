@@ -127,3 +127,14 @@ pub fn looks_random(value: &[u8]) -> bool {
 pub fn has_letter_and_digit(value: &[u8]) -> bool {
     value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic)
 }
+
+/// In any letter case. The last bytes are compared first, which settles most calls.
+#[inline]
+pub fn ends_with(text: &[u8], ending: &str) -> bool {
+    text.len() >= ending.len()
+        && text
+            .iter()
+            .rev()
+            .zip(ending.as_bytes().iter().rev())
+            .all(|(byte, wanted)| byte.eq_ignore_ascii_case(wanted))
+}

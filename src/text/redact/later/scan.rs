@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+pub use crate::text::redact::format_1::bytes::ends_with;
 use crate::text::redact::format_1::bytes::run_end;
 
 /// How many bytes a rule looks from its literal.
@@ -28,12 +29,6 @@ pub fn name_around(text: &[u8], at: usize) -> Range<usize> {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
     let start = at - before(text, at, LONGEST_NAME).iter().rev().take_while(in_name).count();
     start..at + text[at..].iter().take(LONGEST_NAME).take_while(in_name).count()
-}
-
-pub fn ends_with(text: &[u8], ending: &str) -> bool {
-    text.len()
-        .checked_sub(ending.len())
-        .is_some_and(|start| text[start..].eq_ignore_ascii_case(ending.as_bytes()))
 }
 
 pub fn starts_with(text: &[u8], start: &str) -> bool {

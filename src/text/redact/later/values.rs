@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::harmless::is_harmless;
-use super::scan::{is_among, skip, window};
+use super::scan::{ends_with, is_among, skip, window};
 use crate::text::redact::format_1::bytes::{
     has_letter_and_digit, is_placeholder, looks_random, quote_at, quoted, run_end,
 };
@@ -79,7 +79,7 @@ pub fn is_token(value: &[u8]) -> bool {
 /// The names under which web frameworks keep a login. An agent's own `sessionId` and `session_id` are not among them.
 pub fn is_session_name(name: &[u8]) -> bool {
     name == b"sessionid"
-        || is_among(name, "jsessionid phpsessid asp.net_sessionid connect.sid")
+        || ends_with(name, "id") && is_among(name, "jsessionid phpsessid asp.net_sessionid connect.sid")
         || name.ends_with(b"_session")
 }
 
