@@ -72,6 +72,7 @@ impl Analyser {
                 at += if byte == 0x1b { escape_length(&bytes[at..]) } else { 1 };
                 continue;
             }
+            let ascii = AsciiRun::of(&bytes[at..]);
             if !byte.is_ascii() {
                 let Some(first) = text[at..].chars().next() else { break };
                 if is_unspaced(first) {
@@ -82,15 +83,26 @@ impl Analyser {
                     continue;
                 }
             } else if at >= no_blob_before {
-                no_blob_before = at + bytes[at..].iter().take_while(|&&byte| in_base64(byte)).count();
+                let rest = at + ascii.length;
+                no_blob_before = rest + bytes[rest..].iter().take_while(|&&byte| in_base64(byte)).count();
                 if is_blob(&bytes[at..no_blob_before]) {
                     at = no_blob_before;
                     continue;
                 }
             }
-            let span = at..word_end(text, at);
+            let span = at..word_end(text, at + ascii.length);
             std::mem::swap(&mut self.word, &mut self.previous);
-            self.word(text, span.clone(), emit);
+            if ascii.is_lowercase && span.len() == ascii.length && span.len() <= MAX_TERM_BYTES {
+                // Most words are like this, and need no folding or cutting.
+                text[span.clone()].clone_into(&mut self.word);
+                emit(Term {
+                    text: self.stems.of(&text[span.clone()]),
+                    bytes: span.clone(),
+                    role: Role::Word,
+                });
+            } else {
+                self.word(text, span.clone(), emit);
+            }
             if let Some(before) = previous.filter(|before| ties(&bytes[before.end..at])) {
                 self.pair(before.start..span.end, emit);
             }
@@ -144,10 +156,26 @@ impl Analyser {
     }
 }
 
-fn word_end(text: &str, start: usize) -> usize {
-    let ascii =
-        text.as_bytes()[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_');
-    let end = start + ascii.count();
+/// The ASCII letters, digits and underscores at the start of some bytes.
+struct AsciiRun {
+    length: usize,
+    /// It has only lower-case letters.
+    is_lowercase: bool,
+}
+
+impl AsciiRun {
+    fn of(bytes: &[u8]) -> Self {
+        let lowercase = bytes.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+        let others = bytes[lowercase..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_')
+            .count();
+        Self { length: lowercase + others, is_lowercase: others == 0 }
+    }
+}
+
+/// The end of a word whose ASCII run ends at `end`.
+fn word_end(text: &str, end: usize) -> usize {
     if text.as_bytes().get(end).is_none_or(u8::is_ascii) {
         return end;
     }
@@ -169,8 +197,12 @@ pub fn folded(text: &str) -> String {
 fn fold(word: &str, folded: &mut String) {
     folded.clear();
     if word.is_ascii() {
-        let letters = word.bytes().filter(|&byte| byte != b'_').take(MAX_TERM_BYTES);
-        folded.extend(letters.map(|byte| char::from(byte.to_ascii_lowercase())));
+        match word.as_bytes().contains(&b'_') {
+            true => folded.extend(word.split('_')),
+            false => folded.push_str(word),
+        }
+        folded.truncate(MAX_TERM_BYTES);
+        folded.make_ascii_lowercase();
     } else {
         scripts::fold(word, folded, MAX_TERM_BYTES);
     }

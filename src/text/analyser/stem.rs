@@ -56,14 +56,16 @@ pub(super) struct Stems {
 
 impl Stems {
     pub(super) fn of<'a>(&'a mut self, word: &'a str) -> &'a str {
-        if !(3..=MAX_WORD_BYTES).contains(&word.len()) || !word.bytes().all(|byte| byte.is_ascii_lowercase())
-        {
+        if !(3..=MAX_WORD_BYTES).contains(&word.len()) {
+            return word;
+        }
+        let key = padded(word);
+        if !is_lowercase(key, word.len()) {
             return word;
         }
         if self.misses >= self.slots.len() / 2 && self.slots.len() < MOST_SLOTS {
             self.slots = vec![Default::default(); (self.slots.len() * 16).max(FEWEST_SLOTS)];
         }
-        let key = padded(word);
         let hash = (key as u64 ^ ((key >> 64) as u64).rotate_left(29)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let place = (hash >> (64 - self.slots.len().ilog2())) as usize;
         let (known, its_stem) = &mut self.slots[place];
@@ -83,7 +85,30 @@ impl Stems {
 
 /// The word's bytes as one little-endian number. No stem is longer than the longest word.
 fn padded(word: &str) -> u128 {
-    word.bytes().rev().fold(0, |number, byte| number << 8 | u128::from(byte))
+    // Two reads that may overlap cover every length, without a loop.
+    fn ends<const N: usize>(word: &[u8]) -> Option<u128> {
+        let number = |bytes: &[u8; N]| {
+            let mut padded = Padded::default();
+            padded[..N].copy_from_slice(bytes);
+            u128::from_le_bytes(padded)
+        };
+        Some(number(word.first_chunk()?) | number(word.last_chunk()?) << (8 * (word.len() - N)))
+    }
+    let word = word.as_bytes();
+    ends::<8>(word)
+        .or_else(|| ends::<4>(word))
+        .or_else(|| ends::<2>(word))
+        .or_else(|| ends::<1>(word))
+        .unwrap_or(0)
+}
+
+/// Whether the first `length` bytes are all from `a` to `z`. It tests them at once, which spares a loop's branches.
+fn is_lowercase(word: u128, length: usize) -> bool {
+    const ONES: u128 = u128::from_le_bytes([1; MAX_WORD_BYTES]);
+    // The sum sets the high bit of each ASCII byte that is at least `least`.
+    let at_least = |least: u8| word.wrapping_add(ONES * u128::from(0x80 - least));
+    at_least(b'a') & !at_least(b'z' + 1) & !word & (ONES << 7)
+        == (ONES << 7) >> (8 * (MAX_WORD_BYTES - length))
 }
 
 fn stem(word: &str) -> String {
@@ -97,6 +122,17 @@ fn stem(word: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_words_of_small_letters_are_stemmed() {
+        for length in 1..MAX_WORD_BYTES - 2 {
+            for (place, other) in (0..=length).flat_map(|place| ('\0'..='\u{fff}').map(move |c| (place, c))) {
+                let mut word = "z".repeat(length);
+                word.insert(place, other);
+                assert_eq!(is_lowercase(padded(&word), word.len()), other.is_ascii_lowercase(), "{word:?}");
+            }
+        }
+    }
 
     #[test]
     fn the_table_gives_the_same_stems_while_it_grows() {
