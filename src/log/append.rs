@@ -1,7 +1,7 @@
 //! Appending. Records are compressed and hashed before the lock is taken, and synced after it is released.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, Write};
 
 use super::block::{Block, Entry, Span};
 use super::frame::{Class, Frame, MAX_CONTENT_BYTES};
@@ -10,10 +10,13 @@ use super::{Log, LogError, Result, SEGMENT_RECORDS, failpoint, segment};
 use crate::model::{DocId, MAX_PAYLOAD_BYTES, Meta, Time};
 use crate::platform::{self, Lock, create_private_dir, private_file, sync_dir};
 
-/// The zstd level. Sealing compresses everything again, so here only speed counts.
-const LEVEL: i32 = -1;
+/// The zstd level. Sealing compresses everything again, so here speed counts most.
+const LEVEL: i32 = -10;
 /// The bytes by which an encoded entry may grow when sealing moves it into a block.
 const ENTRY_SLACK: usize = 64;
+
+/// Frames are gathered into writes of up to this many bytes. A larger frame is written without a copy.
+const MOST_BUFFERED: u64 = 1 << 20;
 
 /// A record that is hashed and compressed, and waits for its number.
 pub struct Prepared {
@@ -28,13 +31,14 @@ impl Prepared {
             return Err(LogError::TooLarge(payload.len()));
         }
         let span = Span { frame: None, start: 0, bytes: payload.len() as u32 };
-        let content = Block::encode(&[Entry { step: 0, time, meta: meta.clone(), payload: span }], payload)?;
-        if content.len() + ENTRY_SLACK > MAX_CONTENT_BYTES {
-            return Err(LogError::TooLarge(content.len()));
+        let entries = Block::encode_entries(&[Entry { step: 0, time, meta: meta.clone(), payload: span }])?;
+        let content_bytes = entries.len() + payload.len();
+        if content_bytes + ENTRY_SLACK > MAX_CONTENT_BYTES {
+            return Err(LogError::TooLarge(content_bytes));
         }
         let mark = Mark::of(meta);
         let class = if mark.is_some() { Class::Mark } else { Class::Record };
-        Ok(Self { frame: Frame::new(class, &content, LEVEL)?, mark })
+        Ok(Self { frame: Frame::of_two(class, entries, payload, LEVEL)?, mark })
     }
 }
 
@@ -139,9 +143,7 @@ pub fn is_unwritable(error: &io::Error) -> bool {
 /// Appends the end frame to a segment of `length` bytes, and syncs it. The file is then longer than any earlier head
 /// file says, so a stale head is noticed.
 pub fn close_segment(mut file: &File, length: u64) -> io::Result<()> {
-    let mut bytes = Vec::new();
-    Frame::end().write(0, length, &mut bytes);
-    file.write_all(&bytes)?;
+    Frame::end().write(0, length, &mut file)?;
     platform::sync(file)
 }
 
@@ -178,11 +180,10 @@ impl Tail<'_> {
 
     /// Writes records until the segment is full, and returns how many.
     fn write(&mut self, records: &[Prepared]) -> io::Result<usize> {
-        let (mut next, mut bytes, mut offsets) = (self.state, Vec::new(), Vec::new());
+        let (mut next, mut offsets) = (self.state, Vec::new());
         for record in records {
             offsets.push(next.end as u32);
             next.last += 1;
-            record.frame.write(next.last, self.state.end, &mut bytes);
             next.end += record.frame.header.frame_bytes();
             next.content_bytes += u64::from(record.frame.header.content_bytes);
             if let Some(mark) = record.mark {
@@ -192,9 +193,14 @@ impl Tail<'_> {
                 break;
             }
         }
-        let mut write = || {
+        let write = || {
             failpoint("append.begin")?;
-            self.file.write_all(&bytes)?;
+            let mut out =
+                BufWriter::with_capacity(MOST_BUFFERED.min(next.end - self.state.end) as usize, &self.file);
+            for ((record, number), offset) in records.iter().zip(self.state.last + 1..).zip(&offsets) {
+                record.frame.write(number, (*offset).into(), &mut out)?;
+            }
+            out.flush()?;
             failpoint("append.frames-written")?;
             head::write_offsets(&self.head, self.state.last + 1 - self.state.segment, &offsets)?;
             failpoint("append.offsets-written")?;

@@ -37,10 +37,9 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn encode(entries: &[Entry], payloads: &[u8]) -> io::Result<Vec<u8>> {
-        let mut content = encode(&entries)?;
-        content.extend(payloads);
-        Ok(content)
+    /// The start of the content. The payloads follow it.
+    pub fn encode_entries(entries: &[Entry]) -> io::Result<Vec<u8>> {
+        encode(&entries)
     }
 
     pub fn decode(header: &Header, content: Vec<u8>) -> Option<Self> {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::fs::File;
-use std::io;
+use std::io::{self, Write};
 
 use zstd::bulk::{Compressor, Decompressor};
 
@@ -64,6 +64,21 @@ impl Frame {
         Ok(Self::of(class, body, content.len()))
     }
 
+    /// A frame whose content is `start` and then `rest`. A large `rest` is compressed where it lies, without a copy.
+    pub fn of_two(class: Class, mut start: Vec<u8>, rest: &[u8], level: i32) -> io::Result<Self> {
+        const LARGEST_COPY: usize = 1 << 20;
+        if rest.len() <= LARGEST_COPY {
+            start.extend_from_slice(rest);
+            return Self::new(class, &start, level);
+        }
+        let content_bytes = start.len() + rest.len();
+        let mut encoder = zstd::Encoder::new(Vec::new(), level)?;
+        encoder.set_pledged_src_size(Some(content_bytes as u64))?;
+        encoder.write_all(&start)?;
+        encoder.write_all(rest)?;
+        Ok(Self::of(class, encoder.finish()?, content_bytes))
+    }
+
     pub fn end() -> Self {
         Self::of(Class::End, Vec::new(), 0)
     }
@@ -73,17 +88,18 @@ impl Frame {
         Self { header: Header { class, number: 0, stored_bytes, content_bytes, hash: hash(&body) }, body }
     }
 
-    /// Adds the frame to `out`, which will stand at `base` in its file.
-    pub fn write(&self, number: u64, base: u64, out: &mut Vec<u8>) {
-        let start = out.len();
-        out.extend(MAGIC);
-        out.extend([FORMAT, self.header.class as u8]);
-        out.extend(number.to_le_bytes());
-        out.extend(self.header.stored_bytes.to_le_bytes());
-        out.extend(self.header.content_bytes.to_le_bytes());
-        out.extend(self.header.hash);
-        out.extend(checksum(&out[start..], base + start as u64));
-        out.extend(&self.body);
+    /// Writes the frame to `out`, in whose file it will stand at `offset`.
+    pub fn write(&self, number: u64, offset: u64, out: &mut impl Write) -> io::Result<()> {
+        let mut header = Vec::with_capacity(HEADER_BYTES);
+        header.extend(MAGIC);
+        header.extend([FORMAT, self.header.class as u8]);
+        header.extend(number.to_le_bytes());
+        header.extend(self.header.stored_bytes.to_le_bytes());
+        header.extend(self.header.content_bytes.to_le_bytes());
+        header.extend(self.header.hash);
+        header.extend(checksum(&header, offset));
+        out.write_all(&header)?;
+        out.write_all(&self.body)
     }
 }
 
@@ -155,13 +171,37 @@ impl Header {
     /// The decompressed body of the frame at `offset`; `None` if it is damaged.
     pub fn content(&self, file: &File, offset: u64) -> io::Result<Option<Vec<u8>>> {
         let mut body = vec![0; self.stored_bytes as usize];
-        if !fill(file, &mut body, offset + HEADER_BYTES as u64)? || hash(&body) != self.hash {
+        Ok(fill(file, &mut body, offset + HEADER_BYTES as u64)?.then(|| self.unpack(&body)).flatten())
+    }
+
+    fn unpack(&self, body: &[u8]) -> Option<Vec<u8>> {
+        let expected = self.content_bytes as usize;
+        let decompress =
+            || DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(body, expected).ok());
+        (hash(body) == self.hash).then(decompress)?.filter(|content| content.len() == expected)
+    }
+}
+
+/// The header and the decompressed body of the frame at `offset`; `None` if either is damaged. Most frames of the
+/// active segment are small, and take one system call. `length` is the file's size when it was opened.
+pub fn read(file: &File, offset: u64, length: u64) -> Result<Option<(Header, Vec<u8>)>> {
+    const SMALL_BYTES: usize = 2048;
+    let mut buffer = [0; SMALL_BYTES];
+    let mut start =
+        &mut buffer[..length.saturating_sub(offset).clamp(HEADER_BYTES as u64, SMALL_BYTES as u64) as usize];
+    if !fill(file, start, offset)? {
+        // A torn tail may have been cut since the length was taken.
+        start = &mut start[..HEADER_BYTES];
+        if !fill(file, start, offset)? {
             return Ok(None);
         }
-        let expected = self.content_bytes as usize;
-        let content = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.decompress(&body, expected));
-        Ok(content.ok().filter(|content| content.len() == expected))
     }
+    let Some(header) = Header::parse(start, offset)? else { return Ok(None) };
+    let content = match start.get(HEADER_BYTES..header.frame_bytes() as usize) {
+        Some(body) => header.unpack(body),
+        None => header.content(file, offset)?,
+    };
+    Ok(content.map(|content| (header, content)))
 }
 
 /// The offset and header of each whole frame in a file's first `length` bytes. Damage is stepped over.

@@ -109,17 +109,15 @@ impl<W: Write> Sealer<W> {
         if self.entries.is_empty() {
             return Ok(());
         }
-        let content = Block::encode(&self.entries, &self.payloads)?;
+        let frame =
+            Frame::of_two(class, Block::encode_entries(&self.entries)?, &self.payloads, SEALED_LEVEL)?;
         (self.entries, self.payloads, self.block_bytes) = (Vec::new(), Vec::new(), 0);
-        let frame = Frame::new(class, &content, SEALED_LEVEL)?;
-        drop(content);
         self.put(&frame, self.first)
     }
 
     fn put(&mut self, frame: &Frame, number: u64) -> io::Result<()> {
-        let mut bytes = Vec::new();
-        frame.write(number, self.offset, &mut bytes);
-        self.offset += bytes.len() as u64;
-        self.out.write_all(&bytes)
+        frame.write(number, self.offset, &mut self.out)?;
+        self.offset += frame.header.frame_bytes();
+        Ok(())
     }
 }

@@ -284,11 +284,9 @@ impl Segment {
     }
 
     fn decode(&self, offset: u64) -> Result<Option<Block>> {
-        let header = Header::read(&self.file, offset)?;
-        let Some(header) = header.filter(|header| !matches!(header.class, Class::Index | Class::End)) else {
-            return Ok(None);
-        };
-        Ok(header.content(&self.file, offset)?.and_then(|content| Block::decode(&header, content)))
+        let frame = frame::read(&self.file, offset, self.length)?;
+        let frame = frame.filter(|(header, _)| !matches!(header.class, Class::Index | Class::End));
+        Ok(frame.and_then(|(header, content)| Block::decode(&header, content)))
     }
 }
 

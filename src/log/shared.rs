@@ -96,7 +96,7 @@ impl SharedTexts {
             create_private_dir(&folder)?;
             sync_dir(&self.log_folder)?;
             let (mut bytes, temporary) = (Vec::new(), folder.join("new.tmp"));
-            Frame::new(Class::SharedText, text, SEALED_LEVEL)?.write(0, 0, &mut bytes);
+            Frame::new(Class::SharedText, text, SEALED_LEVEL)?.write(0, 0, &mut bytes)?;
             let mut file = private_file().write(true).create(true).truncate(true).open(&temporary)?;
             file.write_all(&bytes).inspect_err(|_| drop(fs::remove_file(&temporary)))?;
             sync(&file)?;

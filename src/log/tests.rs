@@ -245,7 +245,7 @@ fn sealing_keeps_a_record_that_it_cannot_decode() {
     let scratch = tempfile::tempdir().unwrap();
     let log = Log::new(scratch.path(), Duration::ZERO);
     let mut bytes = Vec::new();
-    frame::Frame::new(frame::Class::Record, &[1, 0, 0, 200], 1).unwrap().write(1, 0, &mut bytes);
+    frame::Frame::new(frame::Class::Record, &[1, 0, 0, 200], 1).unwrap().write(1, 0, &mut bytes).unwrap();
     std::fs::write(segment::path(scratch.path(), 1), &bytes).unwrap();
     log.maintenance(Duration::ZERO).unwrap().unwrap().compact(&mut |_, _| true).unwrap();
     assert!(log.head().unwrap().active_from > DocId(1));
