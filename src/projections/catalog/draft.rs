@@ -6,8 +6,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::context::Context;
+use super::entries::EntryRun;
 use super::identity_filter::IdentityFilter;
 use super::observations::ObservationRun;
 use super::sections::{self, *};
@@ -26,16 +28,19 @@ pub struct Draft {
     pub identity_filter: Option<IdentityFilter>,
     // These hold values that change with nearly every row, so they are encoded only once, at the commit.
     touched: HashMap<ConversationId, Box<(Conversation, Context)>>,
-    runs: BTreeMap<(ConversationId, RecordNo), Run>,
-    observations: BTreeMap<(ConversationId, u32), ObservationRun>,
+    entries: Runs<EntryRun>,
+    tree_rows: Runs<Run>,
+    observations: Runs<ObservationRun>,
     receipts: BTreeMap<Owner, Receipt>,
 }
 
 impl Draft {
     pub fn new(table: Table, status: Status) -> Self {
-        let (touched, runs, observations, receipts) = Default::default();
+        let (touched, receipts) = Default::default();
         let identity_filter = (status.checkpoint.number == DocId(0)).then(IdentityFilter::new);
-        Self { table, status, identity_filter, touched, runs, observations, receipts }
+        let (entries, tree_rows, observations) =
+            (Runs::of(ENTRY), Runs::of(TREE_ROWS), Runs::of(OBSERVATION));
+        Self { table, status, identity_filter, touched, entries, tree_rows, observations, receipts }
     }
 
     pub fn put<T: Serialize>(&mut self, owner: impl Into<Owner>, name: Name<T>, value: &T) -> Result<()> {
@@ -86,15 +91,19 @@ impl Draft {
     }
 
     pub fn put_entry(&mut self, id: ConversationId, entry: &Entry) -> Result<()> {
-        let place = (id, entry.record / RUN_ROWS);
-        let run = match self.runs.entry(place) {
-            Occupied(changed) => changed.into_mut(),
-            Vacant(free) => {
-                free.insert(self.table.get(&TREE_ROWS.id(id).record(place.1))?.unwrap_or_default())
+        self.tree_rows.changing(&self.table, id, entry.record / RUN_ROWS)?.set(entry);
+        self.entries.changing(&self.table, id, EntryRun::number_for(entry.record))?.set(entry.clone());
+        Ok(())
+    }
+
+    pub fn entry(&self, id: ConversationId, record: RecordNo) -> Result<Option<Entry>> {
+        let number = EntryRun::number_for(record);
+        match self.entries.changed.get(&(id, number)) {
+            Some(run) => Ok(run.get(record).cloned()),
+            None => {
+                Ok(self.table.get(&ENTRY.id(id).record(number))?.and_then(|run| run.get(record).cloned()))
             }
-        };
-        run.set(entry);
-        self.put(id, ENTRY.id(id).record(entry.record), entry)
+        }
     }
 
     /// The place of the first row that had any of these identities.
@@ -115,13 +124,7 @@ impl Draft {
 
     /// The run that holds this record's observations, for changing.
     pub fn observations_at(&mut self, id: ConversationId, record: RecordNo) -> Result<&mut ObservationRun> {
-        let number = ObservationRun::number_for(record);
-        Ok(match self.observations.entry((id, number)) {
-            Occupied(changed) => changed.into_mut(),
-            Vacant(place) => {
-                place.insert(self.table.get(&OBSERVATION.id(id).record(number))?.unwrap_or_default())
-            }
-        })
+        self.observations.changing(&self.table, id, ObservationRun::number_for(record))
     }
 
     pub fn conversation(&self, id: ConversationId) -> Result<Option<Conversation>> {
@@ -202,12 +205,9 @@ impl Draft {
             self.table.put(id.into(), CONVERSATION.id(id), &conversation)?;
             self.table.put(id.into(), CONTEXT.id(id), &context)?;
         }
-        for ((id, index), run) in std::mem::take(&mut self.runs) {
-            self.table.put(id.into(), TREE_ROWS.id(id).record(index), &run)?;
-        }
-        for ((id, number), run) in std::mem::take(&mut self.observations) {
-            self.table.put(id.into(), OBSERVATION.id(id).record(number), &run)?;
-        }
+        self.entries.move_to(&mut self.table)?;
+        self.tree_rows.move_to(&mut self.table)?;
+        self.observations.move_to(&mut self.table)?;
         for (owner, mut receipt) in std::mem::take(&mut self.receipts) {
             for &(first, last) in &receipt.numbers {
                 receipt.keys.push(OWNED_RUN.number(last.0).0);
@@ -216,6 +216,34 @@ impl Draft {
             self.table.put(owner, RECEIPT.number(owner.0).number(self.status.batches.into()), &receipt)?;
         }
         Ok(())
+    }
+}
+
+/// The changed values of a section that holds each conversation's rows in numbered runs.
+struct Runs<T> {
+    section: Section<T>,
+    changed: BTreeMap<(ConversationId, u32), T>,
+}
+
+impl<T: Default + Serialize + DeserializeOwned> Runs<T> {
+    fn of(section: Section<T>) -> Self {
+        Self { section, changed: BTreeMap::new() }
+    }
+
+    fn changing(&mut self, table: &Table, id: ConversationId, number: u32) -> Result<&mut T> {
+        Ok(match self.changed.entry((id, number)) {
+            Occupied(changed) => changed.into_mut(),
+            Vacant(place) => {
+                place.insert(table.get(&self.section.id(id).record(number))?.unwrap_or_default())
+            }
+        })
+    }
+
+    fn move_to(&mut self, table: &mut Table) -> Result<()> {
+        let mut runs = std::mem::take(&mut self.changed).into_iter();
+        runs.try_for_each(|((id, number), run)| {
+            table.put(id.into(), self.section.id(id).record(number), &run)
+        })
     }
 }
 

@@ -4,6 +4,7 @@ mod agent_cost;
 mod apply;
 mod context;
 mod draft;
+mod entries;
 mod file;
 mod identity_filter;
 mod key_ring;
@@ -27,6 +28,7 @@ pub use types::{
     VERSION,
 };
 
+use self::entries::EntryRun;
 use self::observations::ObservationRun;
 use self::sections::*;
 use self::types::Status;
@@ -80,13 +82,18 @@ impl Catalog {
     }
 
     pub fn entry(&self, id: ConversationId, record: RecordNo) -> Result<Option<Entry>> {
-        self.table.get(&ENTRY.id(id).record(record))
+        let run = self.table.get(&ENTRY.id(id).record(EntryRun::number_for(record)))?;
+        Ok(run.and_then(|run| run.get(record).cloned()))
     }
 
     /// Every row from `from` to `to`, shown or not.
     pub fn entries(&self, id: ConversationId, from: RecordNo, to: RecordNo) -> Result<Vec<Entry>> {
-        let name = |record| ENTRY.id(id).record(record);
-        self.table.between(&name(from), &name(to))
+        let name = |record| ENTRY.id(id).record(EntryRun::number_for(record));
+        let mut all = Vec::new();
+        self.table.each(&name(from), &name(to), |run| {
+            all.extend(run.0.into_iter().filter(|entry| (from..=to).contains(&entry.record)))
+        })?;
+        Ok(all)
     }
 
     pub fn all_entries(&self, id: ConversationId) -> Result<Vec<Entry>> {

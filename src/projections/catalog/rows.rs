@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::context::Context;
 use super::draft::Draft;
 use super::quoted::Quoted;
-use super::sections::{DOCUMENT, ENTRY, MENTION, OUTPUT, QUOTING, SKIPPED};
+use super::sections::{DOCUMENT, MENTION, OUTPUT, QUOTING, SKIPPED};
 use super::table::without_panics;
 use super::types::{Conversation, DocumentEntry, Entry, Fork, ForkPoint, Jump, RowState};
 use crate::model::{
@@ -59,7 +59,7 @@ impl Draft {
             conversation.records = place.record;
             return Ok(true);
         }
-        let holder = self.table.get(&ENTRY.id(place.conversation).record(place.record))?;
+        let holder = self.entry(place.conversation, place.record)?;
         Ok(holder.is_none_or(|holder| matches!(holder.state, RowState::Erased | RowState::Skipped)))
     }
 
@@ -272,7 +272,7 @@ impl Draft {
         };
         let (mut target, mut loses_prompt, mut loses_rows) = (None, false, false);
         for record in (1..at).rev() {
-            let Some(entry) = self.table.get(&ENTRY.id(conversation.id).record(record))? else {
+            let Some(entry) = self.entry(conversation.id, record)? else {
                 continue;
             };
             if id.is_some() && entry.id == id {
@@ -308,7 +308,8 @@ impl Draft {
     ) -> Result<()> {
         let (id, Some(fork)) = (conversation.id, conversation.fork) else { return Ok(()) };
         let originals = |from, to| -> Result<Vec<(ConversationId, RecordNo)>> {
-            let entries = self.table.between(&ENTRY.id(id).record(from), &ENTRY.id(id).record(to))?;
+            let entries: Vec<_> =
+                (from..=to).filter_map(|record| self.entry(id, record).transpose()).collect::<Result<_>>()?;
             let copies = entries.into_iter().filter_map(|entry| match entry.state {
                 RowState::Copy(original) => original.filter(|(owner, _)| *owner != id),
                 _ => None,

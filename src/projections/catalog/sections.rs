@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use serde::{Deserialize, Serialize};
 
 use super::context::Context;
+use super::entries::EntryRun;
 use super::observations::ObservationRun;
 use super::tree_row::Run;
-use super::types::{Conversation, DocumentEntry, Entry, Status, SummaryEntry, UsageBucket};
+use super::types::{Conversation, DocumentEntry, Status, SummaryEntry, UsageBucket};
 use crate::model::{ConversationId, DocId, Fold, Key, ProjectLink, RecordNo, WithholdReason};
 use crate::projections::session_events::Mention;
 
@@ -23,7 +24,7 @@ const INTERNAL: u8 = 0x20;
 pub const STATUS: Section<Status> = Section::new(0);
 pub const CONVERSATION: Section<Conversation> = Section::new(1 | TEXT | BY_OWNER);
 pub const CONTEXT: Section<Context> = Section::new(2 | TEXT | BY_OWNER);
-pub const ENTRY: Section<Entry> = Section::new(3 | BY_OWNER);
+pub const ENTRY: Section<EntryRun> = Section::new(3 | BY_OWNER);
 pub const TREE_ROWS: Section<Run> = Section::new(4 | BY_OWNER);
 pub const OBSERVATION: Section<ObservationRun> = Section::new(5 | TEXT | BY_OWNER);
 pub const SUMMARY: Section<SummaryEntry> = Section::new(6 | TEXT | BY_OWNER);
