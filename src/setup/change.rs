@@ -3,14 +3,18 @@
 use std::fmt;
 use std::path::Path;
 
-use similar::TextDiff;
+use similar::udiff::UnifiedHunkHeader;
 
 use super::ledger::Ledger;
 use super::program;
 use crate::config::DataFolder;
 use crate::hosts::Host;
 use crate::hosts::connection::{Plan, Step};
+use crate::text::diff;
 use crate::text::redact::Redactor;
+
+/// The unchanged lines that are shown on each side of a change.
+const CONTEXT_LINES: usize = 1;
 
 /// Displays as what it would do, with a diff for each file of the user's.
 pub struct Change {
@@ -107,7 +111,12 @@ fn edit(f: &mut fmt::Formatter<'_>, path: &Path, before: Option<&str>, after: Op
     writeln!(f, "{verb} {}", path.display())?;
     // Settings hold keys, and one may stand on a line that changes or next to it.
     let [before, after] = [before, after].map(|text| Redactor::builtin().text(text.unwrap_or_default()));
-    let diff = TextDiff::from_lines(&*before, &*after);
-    let diff = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
-    diff.lines().try_for_each(|line| writeln!(f, "    {line}"))
+    let [before, after] = [&before, &after].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    for hunk in similar::group_diff_ops(diff::lines(&before, &after), CONTEXT_LINES) {
+        writeln!(f, "    {}", UnifiedHunkHeader::new(&hunk))?;
+        for change in hunk.iter().flat_map(|step| step.iter_changes(&before, &after)) {
+            writeln!(f, "    {}{}", change.tag(), change.value().trim_end_matches(['\r', '\n']))?;
+        }
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 pub mod analyser;
 pub mod bounded;
 pub mod chars;
+pub mod diff;
 pub mod extract;
 pub mod passages;
 pub mod preview;

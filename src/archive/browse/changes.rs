@@ -1,12 +1,10 @@
 //! What a tool call changed in a file, as the lines of a diff.
 
-use std::time::Duration;
-
 use serde_json::Value;
-use similar::TextDiff;
 
 use crate::model::{Action, DocId, ToolCall};
 use crate::projections::Snapshot;
+use crate::text::diff;
 
 /// The argument names under which editing tools pass the old text and the new text.
 const REPLACEMENTS: [(&str, &str); 4] = [
@@ -15,8 +13,6 @@ const REPLACEMENTS: [(&str, &str); 4] = [
     ("oldText", "newText"),
     ("old_str", "new_str"),
 ];
-/// The time limit for one diff. Past it the diff is still correct, but may not be the shortest.
-const DIFF_TIME: Duration = Duration::from_millis(10);
 
 pub fn diff(snapshot: &Snapshot, row: DocId, call: &ToolCall) -> Option<String> {
     let arguments = call.text.strip_prefix(&call.name)?.trim_start();
@@ -61,7 +57,7 @@ fn collect(value: &Value, pairs: &mut Vec<(String, String)>) {
 fn lines(old: &str, new: &str) -> String {
     let is_unseen = old != new && old.lines().eq(new.lines());
     let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
-    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
-    let lines = diff.iter_all_changes().map(|change| format!("{}{}\n", change.tag(), change.value()));
+    let changes = diff::lines(&old, &new).into_iter().flat_map(|step| step.iter_changes(&old, &new));
+    let lines = changes.map(|change| format!("{}{}\n", change.tag(), change.value()));
     lines.chain(is_unseen.then(|| "\\ Only the line ends changed\n".to_owned())).collect()
 }
