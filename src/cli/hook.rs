@@ -21,6 +21,7 @@ static INPUT_ENDED: AtomicBool = AtomicBool::new(false);
 
 pub fn run(host: &str) -> ExitCode {
     crate::platform::survive_file_size_limit();
+    crate::platform::use_one_heap();
     crate::platform::keep_heap();
     // A panic's message may quote stored text, so only its place is recorded.
     let name = host.to_owned();

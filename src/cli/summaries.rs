@@ -81,6 +81,8 @@ impl Command {
                 }
             }
             Self::Continue { code, max_chars, output } => {
+                crate::platform::keep_heap();
+                crate::platform::use_large_pages();
                 let archive = open_archive()?;
                 let (caller, snapshot, conversation) = code.resolve(&archive)?;
                 let handoff = archive.handoff(&snapshot, &conversation, max_chars)?;

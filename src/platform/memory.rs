@@ -121,7 +121,6 @@ pub fn use_one_heap() {
 
 /// Makes the heap grow in large steps and rarely shrink, which saves time in a short-lived process.
 pub fn keep_heap() {
-    use_one_heap();
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it sets numbers in the allocator.
     unsafe {
@@ -132,7 +131,7 @@ pub fn keep_heap() {
 }
 
 /// Asks Linux for 2 MB pages for the next 24 MB that are allocated. Faulting in fresh memory 4 KB at a time takes a
-/// fifth of a fold's time. Call it after [`keep_heap`].
+/// fifth of a fold's or a handoff's time. Call it after [`keep_heap`].
 pub fn use_large_pages() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: the advice changes no content, and is for a range inside a block that this function owns.
