@@ -194,6 +194,16 @@ impl<'a> Intake<'a> {
         self.gate.push(Time::now(), &Meta::Row(Row { keys: Some(keys), ..row }), &payload, gate_keys)
     }
 
+    /// How many rows it has stored so far.
+    pub fn records(&self) -> u64 {
+        self.taken.records
+    }
+
+    /// Appends what it has taken so far.
+    pub fn flush(&mut self) -> Result<()> {
+        self.gate.flush().map(drop)
+    }
+
     /// The caller syncs the log.
     pub fn finish(mut self) -> Result<Taken> {
         self.gate.flush()?;

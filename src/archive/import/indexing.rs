@@ -9,8 +9,8 @@ use anyhow::Result;
 use crate::archive::{Archive, Reporter};
 
 /// The first batch is small so that indexing starts at once. Later ones grow, since each costs a catalog commit.
-const FIRST_BATCH_BYTES: u64 = 128 << 10;
-const LARGEST_BATCH_BYTES: u64 = 2 << 20;
+const FIRST_BATCH_BYTES: usize = 128 << 10;
+const LARGEST_BATCH_BYTES: usize = 2 << 20;
 /// After this long without a batch the index is committed and its lock freed. The import itself may be waiting
 /// for that lock, to carry out a bundle's erasures.
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
@@ -18,21 +18,20 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 /// The import's end of the indexing thread.
 pub struct Indexing {
     wake: mpsc::SyncSender<()>,
-    waiting_bytes: u64,
-    batch_bytes: u64,
+    waiting_bytes: usize,
+    batch_bytes: usize,
 }
 
 impl Indexing {
-    /// Notes that about this much was appended to the log.
-    pub fn note_appended(&mut self, bytes: u64) {
+    /// Notes that about this much is on its way to the log, and says whether that fills a batch.
+    pub fn fills_batch(&mut self, bytes: usize) -> bool {
         self.waiting_bytes += bytes;
-        if self.waiting_bytes >= self.batch_bytes {
-            self.batch_bytes = (self.batch_bytes * 2).min(LARGEST_BATCH_BYTES);
-            self.hand_over();
-        }
+        self.waiting_bytes >= self.batch_bytes
     }
 
-    fn hand_over(&mut self) {
+    /// Has the thread index all that is in the log by now.
+    pub fn start_batch(&mut self) {
+        self.batch_bytes = (self.batch_bytes * 3 / 2).min(LARGEST_BATCH_BYTES);
         if std::mem::take(&mut self.waiting_bytes) > 0 {
             // If the channel is full, the thread has yet to wake, and will see this batch too.
             let _ = self.wake.try_send(());
@@ -65,7 +64,7 @@ impl Archive {
             });
             let mut indexing = Indexing { wake, waiting_bytes: 0, batch_bytes: FIRST_BATCH_BYTES };
             work(&mut indexing);
-            indexing.hand_over();
+            indexing.start_batch();
             is_work_done.store(true, Ordering::Relaxed);
         });
         Ok(())

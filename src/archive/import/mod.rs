@@ -11,6 +11,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::Serialize;
 
 use self::files::{Candidate, recognise};
+use self::indexing::Indexing;
 use super::capture::{Intake, Known, Wanted};
 use super::session::SessionState;
 use super::{Archive, bundle};
@@ -131,12 +132,8 @@ impl Archive {
         let mut progress = self.progress("Importing");
         self.while_indexing(|indexing| {
             for (done, file) in (1..).zip(&files).take_while(|_| !self.is_stopped()) {
-                let before = importer.imported.records;
-                if let Err(error) = importer.import_file(file) {
+                if let Err(error) = importer.import_file(file, indexing) {
                     importer.fail(&file.path, &error);
-                }
-                if importer.imported.records > before {
-                    indexing.note_appended(file.path.metadata().map_or(0, |file| file.len()));
                 }
                 progress(done, files.len() as u64);
             }
@@ -148,7 +145,7 @@ impl Archive {
         drop(lock);
         self.link_projects();
         self.search_index().update()?;
-        if self.log.head()?.seal_due || self.has_retention() {
+        if self.log.head()?.seal_due || self.has_retention() || self.search_index().index.is_merge_due() {
             self.start_maintenance();
         }
         Ok(imported)
@@ -160,7 +157,7 @@ impl Importer<'_> {
         self.imported.failed.push(Failed { path: path.display().to_string(), error: format!("{error:#}") });
     }
 
-    fn import_file(&mut self, file: &Candidate) -> Result<()> {
+    fn import_file(&mut self, file: &Candidate, indexing: &mut Indexing) -> Result<()> {
         let path = &std::path::absolute(&file.path)?;
         let size = path.metadata().context("cannot read it")?.len();
         if bundle::is_bundle(path) {
@@ -187,14 +184,20 @@ impl Importer<'_> {
         };
         let mut first_error = None;
         for source in format.sources(path)? {
-            if let Err(error) = self.import_source(format, source, file.named) {
+            if let Err(error) = self.import_source(format, source, file.named, indexing) {
                 first_error.get_or_insert(error);
             }
         }
         first_error.map_or(Ok(()), Err)
     }
 
-    fn import_source(&mut self, format: &'static dyn Store, source: Source, is_named: bool) -> Result<()> {
+    fn import_source(
+        &mut self,
+        format: &'static dyn Store,
+        source: Source,
+        is_named: bool,
+        indexing: &mut Indexing,
+    ) -> Result<()> {
         let archive = self.archive;
         let project = match (&self.request.project, &source.folder) {
             (Some(chosen), _) => project::named(chosen),
@@ -233,8 +236,17 @@ impl Importer<'_> {
         let mut intake = Intake::new(archive, format, id, &mut state, known, wanted)?.of_named_file(is_named);
         // If the file turns out to be damaged, the rows read so far are still stored, and the error is reported after
         // that.
-        let mut read =
-            || std::iter::from_fn(|| rows.next_row().transpose()).try_for_each(|row| intake.take(row?));
+        let mut read = || -> Result<()> {
+            while let Some(row) = rows.next_row()? {
+                let (bytes, stored_before) = (row.bytes.len(), intake.records());
+                intake.take(row)?;
+                if intake.records() > stored_before && indexing.fills_batch(bytes) {
+                    intake.flush()?;
+                    indexing.start_batch();
+                }
+            }
+            Ok(())
+        };
         let outcome = read();
         let taken = intake.finish();
         self.stale.insert(id);
@@ -263,7 +275,14 @@ impl Importer<'_> {
             || self.snapshot.as_ref().is_none_or(|old| old.catalog.last_forget() != head.last_forget)
         {
             self.snapshot = None;
-            self.snapshot = Some(self.archive.snapshot()?);
+            self.snapshot = Some(match head.last.0 {
+                // The indexing thread creates the catalog's file, so that the first rows need not wait for the disk.
+                0 => Snapshot {
+                    catalog: self.archive.catalog_file().in_memory(&mut |_, _| true)?,
+                    log: self.archive.log.reader()?,
+                },
+                _ => self.archive.snapshot()?,
+            });
             self.stale.clear();
         }
         if let Some(old) = &mut self.snapshot

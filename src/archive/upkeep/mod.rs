@@ -56,7 +56,7 @@ impl Archive {
             }
             drop(maintenance);
             self.link_projects();
-            self.search_index().update()?;
+            self.search_index().update_and_merge()?;
             // A process that made work while this lock was held started no child, so this one checks for more.
             drop(only_child);
             if self.limits_have_changed()? {
@@ -81,7 +81,8 @@ impl Archive {
     pub fn compact(&self) -> Result<Compacted> {
         self.collect_all();
         let maintenance = self.maintenance()?;
-        let update_index = || if self.is_short_of_room() { Ok(()) } else { self.search_index().update() };
+        let update_index =
+            || if self.is_short_of_room() { Ok(()) } else { self.search_index().update_and_merge() };
         // An index that is merely behind would make compaction seem to cost space.
         let bytes_at_first = self.disk_bytes();
         self.making_room(update_index)?;

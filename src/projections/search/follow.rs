@@ -61,10 +61,16 @@ impl Follower {
     }
 
     fn commit(&mut self) -> Result<()> {
-        if std::mem::take(&mut self.uncommitted_bytes) > 0 {
-            self.indexer.commit(self.last_taken)?;
+        self.uncommitted_bytes = 0;
+        Ok(self.indexer.commit(self.last_taken)?)
+    }
+
+    /// Someone may be waiting for the import's end, and a search needs no merge, so that is left to the background.
+    fn finish(&mut self) -> Result<()> {
+        if self.uncommitted_bytes > 0 {
+            self.indexer.commit_unmerged(self.last_taken)?;
         }
-        Ok(())
+        Ok(self.indexer.settle()?)
     }
 }
 
@@ -98,8 +104,7 @@ impl IndexFiles<'_> {
             if follower.is_commit_due() {
                 follower.commit()?;
             } else if follower.last_taken.number != replayed || !has_grown() {
-                follower.commit()?;
-                return Ok(follower.indexer.settle()?);
+                return follower.finish();
             }
         }
     }

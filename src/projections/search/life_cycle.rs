@@ -53,6 +53,11 @@ impl<'a> IndexFiles<'a> {
         self.mending(|| Ok(self.catch_up(self.lock_wait, None)?.settle()?))
     }
 
+    /// Like [`Self::update`], and also makes the merges that an import has left.
+    pub fn update_and_merge(&self) -> Result<()> {
+        self.mending(|| Ok(self.catch_up(self.lock_wait, None)?.merge()?))
+    }
+
     /// Like [`Self::update`], and no term of an erased record is then left in the index's files.
     pub fn scrub(&self) -> Result<()> {
         self.mending(|| Ok(self.catch_up(self.lock_wait, None)?.scrub()?))

@@ -38,7 +38,7 @@ pub use reader::Reader;
 pub use writer::Indexer;
 
 /// Raise it with any change to the schema, the analyser or the cutting of passages.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 const META_FILE: &str = "meta.json";
 
 #[derive(Debug, thiserror::Error)]
@@ -143,6 +143,11 @@ impl SearchIndex {
             Err(error) => return Err(error),
         };
         Ok(Indexer::new(opened, lock))
+    }
+
+    /// Whether it has enough small segments to merge.
+    pub fn is_merge_due(&self) -> bool {
+        matches!(Opened::existing(&self.folder), Ok(Some(opened)) if writer::is_merge_due(&opened).unwrap_or(false))
     }
 
     pub fn discard(&self, lock_wait: Duration) -> Result<()> {

@@ -10,7 +10,10 @@ use super::{Result, Searchable};
 use crate::model::Kind;
 use crate::text::passages;
 
-pub(super) struct Passage {
+/// Boxed, because tantivy sets aside room for 40,000 documents whenever it starts or commits.
+pub(super) struct Passage(Box<Content>);
+
+struct Content {
     text: Box<str>,
     label: Option<Box<str>>,
     tags: [Option<TagBytes>; 4],
@@ -28,7 +31,7 @@ pub(super) fn each_passage(entry: &Searchable, mut take: impl FnMut(Passage) -> 
         for passage in passages::split(part.text).filter(|passage| !passage.text.trim().is_empty()) {
             let turn = entry.conversation.zip(entry.record).filter(|_| opens_turn);
             let turn_tag = turn.map(|(conversation, record)| Tag::Turn(conversation, record).bytes());
-            take(Passage {
+            take(Passage(Box::new(Content {
                 text: passage.text.into(),
                 label: entry.label.filter(|_| opens_turn).map(Box::from),
                 tags: [project, host, conversation, turn_tag],
@@ -42,7 +45,7 @@ pub(super) fn each_passage(entry: &Searchable, mut take: impl FnMut(Passage) -> 
                     (Column::Record, turn.map_or(0, |(_, record)| record.into())),
                     (Column::Asks, ends_in_question(passage.text).into()),
                 ],
-            })?;
+            })))?;
             opens_turn = false;
         }
     }
@@ -64,13 +67,13 @@ impl Document for Passage {
     type FieldsValuesIter<'a> = Fields<'a>;
 
     fn iter_fields_and_values(&self) -> Fields<'_> {
-        Fields { passage: self, places: 0..2 + self.tags.len() + self.columns.len() }
+        Fields { passage: &self.0, places: 0..2 + self.0.tags.len() + self.0.columns.len() }
     }
 }
 
 /// Goes through the text, the label, the tags and the columns, in that order.
 pub(super) struct Fields<'a> {
-    passage: &'a Passage,
+    passage: &'a Content,
     places: std::ops::Range<usize>,
 }
 
@@ -78,7 +81,7 @@ impl<'a> Iterator for Fields<'a> {
     type Item = (Field, Leaf<'a>);
 
     fn next(&mut self) -> Option<Self::Item> {
-        let Passage { text, label, tags, columns } = self.passage;
+        let Content { text, label, tags, columns } = self.passage;
         self.places.find_map(|place| match place {
             0 => Some((TERMS, Leaf::Text(text))),
             1 => Some((TERMS, Leaf::Text(label.as_ref()?))),

@@ -119,3 +119,20 @@ fn damage_to_any_file_is_noticed_or_harmless() {
         fs::write(&path, bytes).unwrap();
     }
 }
+
+#[test]
+fn a_merge_that_a_commit_left_is_made_later_and_changes_no_result() {
+    let fixture = Fixture::new(&["tea one", "tea two", "tea three", "tea four"], 1);
+    assert!(!fixture.index.is_merge_due());
+    let mut writer = fixture.index.writer(Duration::ZERO).unwrap();
+    let parts = vec![Piece { kind: Kind::User, offset: 0, text: "tea five" }];
+    writer.add(&Searchable { doc_id: DocId(5), parts, ..Searchable::default() }).unwrap();
+    writer.commit_unmerged(Anchor { number: DocId(5), time: None }).unwrap();
+    drop(writer);
+    let before = fixture.numbers("tea");
+    assert!(fixture.index.is_merge_due() && before.len() == 5);
+
+    fixture.index.writer(Duration::ZERO).unwrap().merge().unwrap();
+    assert!(!fixture.index.is_merge_due());
+    assert_eq!((fixture.numbers("tea"), fixture.index.reader().unwrap().checkpoint()), (before, DocId(5)));
+}

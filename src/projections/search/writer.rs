@@ -3,7 +3,7 @@
 use std::ops::Bound::Included;
 
 use tantivy::Term;
-use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy};
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergePolicy};
 use tantivy::query::RangeQuery;
 
 use super::passage::{Passage, each_passage};
@@ -70,6 +70,24 @@ impl Indexer {
         Ok(())
     }
 
+    /// Like [`Self::commit`], but starts no merge. [`Self::merge`] or the next writer's commit does that.
+    pub fn commit_unmerged(&mut self, checkpoint: Anchor) -> Result<()> {
+        self.with_running(|writer| {
+            writer.set_merge_policy(Box::new(NoMergePolicy));
+            Ok(())
+        })?;
+        self.commit(checkpoint)
+    }
+
+    /// Makes the merges that are due, and waits for them.
+    pub fn merge(&mut self) -> Result<()> {
+        self.settle()?;
+        if is_merge_due(&self.opened)? {
+            self.commit(self.anchor())?;
+        }
+        self.settle()
+    }
+
     /// Waits for the merges that commits have started. Without this, segments pile up.
     pub fn settle(&mut self) -> Result<()> {
         self.waiting.clear();
@@ -119,10 +137,19 @@ impl Drop for Indexer {
 fn start(opened: &Opened) -> tantivy::Result<IndexWriter> {
     let options = IndexWriterOptions::builder().memory_budget_per_thread(MEMORY_BYTES).num_merge_threads(1);
     let writer = opened.index.writer_with_options(options.build())?;
+    writer.set_merge_policy(Box::new(merge_policy()));
+    Ok(writer)
+}
+
+pub(super) fn is_merge_due(opened: &Opened) -> Result<bool> {
+    let segments = opened.judge(opened.index.searchable_segment_metas())?;
+    Ok(!merge_policy().compute_merge_candidates(&segments).is_empty())
+}
+
+fn merge_policy() -> LogMergePolicy {
     let mut policy = LogMergePolicy::default();
     policy.set_max_docs_before_merge(MAX_PASSAGES_TO_MERGE);
     policy.set_min_layer_size(500);
     policy.set_min_num_segments(5);
-    writer.set_merge_policy(Box::new(policy));
-    Ok(writer)
+    policy
 }
