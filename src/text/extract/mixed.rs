@@ -8,7 +8,8 @@ use super::{code_page, declared, lookalike, wide};
 const UTF_16_MARK: &[u8] = b"\xff\xfe";
 /// Fewer characters than this can be UTF-8 by accident, except in Western text.
 const LEAST_UTF8_CHARS: usize = 3;
-/// Chinese in UTF-16 can pass for a few bytes of ASCII. Every line is a chance for that, but a file has only two ends.
+/// Chinese in UTF-16 can pass for a few bytes of ASCII, as `上` has the bytes of `\nN`. So lines count as UTF-8 only
+/// from this many bytes on. Fewer do at the start or the end of a file, where that accident has few chances.
 const LEAST_BYTES_INSIDE: usize = 24;
 const LEAST_BYTES_AT_AN_END: usize = 8;
 
@@ -35,8 +36,12 @@ fn with_utf16(bytes: &[u8]) -> Option<Parts<'_>> {
     let (mut parts, mut rest) = (Vec::new(), bytes);
     while !rest.is_empty() {
         let narrow = narrow_lines(rest);
-        let is_at_an_end = parts.is_empty() || narrow == rest.len();
-        let is_utf8 = narrow >= if is_at_an_end { LEAST_BYTES_AT_AN_END } else { LEAST_BYTES_INSIDE };
+        let is_at_an_end = parts.is_empty() || (narrow == rest.len() && rest.ends_with(b"\n"));
+        // A cut in the middle of a UTF-16 character leaves the next line end at an odd offset.
+        let cuts_a_character =
+            || memchr::memmem::find(&rest[narrow..], b"\n\0").is_some_and(|at| at % 2 == 1);
+        let is_utf8 = narrow >= if is_at_an_end { LEAST_BYTES_AT_AN_END } else { LEAST_BYTES_INSIDE }
+            && !cuts_a_character();
         let wide_line =
             || rest.chunks(2).position(|unit| unit == b"\n\0").map_or(rest.len(), |units| 2 * units + 2);
         let part = rest.split_off(..if is_utf8 { narrow } else { wide_line() })?;
@@ -139,6 +144,8 @@ mod tests {
     fn a_file_in_one_encoding_is_not_taken_for_mixed() {
         for bytes in [
             utf16("\u{feff}first\r\n天天向上\r\n以上\r\nlast"),
+            utf16("\u{feff}今天的计划\r\n上午下单"),
+            utf16("下午下单上午\r\n十\r\n"),
             b"commit one\n\n    subject\n\0commit two\n\n    fix\n\0".to_vec(),
             GBK.encode("// 学习\n// 目录\n// 位\n// 系统\n// 计算总价\n").0.into_owned(),
             b"r\xc3\xa9sum\xc3\xa9 \xc3\xa0\ncaf\xc3".to_vec(),
