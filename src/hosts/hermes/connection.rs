@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::config_file::{ConfigFile, Setting};
 use super::database::Database;
-use super::{Hermes, active_home, home};
+use super::{ACTIVE_PROFILE_FILE, Hermes, active_home, home, is_profile, named_profile};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, host_home, read_settings};
 use crate::hosts::{shim, sqlite};
 use crate::platform;
@@ -107,7 +107,7 @@ impl Connection for Hermes {
             what: "HERMES_SAFE_MODE turns off all plugins".into(),
             fix: "unset it".into(),
         });
-        safe_mode.into_iter().chain(managed_barrier()).collect()
+        safe_mode.into_iter().chain(missing_profile()).chain(managed_barrier()).collect()
     }
 
     fn sample_output_event(&self, session: &str, folder: &Path, output: &str) -> Value {
@@ -117,6 +117,16 @@ impl Connection for Hermes {
             "result": json!({"output": output, "exit_code": 0, "error": null}).to_string(),
         })
     }
+}
+
+fn missing_profile() -> Option<Problem> {
+    let root = home().filter(|home| !is_profile(home))?;
+    let profile = named_profile(&root).filter(|profile| !profile.is_dir())?;
+    Some(Problem {
+        what: format!("Hermes does not start, since its active profile, {}, is missing", profile.display()),
+        // `hermes profile use` stops with the same error as any other command.
+        fix: format!("delete {} to return to the default profile", root.join(ACTIVE_PROFILE_FILE).display()),
+    })
 }
 
 /// A list of plugins in an organisation's settings replaces the user's.

@@ -22,6 +22,8 @@ use super::release::Release;
 
 pub struct Hermes;
 
+const ACTIVE_PROFILE_FILE: &str = "active_profile";
+
 const PROFILE: Profile = Profile {
     file_endings: &[".db"],
     credential_files: &[".hermes/auth.json", "Local/hermes/auth.json"],
@@ -60,7 +62,12 @@ fn is_profile(home: &Path) -> bool {
 }
 
 fn chosen_profile(root: &Path) -> Option<PathBuf> {
-    let chosen = std::fs::read_to_string(root.join("active_profile")).ok()?.to_lowercase();
+    named_profile(root).filter(|profile| profile.is_dir())
+}
+
+/// The folder of the profile that `hermes profile use` chose. It may have been deleted since.
+fn named_profile(root: &Path) -> Option<PathBuf> {
+    let chosen = std::fs::read_to_string(root.join(ACTIVE_PROFILE_FILE)).ok()?.to_lowercase();
     let name = Path::new(chosen.trim()).file_name().filter(|name| *name != "default")?;
-    Some(root.join("profiles").join(name)).filter(|profile| profile.is_dir())
+    Some(root.join("profiles").join(name))
 }

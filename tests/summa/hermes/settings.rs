@@ -56,3 +56,16 @@ fn connecting_follows_the_active_profile() {
     crate::harness::finish(connect.env("HERMES_HOME", root.join("other")), b"").ok();
     assert!(work.join("plugins/summa").exists() && !root.join("other").exists());
 }
+
+#[test]
+fn an_active_profile_that_was_deleted_is_named() {
+    let home = Home::new();
+    let choice = home.write(home.root.join(".hermes/active_profile"), "gone\n");
+    for arguments in [&["connect", "hermes", "--yes"][..], &["doctor"]] {
+        let report = home.command(arguments).output().unwrap();
+        assert!(!report.status.success());
+        assert!(String::from_utf8_lossy(&report.stdout).contains("gone, is missing"), "{report:?}");
+    }
+    fs::remove_file(choice).unwrap();
+    home.run(&["connect", "hermes", "--yes"]).ok();
+}
