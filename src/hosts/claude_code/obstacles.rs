@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::config_file::{DATA_FOLDER, Settings};
-use super::{config_folder, takeover};
+use super::{config_folder, items, takeover};
 use crate::hosts::connection::{Problem, Setup};
 use crate::hosts::json;
 
@@ -35,6 +35,13 @@ pub fn barriers(settings: &Settings) -> Vec<Problem> {
 pub fn obstacles(settings: &Settings, setup: &Setup) -> Vec<Problem> {
     let mut problems = users_choices(settings, setup);
     problems.extend(std::env::current_dir().ok().and_then(|folder| turned_off_in(&folder, settings)));
+    problems.extend(server_rule(&managed_settings(), settings, &setup.program).map(|rule| Problem {
+        what: format!("`{rule}` blocks summa's tools, so the agent cannot read back what summa shortens"),
+        fix: format!(
+            "have it permit the command {}; if the rule is not in your settings.json, ask your administrator",
+            json!([setup.program.to_string_lossy(), "mcp"])
+        ),
+    }));
     if setup.fold || setup.takeover.is_some() {
         problems.extend(last_version().and_then(|version| {
             let what = format!(
@@ -101,14 +108,45 @@ fn users_choices(settings: &Settings, setup: &Setup) -> Vec<Problem> {
 
 /// An organisation's settings, which come before the user's. Those that a server delivers are in no file.
 fn managed_settings() -> Vec<Value> {
-    let folder = Path::new(match std::env::consts::OS {
-        "macos" => "/Library/Application Support/ClaudeCode",
-        "windows" => r"C:\Program Files\ClaudeCode",
-        _ => "/etc/claude-code",
-    });
+    let folder = managed_folder();
     let files = entries(&folder.join("managed-settings.d")).filter(|path| has_ending(path, "json"));
     let files = files.chain([folder.join("managed-settings.json")]);
     files.filter_map(|path| json::parse(&std::fs::read(path).ok()?)).collect()
+}
+
+fn managed_folder() -> &'static Path {
+    Path::new(match std::env::consts::OS {
+        "macos" => "/Library/Application Support/ClaudeCode",
+        "windows" => r"C:\Program Files\ClaudeCode",
+        _ => "/etc/claude-code",
+    })
+}
+
+/// The rule under which the plugin's hooks run, but its MCP server does not.
+fn server_rule(managed: &[Value], settings: &Settings, program: &Path) -> Option<&'static str> {
+    let is_own_command = |entry: &Value| match items(&entry["serverCommand"]) {
+        [Value::String(command), argument] if argument == "mcp" => {
+            // A marketplace's copy has a launcher of its own, and the host expands variables.
+            let is_path_unknown = settings.marketplace_copy().is_some() || command.contains("${");
+            Path::new(command) == program || (is_path_unknown && Path::new(command).ends_with("summa"))
+        }
+        _ => false,
+    };
+    let files = || managed.iter().chain([&settings.found]);
+    let is_denied = (files().flat_map(|file| items(&file["deniedMcpServers"])))
+        .any(|entry| entry["serverName"] == "plugin:summa:summa" || is_own_command(entry));
+    let is_managed_only = managed.iter().any(|file| file["allowManagedMcpServersOnly"] == true);
+    let allowing = managed.iter().chain((!is_managed_only).then_some(&settings.found));
+    let lists: Vec<_> = allowing.filter_map(|file| file["allowedMcpServers"].as_array()).collect();
+    // Only its command can allow a plugin's server, since this list takes no name with a colon.
+    let is_left_out = !lists.is_empty() && !lists.into_iter().flatten().any(is_own_command);
+    [
+        ("managed-mcp.json", managed_folder().join("managed-mcp.json").is_file()),
+        ("deniedMcpServers", is_denied),
+        ("allowedMcpServers", is_left_out),
+    ]
+    .into_iter()
+    .find_map(|(rule, applies)| applies.then_some(rule))
 }
 
 fn policies(managed: &[Value], marketplace_copy: Option<&str>) -> Vec<Problem> {
@@ -119,6 +157,11 @@ fn policies(managed: &[Value], marketplace_copy: Option<&str>) -> Vec<Problem> {
     let bars = |name: &str| marketplace_copy.map_or(name.starts_with("summa@"), |copy| copy == name);
     let mut plugins = managed.iter().filter_map(|file| file["enabledPlugins"].as_object()).flatten();
     let is_disabled = plugins.any(|(name, is_on)| *is_on == false && bars(name));
+    // Limiting any one kind of customisation to plugins makes the host pass over the plugins in `skills`.
+    let is_plugins_only = managed.iter().map(|file| &file["strictPluginOnlyCustomization"]).any(|rule| {
+        *rule == true
+            || ["skills", "agents", "hooks", "mcp"].iter().any(|kind| items(rule).contains(&json!(kind)))
+    });
     // Whether a list of sources names the `skills` folder, for each file that has the list.
     let lists = |key: &'static str| {
         let lists = managed
@@ -133,6 +176,7 @@ fn policies(managed: &[Value], marketplace_copy: Option<&str>) -> Vec<Problem> {
             !is_approved && managed.iter().any(|file| file["allowManagedHooksOnly"] == true),
         ),
         ("enabledPlugins", is_disabled),
+        ("strictPluginOnlyCustomization", is_plugins_only && marketplace_copy.is_none()),
         ("strictKnownMarketplaces", lists("strictKnownMarketplaces").any(|is_named| !is_named)),
         ("blockedMarketplaces", lists("blockedMarketplaces").any(|is_named| is_named)),
     ]
@@ -173,8 +217,6 @@ fn has_ending(path: &Path, ending: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -188,6 +230,9 @@ mod tests {
         let disabled = json!({"enabledPlugins": {"summa@theirs": false}});
         assert!(named(disabled.clone(), None).unwrap().contains("enabledPlugins"));
         assert_eq!(named(disabled, Some("summa@ours")), None);
+        let plugins_only = json!({"strictPluginOnlyCustomization": ["agents"]});
+        assert!(named(plugins_only.clone(), None).unwrap().contains("strictPluginOnly"));
+        assert_eq!(named(plugins_only, Some("summa@ours")), None);
         assert_eq!(named(json!({"model": "opus"}), None), None);
     }
 }

@@ -1,4 +1,4 @@
-//! The host's threshold for the fold, and a host that is too old for it.
+//! The host's threshold for the fold, and what `doctor` finds in the way of summa.
 
 use std::fs;
 
@@ -51,4 +51,27 @@ fn doctor_names_a_project_that_turns_summa_off() {
     assert!(home.run(&["doctor"]).stdout.contains("turns summa off in this project"));
     home.write(".claude/settings.local.json", r#"{"disableAllHooks": false}"#);
     home.run(&["doctor"]).ok();
+}
+
+#[test]
+fn doctor_names_a_list_that_blocks_the_tools() {
+    let home = Home::new();
+    home.run(&["connect", "claude-code", "--yes"]).ok();
+    let read = |name: &str| -> Value {
+        serde_json::from_slice(&fs::read(home.root.join(".claude").join(name)).unwrap()).unwrap()
+    };
+    let (settings, servers) = (read("settings.json"), read("skills/summa/.mcp.json"));
+    let command = json!({"serverCommand": [servers["mcpServers"]["summa"]["command"], "mcp"]});
+    for (list, entry, blocks) in [
+        ("deniedMcpServers", json!({"serverName": "plugin:summa:summa"}), true),
+        ("deniedMcpServers", json!({"serverName": "summa"}), false),
+        ("deniedMcpServers", command.clone(), true),
+        ("allowedMcpServers", json!({"serverName": "summa"}), true),
+        ("allowedMcpServers", command, false),
+    ] {
+        let mut changed = settings.clone();
+        changed[list] = json!([entry]);
+        home.write(home.root.join(".claude/settings.json"), changed.to_string());
+        assert_eq!(home.run(&["doctor"]).stdout.contains(&format!("`{list}` blocks")), blocks, "{changed}");
+    }
 }
