@@ -276,7 +276,8 @@ impl Importer<'_> {
         {
             self.snapshot = None;
             self.snapshot = Some(match head.last.0 {
-                // The indexing thread creates the catalog's file, so that the first rows need not wait for the disk.
+                // An empty log has an empty catalog. Its file is left for the indexing thread to create, so that the
+                // first rows need not wait for the disk.
                 0 => Snapshot {
                     catalog: self.archive.catalog_file().in_memory(&mut |_, _| true)?,
                     log: self.archive.log.reader()?,

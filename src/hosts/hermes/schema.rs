@@ -1,5 +1,5 @@
 //! The columns of `state.db` that summa reads. Most releases add some, so a column may be absent because the store is
-//! old. If the store has one that came later, it was renamed.
+//! old. If it is absent although the store has a column from a later release, it was renamed.
 
 use anyhow::{Result, ensure};
 
@@ -16,7 +16,7 @@ enum Table {
 enum Need {
     /// No store can be read without it.
     Always,
-    /// Without it, rows would be stored in the wrong project, against an exclusion, or as what they are not.
+    /// Without it, rows would be stored in the wrong project or against an exclusion, or be misread.
     Sense,
     /// Without it, only a detail is missing.
     Detail,

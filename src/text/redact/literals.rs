@@ -42,7 +42,7 @@ impl<const N: usize> Literals<N> {
         let [first, second, third, fourth] = &self.tables;
         let [a, b, c, rest @ ..] = text.get(from..)? else { return None };
         let (a, b, c) = (*a as usize, *b as usize, *c as usize);
-        // The literals whose first one, two and three bytes the text has just had.
+        // `one`, `two` and `three` have a bit for each literal that starts with the last so many bytes read.
         let (mut one, mut two, mut three) = (first[c], first[b] & second[c], first[a] & second[b] & third[c]);
         for (at, &byte) in (from..).zip(rest) {
             let byte = byte as usize;
