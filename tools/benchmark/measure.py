@@ -103,9 +103,11 @@ class Server:
         assert self.process.stdout
         return json.loads(self.process.stdout.readline())["result"]
 
-    def resident_bytes(self) -> int:
-        pages = Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGE_SIZE")
+    def resident_bytes(self) -> tuple[float, float]:
+        """All of them, and those that no file backs, which other processes cannot share."""
+        resident, of_files = map(int, Path(f"/proc/{self.process.pid}/statm").read_text().split()[1:3])
+        page = os.sysconf("SC_PAGE_SIZE")
+        return resident * page, (resident - of_files) * page
 
     def close(self) -> None:
         self.process.communicate(timeout=30)

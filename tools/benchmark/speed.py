@@ -188,8 +188,10 @@ class Bench:
         )
         # A server frees its memory just after it has answered.
         time.sleep(0.5)
-        idle = [float(server.resident_bytes()) for server in servers]
-        self.against("MCP server idle after those searches", 1, idle, 20 * MB, megabytes)
+        idle = [server.resident_bytes() for server in servers]
+        totals = [total for total, _ in idle]
+        self.against("MCP server idle after those searches", 1, totals, 20 * MB, megabytes)
+        self.against("The same, its private memory alone", 1, [own for _, own in idle], 20 * MB, megabytes)
         for server in servers:
             server.close()
 
