@@ -39,6 +39,8 @@ pub struct Taken {
     pub withheld: u64,
     /// The last message is a copy of another conversation's, and the archive has withheld rows that may follow it.
     pub may_copy_withheld: bool,
+    /// The transcript ended before the last row that is stored of it.
+    pub ended_early: bool,
     pub next_record: RecordNo,
     pub has_erasures: bool,
 }
@@ -207,7 +209,8 @@ impl<'a> Intake<'a> {
     /// The caller syncs the log.
     pub fn finish(mut self) -> Result<Taken> {
         self.gate.flush()?;
-        Ok(Taken { next_record: self.known.next_record, has_erasures: self.known.has_erasures, ..self.taken })
+        let Known { next_record, has_erasures, .. } = self.known;
+        Ok(Taken { ended_early: self.known.ended_early(), next_record, has_erasures, ..self.taken })
     }
 
     /// Why the row must not be stored, if it must not. A row that repeats one of a private conversation shows that

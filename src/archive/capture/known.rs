@@ -55,6 +55,11 @@ impl<'a> Known<'a> {
         Ok(Self { stored, lost, previous: 0, next_record, has_erasures, catalog: Some(catalog) })
     }
 
+    /// Whether the rows that were read from the start ended before the last one that is stored.
+    pub fn ended_early(&self) -> bool {
+        self.catalog.is_some() && self.previous + 1 < self.next_record
+    }
+
     /// The arriving row's record number, and its state if it is stored already. A row that was lost gets its old
     /// number back.
     pub fn place(&mut self, source_key: Key) -> (RecordNo, Option<RowState>) {

@@ -24,7 +24,7 @@ use super::Archive;
 use super::erase::{Withheld, blocklist_keys};
 use super::failures::{self, FailureKind};
 use super::session::{Cursor, Session, SessionState};
-use crate::hosts;
+use crate::hosts::{self, store::Position};
 use crate::log::{Anchor, io_cause, is_unwritable};
 use crate::model::{ConversationId, Fact, Time};
 use crate::projections::Snapshot;
@@ -102,8 +102,10 @@ impl Archive {
         let age = transcript.modified().ok().and_then(|modified| modified.elapsed().ok());
         let may_grow = taken.may_copy_withheld && age.is_none_or(|age| age < FORK_WRITING_TIME);
         if next.is_none() && !may_grow {
+            // Rows after a position count as new, but the missing ones may be about to come back.
+            let may_return = taken.ended_early && rows.may_be_half_rewritten();
             session.state.capture.cursor = Some(Cursor {
-                position: Some(rows.position()?),
+                position: Some(if may_return { Position::NOWHERE } else { rows.position()? }),
                 next_record: taken.next_record,
                 log_end: reader.anchor(end.last)?,
                 has_erasures: taken.has_erasures,

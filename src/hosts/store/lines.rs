@@ -180,9 +180,12 @@ impl Rows for Lines {
     fn position(&mut self) -> Result<Position> {
         Ok(match self.end {
             Some(offset) => Position { offset, fingerprint: fingerprint(&self.file, offset)? },
-            // No file matches this, so the next reading starts over.
-            None => Position { offset: u64::MAX, fingerprint: 0 },
+            None => Position::NOWHERE,
         })
+    }
+
+    fn may_be_half_rewritten(&self) -> bool {
+        true
     }
 }
 

@@ -121,6 +121,11 @@ pub struct Position {
     pub fingerprint: u64,
 }
 
+impl Position {
+    /// No file matches this, so the next reading starts over.
+    pub const NOWHERE: Self = Self { offset: u64::MAX, fingerprint: 0 };
+}
+
 pub struct RawRow {
     /// Without a line feed, and at most [`crate::model::MAX_PAYLOAD_BYTES`] long.
     pub bytes: Vec<u8>,
@@ -137,4 +142,9 @@ pub trait Rows {
 
     /// Where to resume, once `next_row` has returned `None`.
     fn position(&mut self) -> Result<Position>;
+
+    /// Whether a reading can meet the store half rewritten, as it can a file but not a database.
+    fn may_be_half_rewritten(&self) -> bool {
+        false
+    }
 }

@@ -211,3 +211,23 @@ fn an_import_takes_the_whole_output_that_the_host_kept_in_a_file() {
     }
     assert!(home.shown("main")[1].1.contains("whole 00900"));
 }
+
+#[test]
+fn a_transcript_that_is_read_while_it_is_rewritten_is_not_stored_again() {
+    for share in [0, 1, 2] {
+        let home = Home::new();
+        let chat = home.chat("s");
+        for words in ["one", "two", "three"] {
+            chat.user(words);
+        }
+        chat.stop();
+        let whole = std::fs::read(&chat.path).unwrap();
+        home.write(&chat.path, &whole[..whole.len() * share / 4]);
+        chat.stop();
+        home.write(&chat.path, &whole);
+        chat.user("four");
+        chat.stop();
+        let exported = home.run(&["export", "s", "--format", "raw"]).ok();
+        assert_eq!(exported, std::fs::read_to_string(&chat.path).unwrap(), "{share}");
+    }
+}
