@@ -1,5 +1,6 @@
 //! The columns of `state.db` that summa reads. Most releases add some, so a column may be absent because the store is
-//! old. If it is absent although the store has a column from a later release, it was renamed.
+//! old. It counts as renamed if the store has a column from a later release, and its table has one that summa does
+//! not know.
 
 use anyhow::{Result, ensure};
 
@@ -50,7 +51,10 @@ impl Schema {
         let mut lacking = [schema.lacking(Always), schema.lacking(Sense)].concat();
         // These two came together, so even in the oldest store one of them shows that the other was renamed.
         let pair = ["tool_calls", "tool_call_id"];
-        if lacking.is_empty() && pair.iter().any(|name| schema.has(Messages, name)) {
+        if lacking.is_empty()
+            && schema.has_unknown(Messages)
+            && pair.iter().any(|name| schema.has(Messages, name))
+        {
             lacking.extend(pair.into_iter().filter(|name| !schema.has(Messages, name)));
         }
         ensure!(
@@ -81,14 +85,23 @@ impl Schema {
     fn lacking(&self, need: Need) -> Vec<&'static str> {
         let present = columns().filter(|&(_, table, _, name)| self.has(table, name));
         let newest = present.map(|(since, ..)| since).max().unwrap_or_default();
-        let expected =
-            columns().filter(|&(since, _, own, _)| own == need && (need == Always || since < newest));
+        let expected = columns().filter(|&(since, table, own, _)| {
+            own == need && (need == Always || since < newest && self.has_unknown(table))
+        });
         expected.filter(|&(_, table, _, name)| !self.has(table, name)).map(|(.., name)| name).collect()
     }
 
     fn has(&self, table: Table, name: &str) -> bool {
-        let columns = if table == Sessions { &self.sessions } else { &self.messages };
-        columns.iter().any(|column| column == name)
+        self.names(table).iter().any(|column| column == name)
+    }
+
+    fn has_unknown(&self, table: Table) -> bool {
+        let is_known = |column: &String| columns().any(|(_, own, _, name)| own == table && name == column);
+        !self.names(table).iter().all(is_known)
+    }
+
+    fn names(&self, table: Table) -> &[String] {
+        if table == Sessions { &self.sessions } else { &self.messages }
     }
 }
 

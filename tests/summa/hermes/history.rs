@@ -251,6 +251,16 @@ fn every_earlier_schema_imports_even_with_exclusions_set() {
 }
 
 #[test]
+fn a_store_that_only_lacks_columns_imports() {
+    let hermes = Hermes::new();
+    hermes.say("main", &[user("Hello.")]);
+    for change in ["messages DROP tool_calls", "messages DROP active", "sessions DROP cwd"] {
+        hermes.sql(&format!("ALTER TABLE {change}"));
+    }
+    assert_eq!(hermes.imported("main"), ["user: Hello."]);
+}
+
+#[test]
 fn a_renamed_column_is_named_and_stops_an_import_unless_it_is_a_detail() {
     let hermes = Hermes::new();
     hermes.say("main", &[user("Hello.")]);
