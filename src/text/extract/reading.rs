@@ -23,7 +23,7 @@ pub struct Guess {
 /// What is known of a file's encoding from outside it.
 #[derive(Clone, Copy, Default)]
 pub struct Hints {
-    /// The encoding that the user gave. Only a byte order mark overrules it.
+    /// The encoding that the user gave. A byte order mark overrules it, and so do lines that are clearly UTF-8.
     pub named: Option<&'static Encoding>,
     /// `named` was given for a whole folder, so files that are clearly Unicode are read as that.
     pub spares_unicode: bool,
