@@ -2,13 +2,14 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pdf_extract::{Document, MediaBox, OutputDev, OutputError, PlainTextOutput, Transform};
+use pdf_extract::{ColorSpace, Document, MediaBox, OutputDev, OutputError, Path, PlainTextOutput, Transform};
 
 use super::{Unreadable, pdf_content, pdf_fonts};
 use crate::text::chars;
 
 pub const MAX_PAGES: usize = 500;
 const UNPARSED_PAGE: &str = "(this page could not be parsed)";
+const PARTLY_PARSED_PAGE: &str = "(part of this page could not be parsed)";
 const EMPTY_PAGE: &str = "(no text on this page)";
 
 pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
@@ -30,7 +31,9 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
         let all_parsed = count > 0 && pages.iter().all(Option::is_some);
         return Err(if all_parsed { Unreadable::ScannedPdf } else { unparsed() });
     }
-    let characters = || pages.iter().flatten().flat_map(|text| text.chars()).filter(|c| !c.is_whitespace());
+    let lines =
+        || pages.iter().flatten().flat_map(|text| text.lines()).filter(|line| *line != PARTLY_PARSED_PAGE);
+    let characters = || lines().flat_map(str::chars).filter(|c| !c.is_whitespace());
     if characters().all(|c| c == char::REPLACEMENT_CHARACTER) {
         return Err(Unreadable::UnmappedPdf);
     }
@@ -43,14 +46,23 @@ pub(super) fn text(bytes: &[u8]) -> Result<String, Unreadable> {
 
 fn page(document: &Document, number: u32) -> Option<String> {
     let mut text = String::new();
-    let read =
-        || pdf_extract::output_doc_page(document, &mut Marking(PlainTextOutput::new(&mut text)), number);
-    catch_unwind(AssertUnwindSafe(read)).ok()?.ok()?;
-    Some(pdf_fonts::restore_text(&text).replace('\0', "").trim().to_owned())
+    let mut marking = Marking { output: PlainTextOutput::new(&mut text), has_gap: false };
+    catch_unwind(AssertUnwindSafe(|| pdf_extract::output_doc_page(document, &mut marking, number)))
+        .ok()?
+        .ok()?;
+    let has_gap = marking.has_gap;
+    match pdf_fonts::restore_text(&text).replace('\0', "").trim() {
+        "" if has_gap => None,
+        text if has_gap => Some(format!("{text}\n{PARTLY_PARSED_PAGE}")),
+        text => Some(text.to_owned()),
+    }
 }
 
 /// Writes `�` for a glyph that its font maps to nothing, which the parser would drop without a trace.
-struct Marking<Output>(Output);
+struct Marking<Output> {
+    output: Output,
+    has_gap: bool,
+}
 
 type Written = Result<(), OutputError>;
 
@@ -63,27 +75,33 @@ impl<Output: OutputDev> OutputDev for Marking<Output> {
         size: f64,
         text: &str,
     ) -> Written {
-        self.0.output_character(place, width, gap, size, if text.is_empty() { "\u{fffd}" } else { text })
+        self.output.output_character(place, width, gap, size, if text.is_empty() { "\u{fffd}" } else { text })
+    }
+
+    /// [`pdf_content`] leaves no shape to fill, except in place of what it could not read.
+    fn fill(&mut self, _: &Transform, _: &ColorSpace, _: &[f64], _: &Path) -> Written {
+        self.has_gap = true;
+        Ok(())
     }
 
     fn begin_page(&mut self, number: u32, media: &MediaBox, art: Option<(f64, f64, f64, f64)>) -> Written {
-        self.0.begin_page(number, media, art)
+        self.output.begin_page(number, media, art)
     }
 
     fn end_page(&mut self) -> Written {
-        self.0.end_page()
+        self.output.end_page()
     }
 
     fn begin_word(&mut self) -> Written {
-        self.0.begin_word()
+        self.output.begin_word()
     }
 
     fn end_word(&mut self) -> Written {
-        self.0.end_word()
+        self.output.end_word()
     }
 
     fn end_line(&mut self) -> Written {
-        self.0.end_line()
+        self.output.end_line()
     }
 }
 
@@ -94,6 +112,7 @@ pub fn gaps(text: &str) -> Option<String> {
     let counts = [
         (pages.matches(char::REPLACEMENT_CHARACTER).count(), "character", "unreadable"),
         (marked(UNPARSED_PAGE), "page", "not parsed"),
+        (marked(PARTLY_PARSED_PAGE), "page", "partly parsed"),
         (marked(EMPTY_PAGE), "page", "without text"),
     ];
     let found = counts.into_iter().filter(|(count, ..)| *count > 0);

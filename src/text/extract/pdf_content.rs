@@ -8,10 +8,17 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use pdf_extract::content::{Content, Operation};
 use pdf_extract::{Dictionary, Document, Object, ObjectId, Stream};
 
+use super::pdf_syntax;
+
 /// The operators that show or place text. The parser can only fail on the others, such as on a rare colour space.
-const KEPT: [&str; 18] = [
-    "BT", "ET", "Tj", "TJ", "Tf", "Tc", "Tw", "Tz", "TL", "Ts", "Tm", "Td", "TD", "T*", "cm", "q", "Q", "Do",
+const KEPT: [&str; 20] = [
+    "BT", "ET", "Tj", "TJ", "'", "\"", "Tf", "Tc", "Tw", "Tz", "TL", "Ts", "Tm", "Td", "TD", "T*", "cm", "q",
+    "Q", "Do",
 ];
+/// Stands in for whatever could not be read. It fills a shape, which the parser reports and no kept operator does.
+const GAP: &str = "f";
+/// More than the height of any line, in points.
+const FORM_DISTANCE: i64 = 1000;
 
 pub fn simplify(document: &mut Document) {
     for id in Vec::from_iter(document.objects.keys().copied()) {
@@ -24,8 +31,9 @@ pub fn simplify(document: &mut Document) {
         document.objects.extend(plain.map(|plain| (id, plain.into())));
     }
     for page in document.get_pages().into_values() {
-        let read = catch_unwind(AssertUnwindSafe(|| document.get_page_content(page).ok()));
-        let Some(plain) = read.ok().flatten().and_then(|content| text_only(&content, b"")) else { continue };
+        let streams = document.get_page_contents(page).into_iter();
+        let streams = streams.filter_map(|id| document.get_object(id).and_then(Object::as_stream).ok());
+        let Some(plain) = text_only(streams, b"") else { continue };
         let plain = document.add_object(Stream::new(Dictionary::new(), plain));
         if let Ok(page) = document.get_dictionary_mut(page) {
             page.set("Contents", plain);
@@ -47,13 +55,25 @@ fn plain_form(document: &Document, id: ObjectId, form: &Stream) -> Option<Stream
         resources.set("Font", fonts);
         dictionary.set("Resources", resources);
     }
-    let content = catch_unwind(AssertUnwindSafe(|| form.decompressed_content().ok())).ok()?;
-    Some(Stream::new(dictionary, text_only(content.as_ref().unwrap_or(&form.content), &prefix)?))
+    // The parser forgets where a form is drawn. A height of its own keeps its words from joining another form's.
+    let place = format!("1 0 0 1 0 {} cm\n", FORM_DISTANCE * i64::from(id.0));
+    Some(Stream::new(dictionary, [place.into_bytes(), text_only([form], &prefix)?].concat()))
 }
 
-fn text_only(content: &[u8], font_prefix: &[u8]) -> Option<Vec<u8>> {
-    let mut operations = Vec::new();
-    for mut operation in catch_unwind(|| Content::decode(content).ok()).ok()??.operations {
+fn text_only<'a>(streams: impl IntoIterator<Item = &'a Stream>, font_prefix: &[u8]) -> Option<Vec<u8>> {
+    let (mut content, mut operations) = (Vec::new(), Vec::new());
+    for stream in streams {
+        match catch_unwind(AssertUnwindSafe(|| stream.decompressed_content())) {
+            Ok(Ok(part)) => content.extend(part.into_iter().chain(*b"\n")),
+            _ => operations.push(Operation::new(GAP, Vec::new())),
+        }
+    }
+    let is_kept = |operator: &[u8]| KEPT.iter().any(|kept| kept.as_bytes() == operator);
+    for cut in pdf_syntax::operations(&content)
+        .filter(|cut| cut.as_ref().is_none_or(|(operator, _)| is_kept(operator)))
+    {
+        let parsed = cut.and_then(|(_, source)| Content::decode(&source).ok()?.operations.pop());
+        let mut operation = parsed.unwrap_or_else(|| Operation::new(GAP, Vec::new()));
         match (operation.operator.as_str(), operation.operands.as_mut_slice()) {
             ("'" | "\"", [spacings @ .., text]) => {
                 let spaced = ["Tw", "Tc"].into_iter().zip(spacings);
@@ -64,9 +84,7 @@ fn text_only(content: &[u8], font_prefix: &[u8]) -> Option<Vec<u8>> {
             ("Tf", [Object::Name(font), ..]) => *font = [font_prefix, font].concat(),
             _ => {}
         }
-        if KEPT.contains(&operation.operator.as_str()) {
-            operations.push(operation);
-        }
+        operations.push(operation);
     }
     Content { operations }.encode().ok()
 }

@@ -144,6 +144,54 @@ fn text_is_read_beside_pictures_and_forms_and_from_every_operator() {
 }
 
 #[test]
+fn text_goes_on_after_whatever_stands_between_two_lines() {
+    let home = Home::new();
+    for between in [
+        "% a note (\n\n  ",
+        "1 0 0 % a note\r1 0 0 cm",
+        "\x0c\0",
+        "BI /W 2 /H 4 /CS /G /BPC 8 ID (% EI \x01x EI Q",
+        "BI /IM true /F /A85 ID 9(EI\nq~> EI",
+        "/Span << /Alt (a \\) (b)) /Id <0a> /On true >> BDC",
+        "--5 } 0 m",
+    ] {
+        let content = format!("{} q {between} BT/F 12Tf 72 600 Td[(100%)-500<6f6b>]TJ ET", page("first"));
+        let (text, answer) = stored(&home, pdf(&[content], ""));
+        assert_eq!(
+            text.split_whitespace().collect::<Vec<_>>(),
+            ["[page", "1]", "first", "100%", "ok"],
+            "{between}"
+        );
+        assert!(!answer.contains("parsed"), "{answer}");
+    }
+}
+
+#[test]
+fn a_page_that_is_read_in_part_is_told() {
+    let home = Home::new();
+    let assert_told = |file| {
+        let (text, answer) = stored(&home, file);
+        assert!(text.contains("first") && answer.contains("1 page partly parsed"), "{text}{answer}");
+    };
+    for damaged in ["BT (open Tj ET", "BT [(open) TJ ET", "BI /W 2 ID pixels"] {
+        assert_told(pdf(&[format!("{} {damaged}", page("first"))], ""));
+    }
+    let pages = [format!("{} /Own Do", page("first")), format!("00>{}", " ".repeat(200))];
+    assert_told(with_object(pdf(&pages, ""), "00>", "/Subtype /Form /Filter /ASCIIHexDecode "));
+}
+
+#[test]
+fn the_words_of_a_form_do_not_join_those_of_the_page() {
+    let form = page("omega");
+    let pages = [
+        "BT /F 12 Tf 45 700 Td (alpha) Tj ET 1 0 0 1 0 -300 cm /Own Do".into(),
+        format!("{form}{}", " ".repeat(200)),
+    ];
+    let text = stored(&Home::new(), with_object(pdf(&pages, ""), &form, "/Subtype /Form ")).0;
+    assert_eq!(text.split_whitespace().collect::<Vec<_>>(), ["[page", "1]", "alpha", "omega"]);
+}
+
+#[test]
 fn a_chinese_font_that_is_declared_as_western_is_read() {
     let font = "/Subtype /TrueType /BaseFont /#CB#CE#CC#E5 /Encoding /WinAnsiEncoding";
     let file = pdf_in_font(font, &["BT /F 12 Tf 72 700 Td <d7dcbcdb> Tj ET".into()], "");

@@ -1,0 +1,76 @@
+//! Cuts what a PDF's page draws into operations.
+//!
+//! The parser gives up on the rest of a page, without an error, at the first thing that it does not expect. A comment
+//! or a form feed is enough. So it gets one operation at a time, without either.
+
+/// How many bytes after `EI` must be text for it to be the end of a picture, and not some of its pixels.
+const BYTES_AFTER_PICTURE: usize = 10;
+
+/// Each operator, with the whole operation that it ends. Where the content breaks off inside a string or a picture,
+/// the last item is `None`.
+pub(super) fn operations(mut rest: &[u8]) -> impl Iterator<Item = Option<(&[u8], Vec<u8>)>> {
+    std::iter::from_fn(move || {
+        let mut operation = Vec::new();
+        loop {
+            let first = *rest.first()?;
+            let Some(token) = token_length(rest).and_then(|length| rest.split_off(..length)) else {
+                rest = &[];
+                return Some(None);
+            };
+            if first != b'%' && !is_space(first) {
+                operation.extend([token, b" "].into_iter().flatten());
+            }
+            if is_in_operator(first) && !matches!(token, b"true" | b"false" | b"null") {
+                return Some(Some((token, operation)));
+            }
+        }
+    })
+}
+
+fn token_length(rest: &[u8]) -> Option<usize> {
+    let run = |goes_on: fn(u8) -> bool| 1 + rest[1..].iter().take_while(|byte| goes_on(**byte)).count();
+    match rest {
+        [b'%', ..] => Some(run(|byte| !b"\r\n".contains(&byte))),
+        [b'(', ..] => string_length(rest),
+        [b'<', b'<', ..] | [b'>', b'>', ..] => Some(2),
+        [b'<', ..] => Some(memchr::memchr(b'>', rest)? + 1),
+        [b'/', ..] => Some(run(|byte| !is_space(byte) && !b"()<>[]{}/%".contains(&byte))),
+        [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => Some(run(|byte| byte.is_ascii_digit() || byte == b'.')),
+        [b'I', b'D', ..] => picture_length(rest),
+        [first, ..] if is_in_operator(*first) => Some(run(is_in_operator)),
+        _ => Some(1),
+    }
+}
+
+/// A string may hold brackets, in pairs or after a backslash.
+fn string_length(rest: &[u8]) -> Option<usize> {
+    let (mut depth, mut bytes) = (0_usize, rest.iter().enumerate());
+    loop {
+        match bytes.next()? {
+            (_, b'\\') => _ = bytes.next(),
+            (_, b'(') => depth += 1,
+            (at, b')') if depth == 1 => return Some(at + 1),
+            (_, b')') => depth -= 1,
+            _ => {}
+        }
+    }
+}
+
+/// The pixels of a small picture stand between `ID` and `EI`, with nothing that gives their length.
+fn picture_length(rest: &[u8]) -> Option<usize> {
+    memchr::memmem::find_iter(rest, b"EI").map(|at| at + 2).find(|&end| {
+        let (before, after) = (rest[end - 3], &rest[end..]);
+        (before == b'>' || !before.is_ascii_graphic())
+            && after.first().is_none_or(|byte| is_space(*byte))
+            && (after.iter().take(BYTES_AFTER_PICTURE))
+                .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+    })
+}
+
+fn is_space(byte: u8) -> bool {
+    byte == 0 || byte.is_ascii_whitespace()
+}
+
+fn is_in_operator(byte: u8) -> bool {
+    byte.is_ascii_alphabetic() || b"*'\"".contains(&byte)
+}
