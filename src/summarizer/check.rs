@@ -67,7 +67,10 @@ fn without_thinking(text: &str) -> &str {
             let (before, answer) = text.split_once(closing)?;
             // A summary may itself speak of these tags.
             let is_quoted = before.ends_with(['`', '"']) && !answer.starts_with('\n');
-            (!before.contains(opening) && !is_quoted).then_some(answer)
+            let goes_on = |c: char| c.is_lowercase() || ".,;:)'".contains(c);
+            let is_in_sentence =
+                before.ends_with([' ', '(', '\'']) && answer.trim_start_matches(' ').starts_with(goes_on);
+            (!before.contains(opening) && !is_quoted && !is_in_sentence).then_some(answer)
         });
     let mut rest = after_lone_closing.filter(|_| after_block(text).is_none()).unwrap_or(text).trim_start();
     while let Some(end) = after_block(rest) {
@@ -105,6 +108,10 @@ mod tests {
             assert_eq!(checked(&format!("{thinking}Done.")).unwrap(), "Done.");
         }
         assert_eq!(checked("hm\n</think>\nDone.").unwrap(), "Done.");
-        assert_eq!(checked("Dropped a lone `</think>`.").unwrap(), "Dropped a lone `</think>`.");
+        assert_eq!(checked("hm </think> Done.").unwrap(), "Done.");
+        for summary in ["Dropped a lone `</think>`.", "Left a stray </think> tag.", "Cut the tag (</think>)."]
+        {
+            assert_eq!(checked(summary).unwrap(), summary);
+        }
     }
 }
