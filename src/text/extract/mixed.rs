@@ -40,8 +40,9 @@ fn with_utf16(bytes: &[u8]) -> Option<Parts<'_>> {
         // A cut in the middle of a UTF-16 character leaves the next line end at an odd offset.
         let cuts_a_character =
             || memchr::memmem::find(&rest[narrow..], b"\n\0").is_some_and(|at| at % 2 == 1);
-        let is_utf8 = narrow >= if is_at_an_end { LEAST_BYTES_AT_AN_END } else { LEAST_BYTES_INSIDE }
-            && !cuts_a_character();
+        let is_long = narrow >= if is_at_an_end { LEAST_BYTES_AT_AN_END } else { LEAST_BYTES_INSIDE };
+        // The bytes of `\r\n` make no character in UTF-16, so lines that end with them need no length.
+        let is_utf8 = (is_long || rest[..narrow].ends_with(b"\r\n")) && !cuts_a_character();
         let wide_line =
             || rest.chunks(2).position(|unit| unit == b"\n\0").map_or(rest.len(), |units| 2 * units + 2);
         let part = rest.split_off(..if is_utf8 { narrow } else { wide_line() })?;
@@ -129,6 +130,15 @@ mod tests {
     }
 
     #[test]
+    fn a_short_line_from_a_windows_program_is_read_anywhere_in_utf16() {
+        let wide = "Größe: 12\r\n";
+        for short in ["ok\r\n", "yes\r\n", "\r\n", "Build succeeded.\r\n"] {
+            let bytes = [short.into(), utf16(wide), short.into(), utf16(wide), short.into()].concat();
+            assert_eq!(text(&bytes), Some([short, wide, short, wide, short].concat()));
+        }
+    }
+
+    #[test]
     fn lines_in_a_code_page_are_read_beside_utf8() {
         for (old, page) in
             [("计算总价\n", GBK), ("Считаем общую сумму\n", WINDOWS_1251), ("café\n", WINDOWS_1252)]
@@ -145,6 +155,7 @@ mod tests {
         for bytes in [
             utf16("\u{feff}first\r\n天天向上\r\n以上\r\nlast"),
             utf16("\u{feff}今天的计划\r\n上午下单"),
+            utf16("\u{feff}title\r\nമലയാളം上\r\nമലയാളംഊ"),
             utf16("下午下单上午\r\n十\r\n"),
             b"commit one\n\n    subject\n\0commit two\n\n    fix\n\0".to_vec(),
             GBK.encode("// 学习\n// 目录\n// 位\n// 系统\n// 计算总价\n").0.into_owned(),

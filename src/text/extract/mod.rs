@@ -10,6 +10,7 @@ mod mixed;
 pub mod pdf;
 mod pdf_content;
 mod pdf_fonts;
+mod pdf_syntax;
 mod reading;
 mod wide;
 
