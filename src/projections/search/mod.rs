@@ -38,7 +38,7 @@ pub use reader::Reader;
 pub use writer::Indexer;
 
 /// Raise it with any change to the schema, the analyser or the cutting of passages.
-const VERSION: u32 = 3;
+const VERSION: u32 = 4;
 const META_FILE: &str = "meta.json";
 
 #[derive(Debug, thiserror::Error)]

@@ -16,7 +16,7 @@ pub(super) struct Passage(Box<Content>);
 struct Content {
     text: Box<str>,
     label: Option<Box<str>>,
-    tags: [Option<TagBytes>; 4],
+    tags: [Option<TagBytes>; 3],
     columns: [(Column, u64); Column::NAMES.len()],
 }
 
@@ -30,11 +30,10 @@ pub(super) fn each_passage(entry: &Searchable, mut take: impl FnMut(Passage) -> 
         let mut opens_turn = index == said.unwrap_or(0);
         for passage in passages::split(part.text).filter(|passage| !passage.text.trim().is_empty()) {
             let turn = entry.conversation.zip(entry.record).filter(|_| opens_turn);
-            let turn_tag = turn.map(|(conversation, record)| Tag::Turn(conversation, record).bytes());
             take(Passage(Box::new(Content {
                 text: passage.text.into(),
                 label: entry.label.filter(|_| opens_turn).map(Box::from),
-                tags: [project, host, conversation, turn_tag],
+                tags: [project, host, conversation],
                 columns: [
                     (Column::DocId, entry.doc_id.0),
                     (Column::Offset, (part.offset + passage.offset) as u64),
@@ -85,8 +84,8 @@ impl<'a> Iterator for Fields<'a> {
         self.places.find_map(|place| match place {
             0 => Some((TERMS, Leaf::Text(text))),
             1 => Some((TERMS, Leaf::Text(label.as_ref()?))),
-            2..6 => Some((TAGS, Leaf::Bytes(tags[place - 2].as_ref()?.as_ref()))),
-            _ => columns.get(place - 6).map(|(column, number)| (column.field(), Leaf::Number(*number))),
+            2..5 => Some((TAGS, Leaf::Bytes(tags[place - 2].as_ref()?))),
+            _ => columns.get(place - 5).map(|(column, number)| (column.field(), Leaf::Number(*number))),
         })
     }
 }

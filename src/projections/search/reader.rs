@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use tantivy::columnar::ColumnValues;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::postings::TermInfo;
@@ -172,17 +173,24 @@ impl Reader {
         Ok(found)
     }
 
-    /// Visits the live passages that bear the tag.
-    pub(super) fn tagged(&self, tag: Tag, mut visit: impl FnMut(Slot)) -> Result<()> {
-        let tag = tag.bytes();
+    /// Visits the live passages that have one of these values in the column.
+    pub(super) fn with_values(&self, column: Column, wanted: &FxHashSet<u64>, mut visit: impl FnMut(Slot)) {
+        let mut block = [0; 1024];
         for segment in &self.segments {
-            let Some(info) = self.read(segment.tags.terms().get(tag))? else { continue };
-            self.walk(&segment.tags, &info, IndexRecordOption::Basic, |passages, _| {
-                let live = passages.iter().filter(|passage| !segment.reader.is_deleted(**passage));
-                live.for_each(|passage| visit(segment.first + passage));
-            })?;
+            let (mut next, end) = (0, segment.reader.max_doc());
+            while next < end {
+                let length = block.len().min((end - next) as usize);
+                segment.columns[column as usize].get_range(next.into(), &mut block[..length]);
+                for equal in block[..length].chunk_by(u64::eq) {
+                    let passages = next..next + equal.len() as u32;
+                    next = passages.end;
+                    if wanted.contains(&equal[0]) {
+                        let live = passages.filter(|passage| !segment.reader.is_deleted(*passage));
+                        live.for_each(|passage| visit(segment.first + passage));
+                    }
+                }
+            }
         }
-        Ok(())
     }
 
     pub(super) fn value(&self, slot: Slot, column: Column) -> u64 {

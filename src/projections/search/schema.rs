@@ -3,7 +3,7 @@
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-use crate::model::{ConversationId, Key, RecordNo};
+use crate::model::{ConversationId, Key};
 use crate::text::analyser::Analyser;
 
 pub(super) const ANALYSER: &str = "summa";
@@ -20,7 +20,8 @@ pub(super) enum Column {
     Time,
     /// Equal for identical passages.
     Digest,
-    /// This and `Record` give the row of a passage that has a [`Tag::Turn`]. They are 0 for other passages.
+    /// This and `Record` are set on one passage of each row, by which ranking finds the row as a neighbouring turn.
+    /// They are 0 for other passages.
     Conversation,
     Record,
     /// 1 if it ends in a question.
@@ -53,35 +54,21 @@ pub(super) enum Tag<'a> {
     Project(&'a str),
     Host(&'a str),
     Conversation(ConversationId),
-    /// Set on one passage of each row, by which ranking finds the row as a neighbouring turn.
-    Turn(ConversationId, RecordNo),
 }
+
+/// A tag as the index holds it: a letter for its kind, and a key.
+pub(super) type TagBytes = [u8; 9];
 
 impl Tag<'_> {
     pub(super) fn bytes(self) -> TagBytes {
-        let (letter, key, record) = match self {
-            Self::Project(name) => (b'p', Key::of(name).0, None),
-            Self::Host(name) => (b'h', Key::of(name).0, None),
-            Self::Conversation(conversation) => (b'c', conversation.0, None),
-            Self::Turn(conversation, record) => (b't', conversation.0, Some(record.to_be_bytes())),
+        let (letter, key) = match self {
+            Self::Project(name) => (b'p', Key::of(name).0),
+            Self::Host(name) => (b'h', Key::of(name).0),
+            Self::Conversation(conversation) => (b'c', conversation.0),
         };
-        let mut bytes = [letter; 13];
-        bytes[1..9].copy_from_slice(&key.to_be_bytes());
-        bytes[9..].copy_from_slice(&record.unwrap_or_default());
-        TagBytes { bytes, length: if record.is_some() { 13 } else { 9 } }
-    }
-}
-
-/// A tag as the index holds it: a letter for its kind, a key, and for a turn the record number.
-#[derive(Clone, Copy)]
-pub(super) struct TagBytes {
-    bytes: [u8; 13],
-    length: u8,
-}
-
-impl AsRef<[u8]> for TagBytes {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes[..self.length.into()]
+        let mut bytes = [letter; 9];
+        bytes[1..].copy_from_slice(&key.to_be_bytes());
+        bytes
     }
 }
 

@@ -63,7 +63,7 @@ impl Reader {
         let dated = query.period.map(|period| lookup::dated(self, period, &scope));
         let clues = Clues { words: &evidence, dated: dated.as_ref(), scope: &scope };
         let shortlist = self.shortlist(&clues, most.max(SHORTLIST));
-        let rescored = neighbours::rescore(self, &shortlist, &clues, query.is_sentence)?;
+        let rescored = neighbours::rescore(self, &shortlist, &clues, query.is_sentence);
         let passages = self.best_distinct(rescored, most).into_iter().map(|(slot, score)| Ranked {
             doc_id: DocId(self.value(slot, Column::DocId)),
             offset: self.value(slot, Column::Offset) as usize,

@@ -2,16 +2,17 @@
 //!
 //! This happens at query time, so that no record's terms are ever stored with another record.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::super::Result;
+use rustc_hash::{FxHashMap, FxHashSet};
+
 use super::super::reader::{Reader, Slot};
-use super::super::schema::{Column, Tag};
+use super::super::schema::Column;
 use super::{Clues, SHORTLIST, saturated};
-use crate::model::{ConversationId, Kind, RecordNo};
+use crate::model::Kind;
 
 /// How many records away a neighbour may lie, since hosts put bookkeeping rows between turns.
-const REACH: i32 = 4;
+const REACH: i64 = 4;
 /// Shortlisted turns this many records apart are probably on one topic.
 const TOPIC_REACH: u64 = 10;
 
@@ -34,19 +35,18 @@ pub(super) fn rescore(
     shortlist: &[(Slot, f32)],
     clues: &Clues,
     admit_replies: bool,
-) -> Result<Vec<(Slot, f32)>> {
-    let mut turns = Turns { reader, known: HashMap::new() };
+) -> Vec<(Slot, f32)> {
+    let turns = Turns::around(reader, shortlist);
     let mut slots: BTreeSet<Slot> = shortlist.iter().map(|(slot, _)| *slot).collect();
     for (slot, _) in shortlist.iter().take(SHORTLIST) {
         for direction in [-1, 1] {
             slots.extend(
-                turns.beside(*slot, direction)?.first().filter(|near| clues.scope.allowed[**near as usize]),
+                turns.beside(*slot, direction).first().filter(|near| clues.scope.allowed[**near as usize]),
             );
         }
     }
-    let place = |slot| (reader.value(slot, Column::Conversation), reader.value(slot, Column::Record));
     let leading: Vec<_> =
-        shortlist.iter().take(SHORTLIST / 2).map(|(slot, _)| (*slot, place(*slot))).collect();
+        shortlist.iter().take(SHORTLIST / 2).map(|(slot, _)| (*slot, place(reader, *slot))).collect();
     let sought: f32 = clues.words.iter().map(|found| found.weight).sum();
     let mut scored = Vec::new();
     for slot in slots {
@@ -54,14 +54,14 @@ pub(super) fn rescore(
         if !(matches_itself || (admit_replies && turns.is_talk(slot))) {
             continue;
         }
-        let mut before: Vec<_> = turns.beside(slot, -1)?.into_iter().zip(SHARES_BEFORE).collect();
+        let mut before: Vec<_> = turns.beside(slot, -1).into_iter().zip(SHARES_BEFORE).collect();
         if let Some((_, share)) =
             before.first_mut().filter(|(near, _)| reader.value(*near, Column::Asks) == 1)
         {
             *share = QUESTION_SHARE;
         }
-        let after = turns.beside(slot, 1)?.into_iter().zip(SHARES_AFTER);
-        let (conversation, record) = place(slot);
+        let after = turns.beside(slot, 1).into_iter().zip(SHARES_AFTER);
+        let (conversation, record) = place(reader, slot);
         let on_topic = leading.iter().filter(|(_, near)| {
             record > 0 && near.0 == conversation && (3..=TOPIC_REACH).contains(&near.1.abs_diff(record))
         });
@@ -79,38 +79,47 @@ pub(super) fn rescore(
         }
         scored.push((slot, reader.adjusted(slot, score, clues) * (1.0 + COVERAGE_BONUS * covered / sought)));
     }
-    Ok(scored)
+    scored
+}
+
+/// A row's conversation and record number.
+type Place = (u64, u64);
+
+fn place(reader: &Reader, slot: Slot) -> Place {
+    (reader.value(slot, Column::Conversation), reader.value(slot, Column::Record))
 }
 
 struct Turns<'a> {
     reader: &'a Reader,
-    known: HashMap<(ConversationId, RecordNo), Option<Slot>>,
+    slots: FxHashMap<Place, Slot>,
 }
 
-impl Turns<'_> {
-    /// The nearest two turns on one side, nearest first.
-    fn beside(&mut self, slot: Slot, direction: i32) -> Result<Vec<Slot>> {
-        let conversation = ConversationId(self.reader.value(slot, Column::Conversation));
-        let record = self.reader.value(slot, Column::Record) as RecordNo;
-        let mut found = Vec::new();
-        for distance in 1..=REACH {
-            match record.checked_add_signed(direction * distance) {
-                Some(near) if record > 0 && found.len() < 2 => found.extend(self.at(conversation, near)?),
-                _ => break,
-            }
+impl<'a> Turns<'a> {
+    /// Finds the shortlist's neighbours, and theirs. One pass over a column is far quicker than looking up each of
+    /// these hundreds in every segment's terms.
+    fn around(reader: &'a Reader, shortlist: &[(Slot, f32)]) -> Self {
+        let mut wanted = FxHashSet::default();
+        let places = shortlist.iter().map(|(slot, _)| place(reader, *slot));
+        for (conversation, record) in places.filter(|(_, record)| *record > 0) {
+            let near = (-2 * REACH..=2 * REACH).filter_map(|distance| record.checked_add_signed(distance));
+            wanted.extend(near.map(|near| (conversation, near)));
         }
-        Ok(found)
+        let conversations = wanted.iter().map(|(conversation, _)| *conversation).collect();
+        let mut slots = FxHashMap::default();
+        reader.with_values(Column::Conversation, &conversations, |slot| {
+            if let Some(place) = wanted.get(&place(reader, slot)) {
+                let known = slots.entry(*place).or_insert(slot);
+                *known = std::cmp::max_by_key(*known, slot, |slot| reader.value(*slot, Column::DocId));
+            }
+        });
+        Self { reader, slots }
     }
 
-    fn at(&mut self, conversation: ConversationId, record: RecordNo) -> Result<Option<Slot>> {
-        if let Some(known) = self.known.get(&(conversation, record)) {
-            return Ok(*known);
-        }
-        let mut slots = Vec::new();
-        self.reader.tagged(Tag::Turn(conversation, record), |slot| slots.push(slot))?;
-        let slot = slots.into_iter().max_by_key(|slot| self.reader.value(*slot, Column::DocId));
-        self.known.insert((conversation, record), slot);
-        Ok(slot)
+    /// The nearest two turns on one side, nearest first.
+    fn beside(&self, slot: Slot, direction: i64) -> Vec<Slot> {
+        let (conversation, record) = place(self.reader, slot);
+        let near = (1..=REACH).filter_map(|distance| record.checked_add_signed(direction * distance));
+        near.filter_map(|near| self.slots.get(&(conversation, near)).copied()).take(2).collect()
     }
 
     /// Whether the passage is something said. `System` counts, since an imported speaker with a name of their own
