@@ -1,9 +1,8 @@
 //! One commit of the index, seen as a single run of numbered passages.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use tantivy::columnar::ColumnValues;
 use tantivy::fieldnorm::FieldNormReader;
 use tantivy::postings::TermInfo;
@@ -158,6 +157,22 @@ impl Reader {
         Ok(())
     }
 
+    /// Those of the terms, given in order, that any passage has. Every lookup decompresses a block of terms, so terms
+    /// that start alike are looked up together.
+    pub(super) fn known<'a>(&self, terms: &[&'a str]) -> Result<BTreeSet<&'a str>> {
+        let mut found = BTreeSet::new();
+        for alike in terms.chunk_by(|a, b| a.as_bytes().get(..2) == b.as_bytes().get(..2)) {
+            for segment in &self.segments {
+                let range = segment.terms.terms().range().ge(alike[0]).le(alike[alike.len() - 1]);
+                let mut stream = self.read(range.into_stream())?;
+                while let Some((term, _)) = stream.next() {
+                    found.extend(alike.binary_search_by(|own| own.as_bytes().cmp(term)).map(|at| alike[at]));
+                }
+            }
+        }
+        Ok(found)
+    }
+
     pub(super) fn postings(&self, term: &str, scope: &Scope) -> Result<Postings> {
         let mut found = Vec::new();
         for segment in &self.segments {
@@ -173,24 +188,25 @@ impl Reader {
         Ok(found)
     }
 
-    /// Visits the live passages that have one of these values in the column.
-    pub(super) fn with_values(&self, column: Column, wanted: &FxHashSet<u64>, mut visit: impl FnMut(Slot)) {
-        let mut block = [0; 1024];
+    /// Visits the live passages that bear one of the tags, with what the map holds for that tag. It reads through each
+    /// segment's tags once, since every single lookup would decompress a block of them.
+    pub(super) fn tagged<T>(
+        &self,
+        wanted: &BTreeMap<TagBytes, T>,
+        mut visit: impl FnMut(Slot, &T),
+    ) -> Result<()> {
+        let Some((first, last)) = wanted.keys().next().zip(wanted.keys().next_back()) else { return Ok(()) };
         for segment in &self.segments {
-            let (mut next, end) = (0, segment.reader.max_doc());
-            while next < end {
-                let length = block.len().min((end - next) as usize);
-                segment.columns[column as usize].get_range(next.into(), &mut block[..length]);
-                for equal in block[..length].chunk_by(u64::eq) {
-                    let passages = next..next + equal.len() as u32;
-                    next = passages.end;
-                    if wanted.contains(&equal[0]) {
-                        let live = passages.filter(|passage| !segment.reader.is_deleted(*passage));
-                        live.for_each(|passage| visit(segment.first + passage));
-                    }
-                }
+            let mut stream = self.read(segment.tags.terms().range().ge(first).le(last).into_stream())?;
+            while let Some((tag, info)) = stream.next() {
+                let Some(held) = wanted.get(tag) else { continue };
+                self.walk(&segment.tags, info, IndexRecordOption::Basic, |passages, _| {
+                    let live = passages.iter().filter(|passage| !segment.reader.is_deleted(**passage));
+                    live.for_each(|passage| visit(segment.first + passage, held));
+                })?;
             }
         }
+        Ok(())
     }
 
     pub(super) fn value(&self, slot: Slot, column: Column) -> u64 {
@@ -250,8 +266,8 @@ impl Reader {
 impl Segment {
     fn open(segment: &tantivy::Segment, first: Slot) -> tantivy::Result<Self> {
         let reader = SegmentReader::open(segment)?;
-        let columns =
-            Column::NAMES.iter().map(|name| Ok(reader.fast_fields().u64(name)?.first_or_default_col(0)));
+        // Every passage has one value in each column, so the values are in the order of the passages.
+        let columns = Column::NAMES.iter().map(|name| Ok(reader.fast_fields().u64(name)?.values));
         Ok(Self {
             first,
             terms: reader.inverted_index(TERMS)?,

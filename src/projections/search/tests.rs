@@ -54,6 +54,18 @@ fn scores_and_order_do_not_depend_on_batching() {
 }
 
 #[test]
+fn the_best_passages_are_found_anywhere_among_many_that_match() {
+    let best = [16_386, 16_385, 16_384, 1];
+    let text = |n| {
+        if best.contains(&n) { format!("tea rice n{n}") } else { format!("tea n{n} {}", "x ".repeat(n % 40)) }
+    };
+    let mut found = Fixture::new(&Vec::from_iter((1..=16_400).map(text)), 9_000).numbers("tea rice");
+    found.truncate(best.len());
+    found.sort_by(|a, b| b.cmp(a));
+    assert_eq!(found, best.map(|n| n as u64));
+}
+
+#[test]
 fn an_answer_is_found_by_its_question() {
     let fixture =
         Fixture::new(&["Hello", "Nice weather", "Where was the wedding?", "In Lisbon", "Lovely", "Bye"], 2);

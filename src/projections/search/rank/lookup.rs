@@ -72,10 +72,11 @@ pub(super) fn gather(
     {
         let mut best: Option<(String, String, Vec<_>)> = None;
         for near in [one_edit_away, two_edits_away] {
-            for (term, word) in near(reader, typed, analyser)? {
-                let postings = reader.postings(&term, scope)?;
+            let guesses = near(reader, typed, analyser)?;
+            for term in reader.known(&Vec::from_iter(guesses.keys().map(String::as_str)))? {
+                let postings = reader.postings(term, scope)?;
                 if postings.len() > best.as_ref().map_or(0, |(.., most)| most.len()) {
-                    best = Some((term, word, postings));
+                    best = Some((term.to_owned(), guesses[term].clone(), postings));
                 }
             }
             if best.is_some() {

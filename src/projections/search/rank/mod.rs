@@ -24,6 +24,8 @@ const FEWEST_TERMS: f32 = 60.0;
 const TYPICAL_TERMS: f32 = 160.0;
 /// How many passages are scored again with their neighbours, at least.
 const SHORTLIST: usize = 100;
+/// The scores of this many passages fit the processor's cache. Memory for all at once would be slow to get.
+const SCORED_AT_ONCE: Slot = 1 << 14;
 /// The greatest weight that a kind has.
 const SPOKEN_WEIGHT: f32 = 1.3;
 
@@ -63,7 +65,7 @@ impl Reader {
         let dated = query.period.map(|period| lookup::dated(self, period, &scope));
         let clues = Clues { words: &evidence, dated: dated.as_ref(), scope: &scope };
         let shortlist = self.shortlist(&clues, most.max(SHORTLIST));
-        let rescored = neighbours::rescore(self, &shortlist, &clues, query.is_sentence);
+        let rescored = neighbours::rescore(self, &shortlist, &clues, query.is_sentence)?;
         let passages = self.best_distinct(rescored, most).into_iter().map(|(slot, score)| Ranked {
             doc_id: DocId(self.value(slot, Column::DocId)),
             offset: self.value(slot, Column::Offset) as usize,
@@ -75,26 +77,49 @@ impl Reader {
 
     /// The best passages by their own words, date and kind.
     fn shortlist(&self, clues: &Clues, most: usize) -> Vec<(Slot, f32)> {
-        let mut scores = vec![0.0; clues.scope.allowed.len()];
-        for found in clues.words {
-            self.with_lengths(&found.postings, |slot, count, length| {
-                scores[slot as usize] += found.weight * saturated(count as f32, length);
-            });
-        }
-        let best_above = |floor: f32| {
-            let matched = (0..).zip(&scores).filter(|(_, score)| **score > floor);
-            self.best_distinct(
-                matched.map(|(slot, score)| (slot, self.adjusted(slot, *score, clues))).collect(),
-                most,
-            )
+        let best_near = |rank| {
+            let (mut matched, floor) = self.matches(clues, rank);
+            matched.iter_mut().for_each(|(slot, score)| *score = self.adjusted(*slot, *score, clues));
+            (self.best_distinct(matched, most), floor)
         };
         // Looking up each match's kind is the slowest step, so first skip matches that score too low for their kind
         // to matter.
-        let floor = if clues.dated.is_some() { 0.0 } else { nth_best(&scores, most.saturating_mul(4)) / 1.5 };
-        let best = best_above(floor);
+        let (best, floor) = best_near(clues.dated.is_none().then_some(most.saturating_mul(4)));
         let is_certain =
             best.len() == most && best.last().is_some_and(|(_, score)| *score > floor * SPOKEN_WEIGHT);
-        if floor == 0.0 || is_certain { best } else { best_above(0.0) }
+        if floor == 0.0 || is_certain { best } else { best_near(None).0 }
+    }
+
+    /// The passages whose words score above a floor, and that floor. It is two thirds of the score at `rank` from the
+    /// top, or 0 if there is no such score.
+    fn matches(&self, clues: &Clues, rank: Option<usize>) -> (Vec<(Slot, f32)>, f32) {
+        let (mut matched, mut best, mut least, mut floor) = (Vec::new(), BinaryHeap::new(), 0.0, 0.0);
+        let mut scores = vec![0.0; SCORED_AT_ONCE as usize];
+        for first in (0..clues.scope.allowed.len() as Slot).step_by(scores.len()) {
+            for found in clues.words {
+                let from = |slot| found.postings.partition_point(|(own, _)| *own < slot);
+                let postings = &found.postings[from(first)..from(first + SCORED_AT_ONCE)];
+                self.with_lengths(postings, |slot, count, length| {
+                    scores[(slot - first) as usize] += found.weight * saturated(count as f32, length);
+                });
+            }
+            for (slot, score) in (first..).zip(scores.iter_mut().map(std::mem::take)) {
+                if score <= floor {
+                    continue;
+                }
+                matched.push((slot, score));
+                if let Some(rank) = rank.filter(|_| score > least) {
+                    // Floats that are not negative sort as their bits do.
+                    best.push(Reverse(score.to_bits()));
+                    if best.len() > rank {
+                        least = best.pop().map_or(0.0, |Reverse(bits)| f32::from_bits(bits));
+                        floor = least / 1.5;
+                    }
+                }
+            }
+        }
+        matched.retain(|(_, score)| *score > floor);
+        (matched, floor)
     }
 
     /// The score of a passage's words, with its date and its kind taken into account.
@@ -134,22 +159,6 @@ impl Reader {
         best.truncate(most);
         best
     }
-}
-
-/// The score at this rank from the top, or 0 if fewer scores than that are above 0.
-fn nth_best(scores: &[f32], rank: usize) -> f32 {
-    // Floats that are not negative sort as their bits do.
-    let mut best = BinaryHeap::new();
-    let mut least = 0;
-    for bits in scores.iter().map(|score| score.to_bits()) {
-        if bits > least {
-            best.push(Reverse(bits));
-            if best.len() > rank {
-                least = best.pop().map_or(0, |Reverse(bits)| bits);
-            }
-        }
-    }
-    f32::from_bits(least)
 }
 
 /// BM25's weight for a term that occurs `count` times among `length`.

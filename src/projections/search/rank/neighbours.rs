@@ -2,14 +2,15 @@
 //!
 //! This happens at query time, so that no record's terms are ever stored with another record.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::super::Result;
 use super::super::reader::{Reader, Slot};
-use super::super::schema::Column;
+use super::super::schema::{Column, Tag};
 use super::{Clues, SHORTLIST, saturated};
-use crate::model::Kind;
+use crate::model::{ConversationId, Kind};
 
 /// How many records away a neighbour may lie, since hosts put bookkeeping rows between turns.
 const REACH: i64 = 4;
@@ -35,8 +36,8 @@ pub(super) fn rescore(
     shortlist: &[(Slot, f32)],
     clues: &Clues,
     admit_replies: bool,
-) -> Vec<(Slot, f32)> {
-    let turns = Turns::around(reader, shortlist);
+) -> Result<Vec<(Slot, f32)>> {
+    let turns = Turns::around(reader, shortlist)?;
     let mut slots: BTreeSet<Slot> = shortlist.iter().map(|(slot, _)| *slot).collect();
     for (slot, _) in shortlist.iter().take(SHORTLIST) {
         for direction in [-1, 1] {
@@ -79,7 +80,7 @@ pub(super) fn rescore(
         }
         scored.push((slot, reader.adjusted(slot, score, clues) * (1.0 + COVERAGE_BONUS * covered / sought)));
     }
-    scored
+    Ok(scored)
 }
 
 /// A row's conversation and record number.
@@ -95,24 +96,24 @@ struct Turns<'a> {
 }
 
 impl<'a> Turns<'a> {
-    /// Finds the shortlist's neighbours, and theirs. One pass over a column is far quicker than looking up each of
-    /// these hundreds in every segment's terms.
-    fn around(reader: &'a Reader, shortlist: &[(Slot, f32)]) -> Self {
-        let mut wanted = FxHashSet::default();
+    /// Finds the shortlist's neighbours, and theirs.
+    fn around(reader: &'a Reader, shortlist: &[(Slot, f32)]) -> Result<Self> {
+        let (mut conversations, mut wanted) = (BTreeMap::new(), FxHashSet::default());
         let places = shortlist.iter().map(|(slot, _)| place(reader, *slot));
         for (conversation, record) in places.filter(|(_, record)| *record > 0) {
-            let near = (-2 * REACH..=2 * REACH).filter_map(|distance| record.checked_add_signed(distance));
+            conversations.insert(Tag::Conversation(ConversationId(conversation)).bytes(), conversation);
+            let near =
+                record.saturating_add_signed(-2 * REACH).max(1)..=record.saturating_add_signed(2 * REACH);
             wanted.extend(near.map(|near| (conversation, near)));
         }
-        let conversations = wanted.iter().map(|(conversation, _)| *conversation).collect();
         let mut slots = FxHashMap::default();
-        reader.with_values(Column::Conversation, &conversations, |slot| {
-            if let Some(place) = wanted.get(&place(reader, slot)) {
+        reader.tagged(&conversations, |slot, conversation| {
+            if let Some(place) = wanted.get(&(*conversation, reader.value(slot, Column::Record))) {
                 let known = slots.entry(*place).or_insert(slot);
                 *known = std::cmp::max_by_key(*known, slot, |slot| reader.value(*slot, Column::DocId));
             }
-        });
-        Self { reader, slots }
+        })?;
+        Ok(Self { reader, slots })
     }
 
     /// The nearest two turns on one side, nearest first.
