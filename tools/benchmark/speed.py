@@ -126,7 +126,7 @@ class Bench:
     def corpus(self) -> None:
         folder = self.options.corpus
         if folder:
-            self.importing("corpus", folder, 5)
+            self.importing("corpus", folder, 15)
             size = sum(path.stat().st_size for path in folder.rglob("*.jsonl"))
             used = Archive(self.programs[0], self.scratch / "import").allocated_bytes()
             self.against("Disk for the corpus", 0.5, [used] * len(self.programs), size, megabytes)
@@ -134,7 +134,7 @@ class Bench:
     def scale(self) -> None:
         records = self.options.records
         tenth, whole = (history(self.scratch / f"h{n}", n, self.words) for n in (records // 10, records))
-        self.importing(f"{records // 10:,} short records", tenth, 3)
+        self.importing(f"{records // 10:,} short records", tenth, 9)
         runs: dict[tuple[str, Path], list[tuple[float, int]]] = {}
         for program in self.programs:
             for folder in (tenth, whole):
