@@ -41,7 +41,7 @@ fn with_utf16(bytes: &[u8]) -> Option<Parts<'_>> {
         let cuts_a_character =
             || memchr::memmem::find(&rest[narrow..], b"\n\0").is_some_and(|at| at % 2 == 1);
         let is_long = narrow >= if is_at_an_end { LEAST_BYTES_AT_AN_END } else { LEAST_BYTES_INSIDE };
-        // The bytes of `\r\n` make no character in UTF-16, so lines that end with them need no length.
+        // The bytes of `\r\n` make no character in UTF-16, so lines that end with them count however short.
         let is_utf8 = (is_long || rest[..narrow].ends_with(b"\r\n")) && !cuts_a_character();
         let wide_line =
             || rest.chunks(2).position(|unit| unit == b"\n\0").map_or(rest.len(), |units| 2 * units + 2);

@@ -17,7 +17,7 @@ const KEPT: [&str; 20] = [
 ];
 /// Stands in for whatever could not be read. It fills a shape, which the parser reports and no kept operator does.
 const GAP: &str = "f";
-/// More than the height of any line, in points.
+/// How far apart forms are moved on the page, in points. It is more than the height of any line.
 const FORM_DISTANCE: i64 = 1000;
 
 pub fn simplify(document: &mut Document) {
@@ -55,7 +55,7 @@ fn plain_form(document: &Document, id: ObjectId, form: &Stream) -> Option<Stream
         resources.set("Font", fonts);
         dictionary.set("Resources", resources);
     }
-    // The parser forgets where a form is drawn. A height of its own keeps its words from joining another form's.
+    // The parser forgets where a form is drawn. Moving each far from the others keeps their words from joining.
     let place = format!("1 0 0 1 0 {} cm\n", FORM_DISTANCE * i64::from(id.0));
     Some(Stream::new(dictionary, [place.into_bytes(), text_only([form], &prefix)?].concat()))
 }

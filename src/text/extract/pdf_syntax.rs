@@ -1,7 +1,7 @@
 //! Cuts what a PDF's page draws into operations.
 //!
-//! The parser gives up on the rest of a page, without an error, at the first thing that it does not expect. A comment
-//! or a form feed is enough. So it gets one operation at a time, without either.
+//! The crate lopdf gives up on the rest of a page, without an error, at the first thing that it does not expect, such
+//! as a comment or a form feed. So it gets one operation at a time, with no comments and only plain spaces.
 
 /// How many bytes after `EI` must be text for it to be the end of a picture, and not some of its pixels.
 const BYTES_AFTER_PICTURE: usize = 10;
@@ -13,7 +13,8 @@ pub(super) fn operations(mut rest: &[u8]) -> impl Iterator<Item = Option<(&[u8],
         let mut operation = Vec::new();
         loop {
             let first = *rest.first()?;
-            let Some(token) = token_length(rest).and_then(|length| rest.split_off(..length)) else {
+            let Some(token) = token_length(rest, &operation).and_then(|length| rest.split_off(..length))
+            else {
                 rest = &[];
                 return Some(None);
             };
@@ -27,16 +28,17 @@ pub(super) fn operations(mut rest: &[u8]) -> impl Iterator<Item = Option<(&[u8],
     })
 }
 
-fn token_length(rest: &[u8]) -> Option<usize> {
+/// `operands` are the tokens since the last operator, each followed by a space.
+fn token_length(rest: &[u8], operands: &[u8]) -> Option<usize> {
     let run = |goes_on: fn(u8) -> bool| 1 + rest[1..].iter().take_while(|byte| goes_on(**byte)).count();
     match rest {
         [b'%', ..] => Some(run(|byte| !b"\r\n".contains(&byte))),
         [b'(', ..] => string_length(rest),
         [b'<', b'<', ..] | [b'>', b'>', ..] => Some(2),
         [b'<', ..] => Some(memchr::memchr(b'>', rest)? + 1),
-        [b'/', ..] => Some(run(|byte| !is_space(byte) && !b"()<>[]{}/%".contains(&byte))),
+        [b'/', ..] => Some(run(|byte| !ends_word(byte))),
         [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => Some(run(|byte| byte.is_ascii_digit() || byte == b'.')),
-        [b'I', b'D', ..] => picture_length(rest),
+        [b'I', b'D', ..] => measured_picture_length(rest, operands).or_else(|| likely_picture_length(rest)),
         [first, ..] if is_in_operator(*first) => Some(run(is_in_operator)),
         _ => Some(1),
     }
@@ -56,15 +58,36 @@ fn string_length(rest: &[u8]) -> Option<usize> {
     }
 }
 
-/// The pixels of a small picture stand between `ID` and `EI`, with nothing that gives their length.
-fn picture_length(rest: &[u8]) -> Option<usize> {
+/// The pixels of a small picture stand between `ID` and `EI`. Unless they are compressed, its size gives their length.
+fn measured_picture_length(rest: &[u8], operands: &[u8]) -> Option<usize> {
+    let operands = str::from_utf8(operands).ok()?;
+    let value = |short, long| operands.split(' ').skip_while(|word| *word != short && *word != long).nth(1);
+    let number = |short, long| value(short, long)?.parse::<usize>().ok();
+    let colours = match value("/CS", "/ColorSpace") {
+        Some("/RGB" | "/DeviceRGB") => 3,
+        Some("/CMYK" | "/DeviceCMYK") => 4,
+        _ => 1,
+    };
+    let pixel_bits = number("/BPC", "/BitsPerComponent").unwrap_or(1).checked_mul(colours)?;
+    let row_bytes = number("/W", "/Width")?.checked_mul(pixel_bits)?.div_ceil(8);
+    let after = rest.get(b"ID ".len()..)?.get(row_bytes.checked_mul(number("/H", "/Height")?)?..)?;
+    let after = after.trim_ascii_start().strip_prefix(b"EI")?;
+    value("/F", "/Filter").is_none().then_some(rest.len() - after.len())
+}
+
+/// Takes the first `EI` that stands as a word and is followed by text. A string or a comment there may hold any byte.
+fn likely_picture_length(rest: &[u8]) -> Option<usize> {
     memchr::memmem::find_iter(rest, b"EI").map(|at| at + 2).find(|&end| {
         let (before, after) = (rest[end - 3], &rest[end..]);
+        let mut next = after.iter().take(BYTES_AFTER_PICTURE).take_while(|byte| !b"(%".contains(byte));
         (before == b'>' || !before.is_ascii_graphic())
-            && after.first().is_none_or(|byte| is_space(*byte))
-            && (after.iter().take(BYTES_AFTER_PICTURE))
-                .all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+            && after.first().is_none_or(|byte| is_space(*byte) || *byte == b'/')
+            && next.all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
     })
+}
+
+fn ends_word(byte: u8) -> bool {
+    is_space(byte) || b"()<>[]{}/%".contains(&byte)
 }
 
 fn is_space(byte: u8) -> bool {

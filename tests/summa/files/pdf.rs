@@ -154,6 +154,9 @@ fn text_goes_on_after_whatever_stands_between_two_lines() {
         "BI /IM true /F /A85 ID 9(EI\nq~> EI",
         "/Span << /Alt (a \\) (b)) /Id <0a> /On true >> BDC",
         "--5 } 0 m",
+        "BI /W 2 /H 1 /CS /RGB /BPC 8 ID  EI (xEI",
+        "BI /W 9 /H 9 /F /Fl ID x\x01 EI %é\n",
+        "BI /W 9 /H 9 /F /Fl ID x\x01 EI/P BMC",
     ] {
         let content = format!("{} q {between} BT/F 12Tf 72 600 Td[(100%)-500<6f6b>]TJ ET", page("first"));
         let (text, answer) = stored(&home, pdf(&[content], ""));

@@ -24,7 +24,7 @@ const FEWEST_TERMS: f32 = 60.0;
 const TYPICAL_TERMS: f32 = 160.0;
 /// How many passages are scored again with their neighbours, at least.
 const SHORTLIST: usize = 100;
-/// The scores of this many passages fit the processor's cache. Memory for all at once would be slow to get.
+/// The scores of this many passages fit the processor's cache. Allocating a score for every passage is slow.
 const SCORED_AT_ONCE: Slot = 1 << 14;
 /// The greatest weight that a kind has.
 const SPOKEN_WEIGHT: f32 = 1.3;
@@ -90,10 +90,10 @@ impl Reader {
         if floor == 0.0 || is_certain { best } else { best_near(None).0 }
     }
 
-    /// The passages whose words score above a floor, and that floor. It is two thirds of the score at `rank` from the
-    /// top, or 0 if there is no such score.
+    /// The passages whose words score above a floor, and that floor. It is two thirds of the score that comes next
+    /// after the best `rank` scores, or 0 if there is none.
     fn matches(&self, clues: &Clues, rank: Option<usize>) -> (Vec<(Slot, f32)>, f32) {
-        let (mut matched, mut best, mut least, mut floor) = (Vec::new(), BinaryHeap::new(), 0.0, 0.0);
+        let (mut matched, mut best, mut next_best, mut floor) = (Vec::new(), BinaryHeap::new(), 0.0, 0.0);
         let mut scores = vec![0.0; SCORED_AT_ONCE as usize];
         for first in (0..clues.scope.allowed.len() as Slot).step_by(scores.len()) {
             for found in clues.words {
@@ -108,12 +108,12 @@ impl Reader {
                     continue;
                 }
                 matched.push((slot, score));
-                if let Some(rank) = rank.filter(|_| score > least) {
+                if let Some(rank) = rank.filter(|_| score > next_best) {
                     // Floats that are not negative sort as their bits do.
                     best.push(Reverse(score.to_bits()));
                     if best.len() > rank {
-                        least = best.pop().map_or(0.0, |Reverse(bits)| f32::from_bits(bits));
-                        floor = least / 1.5;
+                        next_best = best.pop().map_or(0.0, |Reverse(bits)| f32::from_bits(bits));
+                        floor = next_best / 1.5;
                     }
                 }
             }
