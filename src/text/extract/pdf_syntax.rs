@@ -38,7 +38,9 @@ fn token_length(rest: &[u8], operands: &[u8]) -> Option<usize> {
         [b'<', ..] => Some(memchr::memchr(b'>', rest)? + 1),
         [b'/', ..] => Some(run(|byte| !ends_word(byte))),
         [b'0'..=b'9' | b'+' | b'-' | b'.', ..] => Some(run(|byte| byte.is_ascii_digit() || byte == b'.')),
-        [b'I', b'D', ..] => measured_picture_length(rest, operands).or_else(|| likely_picture_length(rest)),
+        [b'I', b'D', ..] => {
+            measured_picture_length(rest, operands).or_else(|| likely_picture_length(rest, operands))
+        }
         [first, ..] if is_in_operator(*first) => Some(run(is_in_operator)),
         _ => Some(1),
     }
@@ -76,13 +78,17 @@ fn measured_picture_length(rest: &[u8], operands: &[u8]) -> Option<usize> {
 }
 
 /// Takes the first `EI` that stands as a word and is followed by text. A string or a comment there may hold any byte.
-fn likely_picture_length(rest: &[u8]) -> Option<usize> {
-    memchr::memmem::find_iter(rest, b"EI").map(|at| at + 2).find(|&end| {
+fn likely_picture_length(rest: &[u8], operands: &[u8]) -> Option<usize> {
+    // Pixels in ASCII85 are text themselves, but they have a closing mark.
+    let is_ascii85 =
+        operands.split(|byte| *byte == b' ').any(|word| matches!(word, b"/A85" | b"/ASCII85Decode"));
+    let start = if is_ascii85 { memchr::memmem::find(rest, b"~>").unwrap_or(0) } else { 0 };
+    memchr::memmem::find_iter(&rest[start..], b"EI").map(|at| start + at + 2).find(|&end| {
         let (before, after) = (rest[end - 3], &rest[end..]);
         let mut next = after.iter().take(BYTES_AFTER_PICTURE).take_while(|byte| !b"(%".contains(byte));
         (before == b'>' || !before.is_ascii_graphic())
-            && after.first().is_none_or(|byte| is_space(*byte) || *byte == b'/')
-            && next.all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace())
+            && after.first().is_none_or(|byte| is_space(*byte) || b"/%".contains(byte))
+            && next.all(|byte| byte.is_ascii_graphic() || is_space(*byte))
     })
 }
 
