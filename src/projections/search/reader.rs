@@ -188,21 +188,28 @@ impl Reader {
         Ok(found)
     }
 
-    /// Visits the live passages that bear one of the tags, with what the map holds for that tag. It reads through each
-    /// segment's tags once, since every single lookup would decompress a block of them.
+    /// Visits the live passages that bear one of the tags, each with its value in `column` and what the map holds for
+    /// its tag. It reads through each segment's tags once, since every single lookup would decompress a block of them.
     pub(super) fn tagged<T>(
         &self,
         wanted: &BTreeMap<TagBytes, T>,
-        mut visit: impl FnMut(Slot, &T),
+        column: Column,
+        mut visit: impl FnMut(Slot, u64, &T),
     ) -> Result<()> {
         let Some((first, last)) = wanted.keys().next().zip(wanted.keys().next_back()) else { return Ok(()) };
+        let mut values = Vec::new();
         for segment in &self.segments {
             let mut stream = self.read(segment.tags.terms().range().ge(first).le(last).into_stream())?;
             while let Some((tag, info)) = stream.next() {
                 let Some(held) = wanted.get(tag) else { continue };
                 self.walk(&segment.tags, info, IndexRecordOption::Basic, |passages, _| {
-                    let live = passages.iter().filter(|passage| !segment.reader.is_deleted(**passage));
-                    live.for_each(|passage| visit(segment.first + passage, held));
+                    values.resize(passages.len(), 0);
+                    segment.columns[column as usize].get_vals(passages, &mut values);
+                    for (&passage, &value) in passages.iter().zip(&values) {
+                        if !segment.reader.is_deleted(passage) {
+                            visit(segment.first + passage, value, held);
+                        }
+                    }
                 })?;
             }
         }

@@ -95,10 +95,12 @@ impl Reader {
     fn matches(&self, clues: &Clues, rank: Option<usize>) -> (Vec<(Slot, f32)>, f32) {
         let (mut matched, mut best, mut next_best, mut floor) = (Vec::new(), BinaryHeap::new(), 0.0, 0.0);
         let mut scores = vec![0.0; SCORED_AT_ONCE as usize];
+        let mut unscored: Vec<&[_]> = clues.words.iter().map(|found| &found.postings[..]).collect();
         for first in (0..clues.scope.allowed.len() as Slot).step_by(scores.len()) {
-            for found in clues.words {
-                let from = |slot| found.postings.partition_point(|(own, _)| *own < slot);
-                let postings = &found.postings[from(first)..from(first + SCORED_AT_ONCE)];
+            for (found, rest) in clues.words.iter().zip(&mut unscored) {
+                let batch = rest.iter().take_while(|(slot, _)| *slot < first + SCORED_AT_ONCE).count();
+                let postings;
+                (postings, *rest) = rest.split_at(batch);
                 self.with_lengths(postings, |slot, count, length| {
                     scores[(slot - first) as usize] += found.weight * saturated(count as f32, length);
                 });

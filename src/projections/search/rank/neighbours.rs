@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::super::Result;
 use super::super::reader::{Reader, Slot};
@@ -98,18 +98,18 @@ struct Turns<'a> {
 impl<'a> Turns<'a> {
     /// Finds the shortlist's neighbours, and theirs.
     fn around(reader: &'a Reader, shortlist: &[(Slot, f32)]) -> Result<Self> {
-        let (mut conversations, mut wanted) = (BTreeMap::new(), FxHashSet::default());
+        let mut listed: BTreeMap<_, Vec<Place>> = BTreeMap::new();
         let places = shortlist.iter().map(|(slot, _)| place(reader, *slot));
-        for (conversation, record) in places.filter(|(_, record)| *record > 0) {
-            conversations.insert(Tag::Conversation(ConversationId(conversation)).bytes(), conversation);
-            let near =
-                record.saturating_add_signed(-2 * REACH).max(1)..=record.saturating_add_signed(2 * REACH);
-            wanted.extend(near.map(|near| (conversation, near)));
+        for place in places.filter(|(_, record)| *record > 0) {
+            listed.entry(Tag::Conversation(ConversationId(place.0)).bytes()).or_default().push(place);
         }
+        listed.values_mut().for_each(|places| places.sort_unstable());
+        let reach = 2 * REACH.unsigned_abs();
         let mut slots = FxHashMap::default();
-        reader.tagged(&conversations, |slot, conversation| {
-            if let Some(place) = wanted.get(&(*conversation, reader.value(slot, Column::Record))) {
-                let known = slots.entry(*place).or_insert(slot);
+        reader.tagged(&listed, Column::Record, |slot, record, places| {
+            let nearest = places.get(places.partition_point(|(_, own)| own + reach < record));
+            if let Some((conversation, _)) = nearest.filter(|(_, own)| record > 0 && *own <= record + reach) {
+                let known = slots.entry((*conversation, record)).or_insert(slot);
                 *known = std::cmp::max_by_key(*known, slot, |slot| reader.value(*slot, Column::DocId));
             }
         })?;
