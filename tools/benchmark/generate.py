@@ -12,6 +12,7 @@ from pathlib import Path
 from .measure import Json
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
+QUESTION_OPENINGS = ["why does the", "where did we", "how is the", "what was the", "which of the"]
 
 
 class Words:
@@ -27,6 +28,17 @@ class Words:
 
     def some(self, count: int) -> list[str]:
         return self.random.choices(self.words, cum_weights=self.weights, k=count)
+
+    def question(self) -> str:
+        return " ".join([self.random.choice(QUESTION_OPENINGS), *self.some(7)])
+
+    def misspelt(self) -> str:
+        """A long word with two of its letters swapped, so that it is no word."""
+        while True:
+            word = self.some(1)[0]
+            typed = word[:3] + word[4:2:-1] + word[5:]
+            if re.fullmatch("[a-z]{8,}", word) and typed not in self.words:
+                return typed
 
     def text(self, chars: int) -> str:
         words = self.some(chars // 5 + 4)

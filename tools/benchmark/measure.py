@@ -103,6 +103,12 @@ class Server:
         assert self.process.stdout
         return json.loads(self.process.stdout.readline())["result"]
 
+    def search(self, question: str) -> float:
+        start = time.perf_counter()
+        answer = self.request("tools/call", {"name": "search", "arguments": {"query": question}})
+        assert "doc_id=" in answer["content"][0]["text"]
+        return time.perf_counter() - start
+
     def resident_bytes(self) -> tuple[float, float]:
         """All of them, and those that no file backs, which other processes cannot share."""
         resident, of_files = map(int, Path(f"/proc/{self.process.pid}/statm").read_text().split()[1:3])

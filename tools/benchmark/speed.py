@@ -26,7 +26,6 @@ FLOOR_TARGETS = {
     latency.FOLD: 1,
     latency.TOOL_LIST: 1 / 4,
 }
-QUESTION_OPENINGS = ["why does the", "where did we", "how is the", "what was the", "which of the"]
 
 
 def duration(seconds: float) -> str:
@@ -162,36 +161,39 @@ class Bench:
         seconds = medians({"list": list_file}, self.options.rounds)["list"]
         self.against(questions.LIST_FILE, 1, [seconds], questions.MOST_SECONDS)
 
-    def searching(self) -> None:
+    def asking(self, work: str, most: float, servers: list[Server], draw: Callable[[], str]) -> None:
+        """Each round draws one question, and puts it to FTS5 and to every server."""
         database = sqlite3.connect(self.scratch / "fts5.db")
-        servers = [Server(Archive(program, self.scratch / "large")) for program in self.programs]
         question = ""
 
         def in_fts5() -> float:
             nonlocal question
-            question = " ".join([self.words.random.choice(QUESTION_OPENINGS), *self.words.some(7)])
+            question = draw()
             start = time.perf_counter()
             assert fts5.best(database, question)
             return time.perf_counter() - start
 
         def in_summa(server: Server) -> float:
-            start = time.perf_counter()
-            answer = server.request("tools/call", {"name": "search", "arguments": {"query": question}})
-            assert "doc_id=" in answer["content"][0]["text"]
-            return time.perf_counter() - start
+            return server.search(question)
 
-        work: latency.Work = {"fts5": in_fts5}
-        work |= {str(build): partial(in_summa, server) for build, server in enumerate(servers)}
-        times = medians(work, self.options.rounds)
-        self.against(
-            "Search, ten-word question", 1 / 15, [times[str(n)] for n in self.builds()], times["fts5"]
-        )
+        pieces: latency.Work = {"fts5": in_fts5}
+        pieces |= {str(build): partial(in_summa, server) for build, server in enumerate(servers)}
+        times = medians(pieces, self.options.rounds)
+        self.against(work, most, [times[str(n)] for n in self.builds()], times["fts5"])
+
+    def misspelt_question(self) -> str:
+        return f"{self.words.question()} {self.words.misspelt()}"
+
+    def searching(self) -> None:
+        servers = [Server(Archive(program, self.scratch / "large")) for program in self.programs]
+        self.asking("Search, ten-word question", 1 / 15, servers, self.words.question)
         # A server frees its memory just after it has answered.
         time.sleep(0.5)
         idle = [server.resident_bytes() for server in servers]
         totals = [total for total, _ in idle]
         self.against("MCP server idle after those searches", 1, totals, 20 * MB, megabytes)
         self.against("The same, its private memory alone", 1, [own for _, own in idle], 20 * MB, megabytes)
+        self.asking("Search with one more word, misspelt", 1 / 10, servers, self.misspelt_question)
         for server in servers:
             server.close()
 
