@@ -3,6 +3,8 @@
 //! The usual way is `-C target-feature=+crt-static`. A package cannot ask for that, and in `RUSTFLAGS` it breaks
 //! procedural macros. So this passes linker arguments, which apply to the `summa` program alone.
 //! `SUMMA_LINK=dynamic` turns it off, and `SUMMA_LINK=static` makes a failure an error.
+//!
+//! A static release build also has its functions ordered by `hot-code.ld`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,11 +22,15 @@ const SYSTEM_LIBRARIES: [(&str, &str); 7] = [
 ];
 /// Distributions set these so that dependencies use the system's shared libraries, which rules out a static link.
 const SHARED_LIBRARY_SWITCHES: [&str; 2] = ["ZSTD_SYS_USE_PKG_CONFIG", "LIBSQLITE3_SYS_USE_PKG_CONFIG"];
+/// Linux maps a program at least 64 KB at a time. Scattered, the few functions that a hook or a search runs would
+/// bring in most of the program, so this linker script puts them side by side.
+const CODE_ORDER: &str = "hot-code.ld";
 /// Threads and unwinding are the first things to fail in a bad static link.
 const TRIAL_PROGRAM: &str = "fn main() { assert!(std::thread::spawn(|| panic!()).join().is_err()) }";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed={CODE_ORDER}");
     println!("cargo::rerun-if-env-changed=SUMMA_LINK");
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     // Windows gives the main thread an eighth of the stack that other systems do.
@@ -58,7 +64,6 @@ fn variable(name: &str) -> String {
     env::var(name).unwrap_or_default()
 }
 
-/// Returns the arguments only once a small program that was linked with them has run.
 fn static_link_arguments(folder: &Path) -> io::Result<Vec<String>> {
     // The linker looks in this folder first, and reads a `.so` file that holds text as a script.
     for (shared, archive) in SYSTEM_LIBRARIES {
@@ -66,7 +71,20 @@ fn static_link_arguments(folder: &Path) -> io::Result<Vec<String>> {
         fs::write(folder.join(format!("lib{shared}.so")), script)?;
     }
     let arguments = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
+    try_link(folder, &arguments)?;
 
+    // Ordering makes each link slower, so debug builds go without. So do linkers that cannot read the script.
+    let script = Path::new(&variable("CARGO_MANIFEST_DIR")).join(CODE_ORDER);
+    let ordered = [&arguments[..], &[format!("-T{}", script.display())]].concat();
+    Ok(if variable("PROFILE") == "release" && try_link(folder, &ordered).is_ok() {
+        ordered
+    } else {
+        arguments
+    })
+}
+
+/// Links a small program with the arguments, and runs it.
+fn try_link(folder: &Path, arguments: &[String]) -> io::Result<()> {
     let (source, program) = (folder.join("trial.rs"), folder.join("trial"));
     fs::write(&source, TRIAL_PROGRAM)?;
     let mut rustc = Command::new(variable("RUSTC"));
@@ -76,8 +94,7 @@ fn static_link_arguments(folder: &Path) -> io::Result<Vec<String>> {
     rustc.arg("-Cpanic=unwind");
     run(rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}"))))?;
     run(&mut Command::new(&program))?;
-    fs::remove_file(program)?;
-    Ok(arguments)
+    fs::remove_file(program)
 }
 
 fn run(command: &mut Command) -> io::Result<()> {

@@ -1,0 +1,91 @@
+"""Traces which functions hooks and searches run, and writes the linker script that keeps them together."""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from . import latency
+from .generate import Words, history
+from .measure import Archive, Server
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPT = """\
+/* Written by tools/order-code; do not edit. Puts the functions that hooks and searches run side by side, so that a
+   process maps few pages. A name that no longer exists is ignored. */
+SECTIONS {{
+  .text.hot : {{
+{groups}    /* The compiler sets apart functions that it thinks rare, but many of them run once in every process. */
+    *(.text.unlikely.*)
+  }}
+}} INSERT BEFORE .text;
+"""
+
+
+def build_with_names() -> Path:
+    command = ["cargo", "rustc", "--locked", "--release", "--bin", "summa", "--", "-C", "strip=none"]
+    subprocess.run(command, cwd=ROOT, check=True)
+    return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/summa"
+
+
+def pattern(symbol: str) -> str:
+    """Matches the function in any build: the hashes in a Rust symbol depend on the compiler and its flags."""
+    symbol = symbol.split(".llvm.")[0]
+    if symbol.startswith("_ZN"):
+        return re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol)
+    # The newer form has a hash for each crate, and offsets that move with a hash's length.
+    return re.sub(r"(Cs[0-9A-Za-z]{8,11}|B[0-9A-Za-z]{1,2})_", "*", symbol) + "*"
+
+
+def traced(program: Path, archive: Archive, work: Callable[[Archive], None]) -> set[str]:
+    """The patterns of the Rust functions that `work` runs. The C libraries are small and already together."""
+    with tempfile.TemporaryDirectory() as folder:
+        tracer = Path(folder) / "summa"
+        command = [shutil.which("valgrind") or "valgrind", "--quiet", "--tool=callgrind", "--demangle=no"]
+        command += ["--separate-recs=1", "--compress-strings=no", f"--callgrind-out-file={folder}/%p.trace"]
+        tracer.write_text(f'#!/bin/sh\nexec {shlex.join([*command, str(program)])} "$@"\n')
+        tracer.chmod(0o755)
+        work(Archive(tracer, archive.home))
+        text = "".join(path.read_text() for path in Path(folder).glob("*.trace"))
+    found = set(map(pattern, re.findall(r"^fn=(_(?:ZN|R)[\w.$]+)$", text, re.MULTILINE)))
+    if not found:
+        raise RuntimeError("valgrind saw no Rust function")
+    return found
+
+
+def hooks(archive: Archive) -> None:
+    for run in latency.hooks(archive, Words(), "live").values():
+        run()
+
+
+def searches(archive: Archive) -> None:
+    server, words = Server(archive), Words()
+    for _ in range(10):
+        server.search(words.question())
+    server.close()
+
+
+def main() -> int:
+    argparse.ArgumentParser(description=__doc__).parse_args()
+    if not shutil.which("valgrind"):
+        sys.exit("order-code: valgrind is not on PATH")
+    program = build_with_names()
+    groups, placed = "", set[str]()
+    with tempfile.TemporaryDirectory() as scratch:
+        archive = Archive(program, Path(scratch) / "home")
+        archive.run("import", history(Path(scratch) / "history", 20_000, Words()))
+        for title, work in {"Hooks.": hooks, "The MCP server and its searches.": searches}.items():
+            archive.settle()
+            found = traced(program, archive, work) - placed
+            placed |= found
+            names = "".join(f".text.{name}\n" for name in sorted(found))
+            groups += f"    /* {title} */\n    *(\n{names}    )\n"
+    (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=groups))
+    print(f"hot-code.ld names {len(placed)} functions")
+    return 0
