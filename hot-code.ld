@@ -1,5 +1,5 @@
-/* Written by tools/order-code; do not edit. Puts the functions that hooks and searches run side by side, so that a
-   process maps few pages. A name that no longer exists is ignored. */
+/* Written by tools/order-code; do not edit. Puts the functions that hooks and searches run side by side,
+   so that a process maps few pages. A name that no longer exists is ignored. */
 SECTIONS {
   .text.hot : {
     /* Hooks. */
@@ -2273,7 +2273,7 @@ SECTIONS {
 .text._ZN9zstd_safe4DCtx10try_create17h*
 .text._ZN9zstd_safe4DCtx15load_dictionary17h*
     )
-    /* The compiler sets apart functions that it thinks rare, but many of them run once in every process. */
+    /* The compiler marks these functions as rare, but many run once in every process. */
     *(.text.unlikely.*)
   }
 } INSERT BEFORE .text;

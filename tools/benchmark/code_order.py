@@ -17,11 +17,11 @@ from .measure import Archive, Server
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPT = """\
-/* Written by tools/order-code; do not edit. Puts the functions that hooks and searches run side by side, so that a
-   process maps few pages. A name that no longer exists is ignored. */
+/* Written by tools/order-code; do not edit. Puts the functions that hooks and searches run side by side,
+   so that a process maps few pages. A name that no longer exists is ignored. */
 SECTIONS {{
   .text.hot : {{
-{groups}    /* The compiler sets apart functions that it thinks rare, but many of them run once in every process. */
+{groups}    /* The compiler marks these functions as rare, but many run once in every process. */
     *(.text.unlikely.*)
   }}
 }} INSERT BEFORE .text;
