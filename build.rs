@@ -73,14 +73,13 @@ fn static_link_arguments(folder: &Path) -> io::Result<Vec<String>> {
     let arguments = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
     try_link(folder, &arguments)?;
 
-    // Ordering makes each link slower, so debug builds go without. So do linkers that cannot read the script.
-    let script = Path::new(&variable("CARGO_MANIFEST_DIR")).join(CODE_ORDER);
+    // The link uses a copy of the script, since Cargo remembers these arguments after the sources have moved.
+    let script = folder.join(CODE_ORDER);
     let ordered = [&arguments[..], &[format!("-T{}", script.display())]].concat();
-    Ok(if variable("PROFILE") == "release" && try_link(folder, &ordered).is_ok() {
-        ordered
-    } else {
-        arguments
-    })
+    // Ordering is skipped in debug builds, where it only slows the link, and if the linker cannot read the script.
+    let can_order = variable("PROFILE") == "release"
+        && fs::copy(CODE_ORDER, &script).and_then(|_| try_link(folder, &ordered)).is_ok();
+    Ok(if can_order { ordered } else { arguments })
 }
 
 /// Links a small program with the arguments, and runs it.

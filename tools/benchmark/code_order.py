@@ -1,4 +1,4 @@
-"""Traces which functions hooks and searches run, and writes the linker script that keeps them together."""
+"""Traces which functions hooks and the MCP server run, and writes the linker script that orders them."""
 
 import argparse
 import os
@@ -17,7 +17,7 @@ from .measure import Archive, Server
 
 ROOT = Path(__file__).resolve().parents[2]
 SCRIPT = """\
-/* Written by tools/order-code; do not edit. Puts the functions that hooks and searches run side by side,
+/* Written by tools/order-code; do not edit. Puts the functions of hooks and the MCP server side by side,
    so that a process maps few pages. A name that no longer exists is ignored. */
 SECTIONS {{
   .text.hot : {{
@@ -39,7 +39,7 @@ def pattern(symbol: str) -> str:
     symbol = symbol.split(".llvm.")[0]
     if symbol.startswith("_ZN"):
         return re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol)
-    # The newer form has a hash for each crate, and offsets that move with a hash's length.
+    # A v0 name, which starts with `_R`, has a hash for each crate, and offsets that depend on the hashes.
     return re.sub(r"(Cs[0-9A-Za-z]{8,11}|B[0-9A-Za-z]{1,2})_", "*", symbol) + "*"
 
 
@@ -67,8 +67,29 @@ def hooks(archive: Archive) -> None:
 def searches(archive: Archive) -> None:
     server, words = Server(archive), Words()
     for _ in range(10):
-        server.search(words.question())
+        server.call("search", query=words.question())
     server.close()
+
+
+def other_tools(archive: Archive) -> None:
+    server, words = Server(archive), Words()
+    server.call("search", query=words.misspelt())
+    server.call("search", query="return self", mode="exact")
+    server.call("search", query=r"raise\s+\w+Error", mode="regex")
+    server.call("read", doc_id=100)
+    server.call("lcm_find")
+    conversation = re.findall(r"#[0-9a-f]{5,}", server.call("lcm_find", query=words.question()))[0]
+    server.call("lcm_outline", conversation=conversation)
+    server.call("lcm_read", conversation=conversation, **{"from": 1, "to": 10})
+    server.call("lcm_continue", conversation=conversation)
+    server.call("stats")
+    server.call("save_text", text=words.text(5000), label="notes")
+    server.call("search", query=words.question())
+    server.close()
+
+
+# Each kind of work adds a group of the functions that those before it did not run.
+WORK = {"Hooks.": hooks, "The MCP server and its searches.": searches, "Its other tools.": other_tools}
 
 
 def main() -> int:
@@ -80,7 +101,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         archive = Archive(program, Path(scratch) / "home")
         archive.run("import", history(Path(scratch) / "history", 20_000, Words()))
-        for title, work in {"Hooks.": hooks, "The MCP server and its searches.": searches}.items():
+        for title, work in WORK.items():
             archive.settle()
             found = traced(program, archive, work) - placed
             placed |= found

@@ -103,11 +103,10 @@ class Server:
         assert self.process.stdout
         return json.loads(self.process.stdout.readline())["result"]
 
-    def search(self, question: str) -> float:
-        start = time.perf_counter()
-        answer = self.request("tools/call", {"name": "search", "arguments": {"query": question}})
-        assert "doc_id=" in answer["content"][0]["text"]
-        return time.perf_counter() - start
+    def call(self, tool: str, **arguments: Json) -> str:
+        answer = self.request("tools/call", {"name": tool, "arguments": arguments})
+        assert not answer["isError"], answer
+        return str(answer["content"][0]["text"])
 
     def resident_bytes(self) -> tuple[float, float]:
         """All of them, and those that no file backs, which other processes cannot share."""

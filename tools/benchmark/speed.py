@@ -161,10 +161,10 @@ class Bench:
         seconds = medians({"list": list_file}, self.options.rounds)["list"]
         self.against(questions.LIST_FILE, 1, [seconds], questions.MOST_SECONDS)
 
-    def asking(self, work: str, most: float, servers: list[Server], draw: Callable[[], str]) -> None:
-        """Each round draws one question, and puts it to FTS5 and to every server."""
+    def asking(self, work: str, most: float, servers: list[Server], draw: Callable[[], str]) -> list[str]:
+        """Each round draws one question, and puts it to FTS5 and to every server. Returns their answers."""
         database = sqlite3.connect(self.scratch / "fts5.db")
-        question = ""
+        question, answers = "", []
 
         def in_fts5() -> float:
             nonlocal question
@@ -174,12 +174,16 @@ class Bench:
             return time.perf_counter() - start
 
         def in_summa(server: Server) -> float:
-            return server.search(question)
+            start = time.perf_counter()
+            answers.append(server.call("search", query=question))
+            assert "doc_id=" in answers[-1]
+            return time.perf_counter() - start
 
         pieces: latency.Work = {"fts5": in_fts5}
         pieces |= {str(build): partial(in_summa, server) for build, server in enumerate(servers)}
         times = medians(pieces, self.options.rounds)
         self.against(work, most, [times[str(n)] for n in self.builds()], times["fts5"])
+        return answers
 
     def misspelt_question(self) -> str:
         return f"{self.words.question()} {self.words.misspelt()}"
@@ -193,7 +197,9 @@ class Bench:
         totals = [total for total, _ in idle]
         self.against("MCP server idle after those searches", 1, totals, 20 * MB, megabytes)
         self.against("The same, its private memory alone", 1, [own for _, own in idle], 20 * MB, megabytes)
-        self.asking("Search with one more word, misspelt", 1 / 10, servers, self.misspelt_question)
+        answers = self.asking("Search with one more word, misspelt", 1 / 10, servers, self.misspelt_question)
+        # A word is not corrected to one that the question already has, which a few draw by chance.
+        assert sum("was tried" in answer for answer in answers) > 0.8 * len(answers)
         for server in servers:
             server.close()
 

@@ -107,8 +107,9 @@ impl<'a> Turns<'a> {
         let reach = 2 * REACH.unsigned_abs();
         let mut slots = FxHashMap::default();
         reader.tagged(&listed, Column::Record, |slot, record, places| {
-            let nearest = places.get(places.partition_point(|(_, own)| own + reach < record));
-            if let Some((conversation, _)) = nearest.filter(|(_, own)| record > 0 && *own <= record + reach) {
+            // Keep the record if a shortlisted one is within reach. Testing the first that is not too early is enough.
+            let first = places.get(places.partition_point(|(_, own)| own + reach < record));
+            if let Some((conversation, _)) = first.filter(|(_, own)| record > 0 && *own <= record + reach) {
                 let known = slots.entry((*conversation, record)).or_insert(slot);
                 *known = std::cmp::max_by_key(*known, slot, |slot| reader.value(*slot, Column::DocId));
             }
