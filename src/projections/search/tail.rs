@@ -7,7 +7,7 @@ use anyhow::Result;
 use tantivy::Index;
 use tantivy::indexer::NoMergePolicy;
 
-use super::passage::each_passage;
+use super::passage::{Passage, each_passage};
 use super::{Reader, Searchable, schema};
 use crate::log::Scanned;
 use crate::projections::Snapshot;
@@ -28,8 +28,10 @@ impl Reader {
                 break;
             }
             if let Some(view) = snapshot.view(&record)? {
-                let add = |passage| Ok(writer.add_document(passage).map(drop).map_err(io::Error::other)?);
-                each_passage(&Searchable::of(&view), add)?;
+                each_passage(&Searchable::of(&view), |text, details| {
+                    writer.add_document(Passage::alone(text, details)).map_err(io::Error::other)?;
+                    Ok(())
+                })?;
             }
             if Instant::now() >= deadline {
                 reached = record.number;

@@ -6,7 +6,7 @@ use tantivy::Term;
 use tantivy::indexer::{IndexWriterOptions, LogMergePolicy, MergePolicy, NoMergePolicy};
 use tantivy::query::RangeQuery;
 
-use super::passage::{Passage, each_passage};
+use super::passage::{Burst, Passage, each_passage};
 use super::schema::Column;
 use super::{IndexError, Opened, Result, Searchable, version};
 use crate::log::Anchor;
@@ -25,14 +25,14 @@ const PASSAGES_PER_BURST: usize = 128;
 pub struct Indexer {
     // Declared first, so that its threads have stopped when the lock is freed.
     running: Option<IndexWriter>,
-    waiting: Vec<Passage>,
+    waiting: Burst,
     opened: Opened,
     _lock: Lock,
 }
 
 impl Indexer {
     pub(super) fn new(opened: Opened, lock: Lock) -> Self {
-        Self { running: None, waiting: Vec::new(), opened, _lock: lock }
+        Self { running: None, waiting: Burst::default(), opened, _lock: lock }
     }
 
     /// The last log record that the index covers.
@@ -45,8 +45,8 @@ impl Indexer {
     }
 
     pub fn add(&mut self, entry: &Searchable) -> Result<()> {
-        each_passage(entry, |passage| {
-            self.waiting.push(passage);
+        each_passage(entry, |text, details| {
+            self.waiting.push(text, details);
             if self.waiting.len() < PASSAGES_PER_BURST { Ok(()) } else { self.with_running(|_| Ok(())) }
         })
     }
@@ -90,7 +90,7 @@ impl Indexer {
 
     /// Waits for the merges that commits have started. Without this, segments pile up.
     pub fn settle(&mut self) -> Result<()> {
-        self.waiting.clear();
+        self.waiting = Burst::default();
         let merged = self.running.take().map_or(Ok(()), IndexWriter::wait_merging_threads);
         self.opened.judge(merged)
     }
@@ -120,7 +120,8 @@ impl Indexer {
             Some(writer) => writer,
             idle => idle.insert(self.opened.judge(start(&self.opened))?),
         };
-        let added = self.waiting.drain(..).try_for_each(|passage| writer.add_document(passage).map(drop));
+        let mut passages = std::mem::take(&mut self.waiting).into_passages();
+        let added = passages.try_for_each(|passage| writer.add_document(passage).map(drop));
         self.opened.judge(added.and_then(|()| work(writer)))
     }
 }
