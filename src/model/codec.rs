@@ -15,7 +15,10 @@ fn encoding() -> impl Config {
 }
 
 pub fn encode(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    bincode::serde::encode_to_vec(value, encoding()).map_err(io::Error::other)
+    // Most values fit in this, so the buffer need not grow in small steps.
+    let mut bytes = Vec::with_capacity(128);
+    bincode::serde::encode_into_std_write(value, &mut bytes, encoding()).map_err(io::Error::other)?;
+    Ok(bytes)
 }
 
 /// The value at the start of `bytes`, and how many of them it took.

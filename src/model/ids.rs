@@ -1,6 +1,7 @@
 //! The numbers and hashes that name things.
 
 use std::fmt;
+use std::io::Write;
 
 use serde::{Deserialize, Serialize};
 
@@ -27,7 +28,17 @@ impl Key {
     }
 
     pub fn of_all(fields: &[&[u8]]) -> Self {
-        Self::of_each(fields.iter().copied())
+        // Short fields are hashed in one piece, which gives the same key in less time.
+        let mut buffer = [0; 128];
+        let mut room = &mut buffer[..];
+        let fits = fields.iter().all(|field| {
+            room.write_all(&(field.len() as u64).to_le_bytes()).and_then(|()| room.write_all(field)).is_ok()
+        });
+        let unused = room.len();
+        match fits {
+            true => Self::from_hash(blake3::hash(&buffer[..buffer.len() - unused])),
+            false => Self::of_each(fields.iter().copied()),
+        }
     }
 
     pub fn of_each(fields: impl Iterator<Item = impl AsRef<[u8]>>) -> Self {
@@ -36,7 +47,10 @@ impl Key {
             let field = field.as_ref();
             hasher.update(&(field.len() as u64).to_le_bytes()).update(field);
         }
-        let hash = hasher.finalize();
+        Self::from_hash(hasher.finalize())
+    }
+
+    fn from_hash(hash: blake3::Hash) -> Self {
         Self(u64::from_be_bytes(std::array::from_fn(|index| hash.as_bytes()[index])))
     }
 
@@ -75,5 +89,19 @@ impl ConversationId {
 impl fmt::Display for ConversationId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:016x}", self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn short_and_long_fields_are_hashed_alike() {
+        let bytes = Vec::from_iter(0..=255);
+        for (first, second) in (0..140).flat_map(|first| (0..140).map(move |second| (first, second))) {
+            let fields = [&bytes[..first], &bytes[first / 2..][..second]];
+            assert_eq!(Key::of_all(&fields), Key::of_each(fields.iter()), "{first} {second}");
+        }
     }
 }

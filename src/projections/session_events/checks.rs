@@ -65,7 +65,7 @@ impl Check {
             TASKS.iter().find(|(_, list)| is_named(list)).map(|(family, _)| *family)
         };
         let family = match PROGRAMS.iter().find(|(_, list)| is_among(program, list)) {
-            _ if step.is_incidental() || step.operands().next() == Some("version") => None,
+            _ if step.operands().next() == Some("version") => None,
             _ if is_among(program, TOOLCHAINS) && step.operands().next() == Some("run") => None,
             Some((family, _)) if task.is_empty() => {
                 (step.operands().next() != Some("format")).then_some(*family)
@@ -77,7 +77,8 @@ impl Check {
                 named(program)
             }
             _ => None,
-        }?;
+        };
+        let family = family.filter(|_| !step.is_incidental())?;
         let tool = (program.to_owned(), task.to_owned());
         let (opted_in, paths, names) = (step.switches.clone(), Vec::new(), Vec::new());
         let mut check = Self { family, tool, folder: step.folder.clone(), opted_in, paths, names };
