@@ -36,32 +36,29 @@ def build_with_names() -> Path:
 
 def pattern(symbol: str) -> str:
     """Matches the function in any build: the hashes in a Rust symbol depend on the compiler and its flags."""
-    symbol = symbol.split(".llvm.")[0]
     if symbol.startswith("_ZN"):
         return re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol)
     # A v0 name, which starts with `_R`, has a hash for each crate, and offsets that depend on the hashes.
     return re.sub(r"(Cs[0-9A-Za-z]{8,11}|B[0-9A-Za-z]{1,2})_", "*", symbol) + "*"
 
 
-def traced(program: Path, archive: Archive, work: Callable[[Archive], None]) -> set[str]:
-    """The patterns of the Rust functions that `work` runs. The C libraries are small and already together."""
+def traced(archive: Archive, work: Callable[[], object]) -> set[str]:
+    """The symbols of the Rust functions that `work` runs. The C libraries are small and already together."""
+    archive.settle()
     with tempfile.TemporaryDirectory() as folder:
-        tracer = Path(folder) / "summa"
+        program, tracer = archive.program, Path(folder) / "summa"
         command = [shutil.which("valgrind") or "valgrind", "--quiet", "--tool=callgrind", "--demangle=no"]
         command += ["--separate-recs=1", "--compress-strings=no", f"--callgrind-out-file={folder}/%p.trace"]
         tracer.write_text(f'#!/bin/sh\nexec {shlex.join([*command, str(program)])} "$@"\n')
         tracer.chmod(0o755)
-        work(Archive(tracer, archive.home))
+        archive.program = tracer
+        work()
+        archive.program = program
         text = "".join(path.read_text() for path in Path(folder).glob("*.trace"))
-    found = set(map(pattern, re.findall(r"^fn=(_(?:ZN|R)[\w.$]+)$", text, re.MULTILINE)))
+    found = {name.split(".llvm.")[0] for name in re.findall(r"^fn=(_(?:ZN|R)[\w.$]+)$", text, re.MULTILINE)}
     if not found:
         raise RuntimeError("valgrind saw no Rust function")
     return found
-
-
-def hooks(archive: Archive) -> None:
-    for run in latency.hooks(archive, Words(), "live").values():
-        run()
 
 
 def searches(archive: Archive) -> None:
@@ -88,8 +85,15 @@ def other_tools(archive: Archive) -> None:
     server.close()
 
 
-# Each kind of work adds a group of the functions that those before it did not run.
-WORK = {"Hooks.": hooks, "The MCP server and its searches.": searches, "Its other tools.": other_tools}
+def groups(traces: dict[str, set[str]], name_of: Callable[[str], str], remark: str) -> str:
+    """Each kind of work gets a group of the names that the kinds before it lack."""
+    text, placed = "", set[str]()
+    for title, symbols in traces.items():
+        names = set(map(name_of, symbols)) - placed
+        placed |= names
+        lines = "".join(f".text.{name}\n" for name in sorted(names))
+        text += f"    /* {title}, {remark}. */\n    *(\n{lines}    )\n"
+    return text
 
 
 def main() -> int:
@@ -97,16 +101,23 @@ def main() -> int:
     if not shutil.which("valgrind"):
         sys.exit("order-code: valgrind is not on PATH")
     program = build_with_names()
-    groups, placed = "", set[str]()
     with tempfile.TemporaryDirectory() as scratch:
         archive = Archive(program, Path(scratch) / "home")
         archive.run("import", history(Path(scratch) / "history", 20_000, Words()))
-        for title, work in WORK.items():
-            archive.settle()
-            found = traced(program, archive, work) - placed
-            placed |= found
-            names = "".join(f".text.{name}\n" for name in sorted(found))
-            groups += f"    /* {title} */\n    *(\n{names}    )\n"
-    (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=groups))
-    print(f"hot-code.ld names {len(placed)} functions")
+        hooks = latency.hooks(archive, Words(), "live")
+        short = {
+            "A hook with a small output": traced(archive, hooks[latency.SMALL]),
+            "Capturing a turn": traced(archive, hooks[latency.CAPTURE]),
+            "A hook with a large output": traced(archive, hooks[latency.LARGE]),
+            "Starting the MCP server": traced(archive, lambda: Server(archive).close()),
+        }
+        long = {
+            "Its searches": traced(archive, lambda: searches(archive)),
+            "Its other tools": traced(archive, lambda: other_tools(archive)),
+        }
+    # A pattern also matches a generic function's copies for all other types, which spreads the ones that run.
+    # Short work notices that, so its exact names come first. In another build they may match nothing.
+    text = groups(short, lambda symbol: f"{symbol}*", "by exact names") + groups(short | long, pattern, "in any build")
+    (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=text))
+    print(f"hot-code.ld has {text.count('.text.')} names")
     return 0
