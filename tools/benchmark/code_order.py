@@ -116,8 +116,9 @@ def main() -> int:
             "Its other tools": traced(archive, lambda: other_tools(archive)),
         }
     # A pattern also matches a generic function's copies for all other types, which spreads the ones that run.
-    # Short work notices that, so its exact names come first. In another build they may match nothing.
-    text = groups(short, lambda symbol: f"{symbol}*", "by exact names") + groups(short | long, pattern, "in any build")
+    # That slows the shortest work most, so its exact names come first. In another build they may match nothing.
+    text = groups(short, lambda symbol: f"{symbol}*", "by exact names")
+    text += groups(short | long, pattern, "in any build")
     (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=text))
     print(f"hot-code.ld has {text.count('.text.')} names")
     return 0
