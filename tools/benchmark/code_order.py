@@ -116,7 +116,7 @@ def main() -> int:
             "Its other tools": traced(archive, lambda: other_tools(archive)),
         }
     # A pattern also matches a generic function's copies for all other types, which spreads the ones that run.
-    # That slows the shortest work most, so its exact names come first. In another build they may match nothing.
+    # That slows the shortest work most, so its exact names come first. Another build may lack them.
     text = groups(short, lambda symbol: f"{symbol}*", "by exact names")
     text += groups(short | long, pattern, "in any build")
     (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=text))
