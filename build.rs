@@ -73,12 +73,14 @@ fn static_link_arguments(folder: &Path) -> io::Result<Vec<String>> {
     let arguments = vec![format!("-L{}", folder.display()), "-static".into(), "-no-pie".into()];
     try_link(folder, &arguments)?;
 
-    // The link uses a copy of the script, since Cargo remembers these arguments after the sources have moved.
+    // Cargo remembers these arguments. If the checkout moves, it corrects only the paths in this folder, so the link
+    // uses a copy of the script. `fs::copy` would make that read-only if the sources are.
     let script = folder.join(CODE_ORDER);
     let ordered = [&arguments[..], &[format!("-T{}", script.display())]].concat();
     // Ordering is skipped in debug builds, where it only slows the link, and if the linker cannot read the script.
     let can_order = variable("PROFILE") == "release"
-        && fs::copy(CODE_ORDER, &script).and_then(|_| try_link(folder, &ordered)).is_ok();
+        && fs::read(CODE_ORDER).and_then(|text| fs::write(&script, text)).is_ok()
+        && try_link(folder, &ordered).is_ok();
     Ok(if can_order { ordered } else { arguments })
 }
 

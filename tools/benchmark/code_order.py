@@ -86,7 +86,7 @@ def other_tools(archive: Archive) -> None:
 
 
 def groups(traces: dict[str, set[str]], name_of: Callable[[str], str], remark: str) -> str:
-    """Each kind of work gets a group of the names that the kinds before it lack."""
+    """Each kind of work gets a group of its functions, less those of the groups before it."""
     text, placed = "", set[str]()
     for title, symbols in traces.items():
         names = set(map(name_of, symbols)) - placed
@@ -116,7 +116,7 @@ def main() -> int:
             "Its other tools": traced(archive, lambda: other_tools(archive)),
         }
     # A pattern also matches a generic function's copies for all other types, which spreads the ones that run.
-    # That slows the shortest work most, so its exact names come first. Another build may lack them.
+    # Exact names avoid that, but match only this build. They come first for hooks and the server's start.
     text = groups(short, lambda symbol: f"{symbol}*", "by exact names")
     text += groups(short | long, pattern, "in any build")
     (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=text))
