@@ -99,8 +99,9 @@ impl Archive {
 
     fn with_settings(folder: DataFolder, settings: Settings, role: Role) -> Result<Self> {
         let lock_wait = if role == Role::Hook { HOOK_LOCK_WAIT } else { LOCK_WAIT };
-        folder.prepare()?;
-        upkeep::migration::migrate(&folder, lock_wait)?;
+        if folder.prepare()?.is_outdated {
+            upkeep::migration::migrate(&folder, lock_wait)?;
+        }
         let redactor = match settings.redact {
             true => Redactor::with_patterns(&settings.redact_patterns)
                 .context("`redact_patterns` holds a wrong pattern")?,

@@ -89,16 +89,19 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    // Hooks skip the parser: it costs time, and hosts take its exit code 2 as an order to block.
-    let mut words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
-    if words.next().is_some_and(|word| word == "hook") {
-        let host = words.next().unwrap_or_default();
-        if !["-h", "--help"].contains(&host.as_str()) {
-            return hook::run(&host);
+    let words: Vec<_> = std::env::args_os().skip(1).take(2).collect();
+    let word = |index: usize| words.get(index).map(|word| word.to_string_lossy());
+    // What hosts start skips the parser, since it costs time. Hosts also take its exit code 2 as an order to block.
+    let command = match (word(0).as_deref(), word(1).as_deref()) {
+        (Some("hook"), host) if !matches!(host, Some("-h" | "--help")) => {
+            return hook::run(host.unwrap_or_default());
         }
-    }
-    let matches = terminal::help::grouped(Cli::command()).get_matches();
-    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+        (Some("mcp"), None) => Command::Tools(tools::Command::Mcp),
+        _ => {
+            let matches = terminal::help::grouped(Cli::command()).get_matches();
+            Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command
+        }
+    };
     let reads_records = matches!(
         command,
         Command::Search(_)

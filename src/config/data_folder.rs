@@ -15,6 +15,11 @@ pub struct DataFolder {
     root: PathBuf,
 }
 
+/// What [`DataFolder::prepare`] found.
+pub struct Prepared {
+    pub is_outdated: bool,
+}
+
 impl DataFolder {
     /// `SUMMA_DIR`, else `~/.summa`. Touches no file.
     pub fn locate() -> Result<Self> {
@@ -67,16 +72,17 @@ impl DataFolder {
     }
 
     /// Creates the folder unless it is there, and checks its format.
-    pub fn prepare(&self) -> Result<()> {
-        if self.exists()? {
-            return Ok(());
+    pub fn prepare(&self) -> Result<Prepared> {
+        if let Some(format) = self.format()? {
+            return Ok(Prepared { is_outdated: format < FORMAT });
         }
         let create = || {
             platform::create_private_dir(&self.log())?;
             platform::restrict_to_owner(&self.root)?;
             self.write_format()
         };
-        create().with_context(|| format!("cannot create the archive in {}", self.root.display()))
+        create().with_context(|| format!("cannot create the archive in {}", self.root.display()))?;
+        Ok(Prepared { is_outdated: false })
     }
 
     pub fn root(&self) -> &Path {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use toml_edit::{DocumentMut, Item, Table, TableLike, Value};
 
-use super::keys::{DEFINITIONS, definition};
+use super::keys::{DEFINITIONS, Definition, definition};
 use super::{DataFolder, Settings};
 use crate::platform;
 
@@ -41,7 +41,9 @@ impl SettingsFile {
     pub fn read(folder: &DataFolder) -> Result<Self> {
         let path = folder.settings_file();
         let text = match std::fs::read(&path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok(Self { path, document: DocumentMut::new() });
+            }
             result => result.with_context(|| format!("cannot read {}", path.display()))?,
         };
         let text = encoding_rs::UTF_8.decode(&text).0;
@@ -65,22 +67,18 @@ impl SettingsFile {
                 format!("`{key}` in {} is wrong (`summa config unset {key}` removes it)", self.path.display())
             })?;
         }
-        let mut values = written.clone();
+        let mut values = Vec::with_capacity(DEFINITIONS.len());
         for definition in DEFINITIONS.iter().filter(|definition| !definition.key.contains('*')) {
-            if let (Some(value), _) = effective(definition.key, &written)? {
-                values.insert(definition.key.to_owned(), value);
-            }
+            let (value, _) = effective(definition, definition.key, &written)?;
+            values.extend(value.map(|value| (definition.key, value)));
         }
-        Settings::from_values(values.into_iter().map(|(key, value)| (key, as_json(&value))))
+        let of_hosts = written.iter().filter(|(key, _)| key.starts_with("hosts."));
+        Settings::from_values(values.into_iter().chain(of_hosts.map(|(key, value)| (&**key, as_json(value)))))
     }
 
     pub fn get(&self, key: &str) -> Result<Listed> {
-        let (value, source) = effective(key, &self.written())?;
-        Ok(Listed {
-            key: key.to_owned(),
-            value: value.as_ref().map_or(serde_json::Value::Null, as_json),
-            source,
-        })
+        let (value, source) = effective(definition(key)?, key, &self.written())?;
+        Ok(Listed { key: key.to_owned(), value: value.unwrap_or_default(), source })
     }
 
     /// What is wrong with the value that the file holds for this key.
@@ -167,28 +165,29 @@ impl SettingsFile {
     }
 }
 
-fn effective(key: &str, written: &BTreeMap<String, Value>) -> Result<(Option<Value>, &'static str)> {
-    let definition = definition(key)?;
-    if let Some(variable) = definition.variable
+/// The value in force for `key`, whose definition is `defined`, and where that value comes from.
+fn effective(
+    defined: &Definition,
+    key: &str,
+    written: &BTreeMap<String, Value>,
+) -> Result<(Option<serde_json::Value>, &'static str)> {
+    if let Some(variable) = defined.variable
         && let Some(typed) = std::env::var(variable).ok().filter(|typed| !typed.trim().is_empty())
     {
-        let value = definition
-            .shape
-            .read(key, &typed)
-            .with_context(|| format!("the variable {variable} is wrong"))?;
-        return Ok((Some(value), variable));
+        let value =
+            defined.shape.read(key, &typed).with_context(|| format!("the variable {variable} is wrong"))?;
+        return Ok((Some(as_json(&value)), variable));
     }
-    if let Some(leader) = definition.follows.filter(|_| !written.contains_key(key))
-        && let (value, source) = effective(leader, written)?
+    if let Some(value) = written.get(key) {
+        return Ok((Some(as_json(value)), "file"));
+    }
+    if let Some(leader) = defined.follows
+        && let (value, source) = effective(definition(leader)?, leader, written)?
         && source != "default"
     {
         return Ok((value, "default"));
     }
-    Ok(match (written.get(key), definition.default) {
-        (Some(written), _) => (Some(written.clone()), "file"),
-        (None, "") => (None, "default"),
-        (None, default) => (Some(definition.shape.read(key, default)?), "default"),
-    })
+    Ok((defined.default.value(), "default"))
 }
 
 fn as_json(value: &Value) -> serde_json::Value {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use serde::de::value::MapDeserializer;
 use serde::{Deserialize, Deserializer};
 
 use super::prices::PriceTable;
@@ -117,15 +118,18 @@ fn some_file<'de, D: Deserializer<'de>>(written: D) -> Result<Option<PathBuf>, D
 
 impl Settings {
     /// Takes every value in force, by key. An empty text is the same as none.
-    pub(super) fn from_values(values: impl Iterator<Item = (String, serde_json::Value)>) -> Result<Self> {
-        let mut fields = serde_json::json!({ "hosts": {} });
+    pub(super) fn from_values<'a>(
+        values: impl Iterator<Item = (&'a str, serde_json::Value)>,
+    ) -> Result<Self> {
+        let (mut fields, mut hosts) = (Vec::new(), serde_json::json!({}));
         for (key, value) in values.filter(|(_, value)| value != "") {
             match key.strip_prefix("hosts.").and_then(|rest| rest.split_once('.')) {
-                Some((host, field)) => fields["hosts"][host][field] = value,
-                None => fields[key] = value,
+                Some((host, field)) => hosts[host][field] = value,
+                None => fields.push((key, value)),
             }
         }
-        serde_json::from_value(fields).context("the settings cannot be used")
+        fields.push(("hosts", hosts));
+        Self::deserialize(MapDeserializer::new(fields.into_iter())).context("the settings cannot be used")
     }
 
     /// The host's own choice of writer, else the general one.

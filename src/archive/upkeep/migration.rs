@@ -11,9 +11,6 @@ use crate::platform;
 /// Replaces the hooks' copy of the program, then writes the new format number. Both steps can be repeated. The copy
 /// is replaced first, because the old program refuses an archive of the new format.
 pub(in crate::archive) fn migrate(folder: &DataFolder, lock_wait: Duration) -> Result<()> {
-    if !folder.is_outdated()? {
-        return Ok(());
-    }
     let steps = || {
         let _lock = folder.lock("migration", lock_wait)?;
         let hooks_copy = platform::canonical(&folder.program()).ok();
