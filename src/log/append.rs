@@ -20,6 +20,7 @@ const MOST_BUFFERED: u64 = 1 << 20;
 
 /// A record that is hashed and compressed, and waits for its number.
 pub struct Prepared {
+    pub time: Time,
     frame: Frame,
     mark: Option<Mark>,
 }
@@ -38,7 +39,7 @@ impl Prepared {
         }
         let mark = Mark::of(meta);
         let class = if mark.is_some() { Class::Mark } else { Class::Record };
-        Ok(Self { frame: Frame::of_two(class, entries, payload, LEVEL)?, mark })
+        Ok(Self { time, frame: Frame::of_two(class, entries, payload, LEVEL)?, mark })
     }
 }
 

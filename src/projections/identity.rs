@@ -18,7 +18,27 @@ const REMEMBERED_CALLS: usize = 512;
 pub struct Identifier {
     memory: Memory,
     /// The latest use of each recent call id, newest last, with a hash of the row that made it.
+    #[serde(with = "packed")]
     calls: Vec<(CallKey, Key)>,
+}
+
+/// Stores the calls as one run of bytes. Every hook loads them, and number by number that takes several times as long.
+mod packed {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::model::{CallKey, Key};
+
+    pub fn serialize<S: Serializer>(calls: &[(CallKey, Key)], to: S) -> Result<S::Ok, S::Error> {
+        let fields =
+            calls.iter().map(|(call, row)| [call.id.0, call.reuse.into(), row.0].map(u64::to_le_bytes));
+        to.serialize_bytes(fields.collect::<Vec<_>>().as_flattened().as_flattened())
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<(CallKey, Key)>, D::Error> {
+        let (fields, _) = <&[u8]>::deserialize(from)?.as_chunks();
+        let calls = fields.as_chunks().0.iter().map(|call: &[_; 3]| call.map(u64::from_le_bytes));
+        Ok(calls.map(|[id, reuse, row]| (CallKey { id: Key(id), reuse: reuse as u32 }, Key(row))).collect())
+    }
 }
 
 pub struct Identified {
@@ -118,4 +138,18 @@ pub fn add_content_keys(keys: &mut RowKeys, host: &str, message: &Message, paylo
 
 fn identity_of(host: &str, message: &Message) -> Option<Key> {
     message.identity.as_ref().map(|identity| Key::identity(host, identity))
+}
+
+#[test]
+fn a_saved_identifier_still_counts_reused_call_ids() {
+    use crate::model::codec;
+
+    let (mut identifier, id) = (Identifier::default(), Key(u64::MAX));
+    for row in 0..3 {
+        identifier.open_call(id, Key(row));
+        identifier.open_call(Key(row), Key(u64::MAX - row));
+    }
+    let (mut loaded, _): (Identifier, _) = codec::decode(&codec::encode(&identifier).unwrap()).unwrap();
+    assert_eq!(loaded, identifier);
+    assert_eq!(loaded.open_call(id, Key(3)), CallKey { id, reuse: 3 });
 }

@@ -34,16 +34,23 @@ def build_with_names() -> Path:
     return ROOT / os.environ.get("CARGO_TARGET_DIR", "target") / "release/summa"
 
 
+def exact(symbol: str) -> str:
+    """The compiler may add a suffix to a Rust symbol."""
+    return f"{symbol}*" if symbol.startswith(("_ZN", "_R")) else symbol
+
+
 def pattern(symbol: str) -> str:
     """Matches the function in any build: the hashes in a Rust symbol depend on the compiler and its flags."""
     if symbol.startswith("_ZN"):
         return re.sub(r"17h[0-9a-f]{16}E.*", "17h*", symbol)
+    if not symbol.startswith("_R"):
+        return symbol
     # A v0 name, which starts with `_R`, has a hash for each crate, and offsets that depend on the hashes.
     return re.sub(r"(Cs[0-9A-Za-z]{8,11}|B[0-9A-Za-z]{1,2})_", "*", symbol) + "*"
 
 
 def traced(archive: Archive, work: Callable[[], object]) -> set[str]:
-    """The symbols of the Rust functions that `work` runs. The C libraries are small and already together."""
+    """The symbols of the functions that `work` runs. Those of glibc match no section, and stay where they are."""
     archive.settle()
     with tempfile.TemporaryDirectory() as folder:
         program, tracer = archive.program, Path(folder) / "summa"
@@ -55,8 +62,8 @@ def traced(archive: Archive, work: Callable[[], object]) -> set[str]:
         work()
         archive.program = program
         text = "".join(path.read_text() for path in Path(folder).glob("*.trace"))
-    found = {name.split(".llvm.")[0] for name in re.findall(r"^fn=(_(?:ZN|R)[\w.$]+)$", text, re.MULTILINE)}
-    if not found:
+    found = {name.split(".llvm.")[0] for name in re.findall(r"^fn=([A-Za-z_][\w.$]+)$", text, re.MULTILINE)}
+    if not any(name.startswith(("_ZN", "_R")) for name in found):
         raise RuntimeError("valgrind saw no Rust function")
     return found
 
@@ -85,13 +92,15 @@ def other_tools(archive: Archive) -> None:
     server.close()
 
 
-def groups(traces: dict[str, set[str]], name_of: Callable[[str], str], remark: str) -> str:
+def groups(
+    traces: dict[str, set[str]], name_of: Callable[[str], str], sections: list[str], remark: str
+) -> str:
     """Each kind of work gets a group of its functions, less those of the groups before it."""
     text, placed = "", set[str]()
     for title, symbols in traces.items():
         names = set(map(name_of, symbols)) - placed
         placed |= names
-        lines = "".join(f".text.{name}\n" for name in sorted(names))
+        lines = "".join(f"{section}.{name}\n" for name in sorted(names) for section in sections)
         text += f"    /* {title}, {remark}. */\n    *(\n{lines}    )\n"
     return text
 
@@ -117,8 +126,8 @@ def main() -> int:
         }
     # A pattern also matches a generic function's copies for all other types, which spreads the ones that run.
     # Exact names avoid that, but match only this build. They come first for hooks and the server's start.
-    text = groups(short, lambda symbol: f"{symbol}*", "by exact names")
-    text += groups(short | long, pattern, "in any build")
+    text = groups(short, exact, [".text", ".text.unlikely"], "by exact names")
+    text += groups(short | long, pattern, [".text"], "in any build")
     (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=text))
     print(f"hot-code.ld has {text.count('.text.')} names")
     return 0

@@ -12,6 +12,7 @@ use crate::archive::Archive;
 use crate::archive::erase::{Gate, blocklist_keys};
 use crate::archive::session::SessionState;
 use crate::hosts::store::{RawRow, Store};
+use crate::log::Anchor;
 use crate::model::{
     ConversationId, Document, Fact, Key, Message, Meta, Origin, Part, RecordNo, Row, RowPlace, Stub, Time,
     WithholdReason,
@@ -43,6 +44,8 @@ pub struct Taken {
     pub ended_early: bool,
     pub next_record: RecordNo,
     pub has_erasures: bool,
+    /// The last record that was appended for these rows.
+    pub appended: Option<Anchor>,
 }
 
 pub struct Intake<'a> {
@@ -210,7 +213,8 @@ impl<'a> Intake<'a> {
     pub fn finish(mut self) -> Result<Taken> {
         self.gate.flush()?;
         let Known { next_record, has_erasures, .. } = self.known;
-        Ok(Taken { ended_early: self.known.ended_early(), next_record, has_erasures, ..self.taken })
+        let (ended_early, appended) = (self.known.ended_early(), self.gate.appended);
+        Ok(Taken { ended_early, next_record, has_erasures, appended, ..self.taken })
     }
 
     /// Why the row must not be stored, if it must not. A row that repeats one of a private conversation shows that

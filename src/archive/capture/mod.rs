@@ -104,10 +104,12 @@ impl Archive {
         if next.is_none() && !may_grow {
             // Rows after a position count as new, but the missing ones may be about to come back.
             let may_return = taken.ended_early && rows.may_be_half_rewritten();
+            // The last record is read back only if this capture did not append it.
+            let appended = taken.appended.filter(|anchor| anchor.number == end.last);
             session.state.capture.cursor = Some(Cursor {
                 position: Some(if may_return { Position::NOWHERE } else { rows.position()? }),
                 next_record: taken.next_record,
-                log_end: reader.anchor(end.last)?,
+                log_end: appended.map_or_else(|| reader.anchor(end.last), Ok)?,
                 has_erasures: taken.has_erasures,
             });
             (session.state.capture.transcript_bytes, session.state.capture.revision) =

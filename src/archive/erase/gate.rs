@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::blocklist_keys;
 use crate::archive::Archive;
-use crate::log::Prepared;
+use crate::log::{Anchor, Prepared};
 use crate::model::{ConversationId, DocId, Key, Meta, RowKeys, RowPlace, Stub, Time, WithholdReason};
 use crate::projections::blocklist::Blocklist;
 
@@ -21,6 +21,8 @@ pub struct Withheld;
 pub struct Gate<'a> {
     archive: &'a Archive,
     pub blocklist: Blocklist<'a>,
+    /// The last record that it has appended.
+    pub appended: Option<Anchor>,
     batch: Vec<Prepared>,
     /// One for each record of the batch.
     checks: Vec<Check>,
@@ -39,7 +41,14 @@ struct Check {
 impl Archive {
     pub(in crate::archive) fn gate(&self) -> Result<Gate<'_>> {
         let blocklist = Blocklist::open(&self.folder, &self.log)?;
-        Ok(Gate { archive: self, blocklist, batch: Vec::new(), checks: Vec::new(), batch_bytes: 0 })
+        Ok(Gate {
+            archive: self,
+            blocklist,
+            appended: None,
+            batch: Vec::new(),
+            checks: Vec::new(),
+            batch_bytes: 0,
+        })
     }
 
     /// Appends one record unless any of the keys is blocked, or its conversation is private.
@@ -89,6 +98,10 @@ impl Gate<'_> {
             if first.is_none() {
                 self.check_again()?;
             }
+        }
+        if let (Some(first), Some(last)) = (first, self.batch.last()) {
+            let number = DocId(first.0 + self.batch.len() as u64 - 1);
+            self.appended = Some(Anchor { number, time: Some(last.time) });
         }
         (self.batch, self.checks, self.batch_bytes) = Default::default();
         Ok(first)
@@ -140,5 +153,6 @@ mod tests {
         assert_eq!(gate.flush().unwrap(), Some(DocId(2)));
         let stored = |number| archive.log.reader().unwrap().get(DocId(number)).unwrap().unwrap().meta;
         assert_eq!([stored(2), stored(3)], [Meta::Stub(Stub::ErasedRow(place(1))), row(2)]);
+        assert_eq!(gate.appended, Some(archive.log.reader().unwrap().anchor(DocId(3)).unwrap()));
     }
 }

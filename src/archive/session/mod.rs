@@ -3,6 +3,7 @@
 //! It holds hashes and paths, never stored text. Losing it costs a comparison with the catalog, never a record.
 
 mod deferred;
+mod state;
 
 use std::fs;
 use std::io::{self, Write};
@@ -10,258 +11,41 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
+pub use self::state::{CompactionState, Cursor, KeptOut, OpenLeaf, Previewed, SessionState, UnseenRest};
 use super::{Archive, Role};
-use crate::hosts::store::{Position, Source};
-use crate::log::Anchor;
-use crate::model::{ConversationId, DocId, Key, Opened, RecordNo, Time, WithholdReason, codec};
+use crate::model::{ConversationId, Time, codec};
 use crate::platform::{self, Lock};
-use crate::projections::identity::Identifier;
 
-const VERSION: u8 = 5;
+const VERSION: u8 = 6;
+const CHECKSUM_BYTES: usize = 4;
+/// A longer file is cut instead of padded, since every later hook would read and write the padding.
+const MOST_PADDED_BYTES: u64 = 64 << 10;
 const MOST_FILES: usize = 400;
 /// How long a hook waits for a lock held by a process that is not a hook. A lookup's short capture is done by then.
 const BRIEF_WAIT: Duration = Duration::from_millis(15);
 
-/// The first three fields must stay first, since they are read from the files of other versions too.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SessionState {
-    pub host: String,
-    /// Its path is empty for a session that keeps no transcript.
-    pub source: Source,
-    pub project: String,
-    pub model: Option<String>,
-    pub capture: CaptureState,
-    pub privacy: PrivacyState,
-    pub files: FileState,
-    pub compaction: CompactionState,
-    pub summaries: SummaryState,
-    pub fold: super::fold::state::FoldState,
-}
-
-/// How much of the transcript is in the log.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct CaptureState {
-    /// `None` until the log has the record that opens the conversation. A forgetting may erase that record, so
-    /// this holds the number of the latest tombstone after which the record was known to be there.
-    pub opened_since: Option<DocId>,
-    /// `None` while an append is under way, and whenever it cannot be trusted.
-    pub cursor: Option<Cursor>,
-    /// What the rows before the cursor contribute to the keys of the next row.
-    pub identifier: Identifier,
-    /// A hash of the host's title as last stored, so that an unchanged title is not stored again.
-    pub host_title: Option<Key>,
-    pub last_capture: Option<Time>,
-    /// The transcript's size when it was last read to its end.
-    pub transcript_bytes: u64,
-    /// The revision of the host's store at that time.
-    pub revision: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Cursor {
-    /// `None` before the transcript exists.
-    pub position: Option<Position>,
-    pub next_record: RecordNo,
-    /// The log's last record when the cursor was saved. If the log no longer has it, the cursor is not trusted.
-    pub log_end: Anchor,
-    /// A row of the conversation was erased. Later bookkeeping rows may quote it, so they are not stored.
-    pub has_erasures: bool,
-}
-
-/// What keeps rows of this conversation from being stored.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct PrivacyState {
-    /// Calls on files in excluded folders, whose results are not stored either, and those of their commands that are
-    /// still running.
-    pub excluded_calls: Vec<Key>,
-    /// The latest working folder that a row named. While it is excluded, so are the rows that follow.
-    pub latest_folder: Option<PathBuf>,
-    pub kept_out: KeptOut,
-    /// A hook could not mark the rows that are kept out, and no capture has reached the transcript's end since.
-    pub has_unmarked_rows: bool,
-    /// The conversation that was private when this one was forked from it.
-    pub private_origin: Option<ConversationId>,
-}
-
-/// Which of the rows that are not stored yet must stay out.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum KeptOut {
-    #[default]
-    Nothing,
-    All(WithholdReason),
-    /// Those before this position, or all of them if it is unknown.
-    Before(WithholdReason, Option<Position>),
-}
-
-impl KeptOut {
-    pub fn reason(self) -> Option<WithholdReason> {
-        match self {
-            Self::Nothing => None,
-            Self::All(reason) | Self::Before(reason, _) => Some(reason),
-        }
-    }
-}
-
-/// What the agent has done with files, by [`SessionState::file_key`].
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct FileState {
-    pub edited: Vec<Key>,
-    pub previewed: Vec<Previewed>,
-}
-
-/// A file whose whole text the agent did not get, or no longer has in its context.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Previewed {
-    pub file: Key,
-    /// While this is set, overwriting the file is refused once.
-    pub is_guarded: bool,
-    /// `None` where it is not known what the agent lacks. Only reading the whole file then lifts the guard.
-    pub rest: Option<UnseenRest>,
-}
-
-/// What a preview left out of a file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct UnseenRest {
-    /// The stored text of the whole file.
-    pub doc_id: DocId,
-    pub chars: u64,
-    /// A hash of the file's last line, from [`Previewed::ending_of`].
-    pub ending: Key,
-}
-
-impl Previewed {
-    /// A guarded file of which it is not known how much the agent has seen.
-    pub fn unseen(file: Key) -> Self {
-        Self { file, is_guarded: true, rest: None }
-    }
-
-    /// A hash of the last line.
-    pub fn ending_of(text: &str) -> Key {
-        Key::of(text.trim_end().rsplit('\n').next().unwrap_or_default())
-    }
-
-    /// Counts a reading of a part. The same part may be read twice, so having read enough characters lifts the
-    /// guard only with a reading that reaches the file's end.
-    pub fn note_reading(&mut self, chars: u64, reaches_end: bool) {
-        if let Some(rest) = &mut self.rest {
-            rest.chars = rest.chars.saturating_sub(chars);
-            self.is_guarded &= rest.chars > 0 || !reaches_end;
-        }
-    }
-}
-
-/// What the latest compaction of the agent's context did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct CompactionState {
-    /// The host compacted, and the agent has not had its state back yet.
-    pub restore_due: bool,
-    /// The latest compaction was a takeover, whose packet holds the state already.
-    pub taken_over: bool,
-    /// The first record that the latest takeover left in the agent's context.
-    pub kept_from: Option<RecordNo>,
-}
-
-/// Enough to tell, without the catalog, whether a summary may be due and who was asked for it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct SummaryState {
-    pub open_leaf: OpenLeaf,
-    /// Summaries were due when the summary tree was last loaded.
-    pub has_due: bool,
-    /// The batches that the agent was reminded of. A batch is listed once for each reminder.
-    pub reminded: Vec<Key>,
-    pub reminded_this_turn: bool,
-    /// The batch that the host's shim is writing, and when that claim lapses.
-    pub claim: Option<(Key, Time)>,
-    /// The shim was told at a turn's end that summaries are due, and has not asked for one since.
-    pub shim_is_silent: bool,
-}
-
-/// The size of the summary tree's last leaf, which is still growing. No new summary is due before it is full.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum OpenLeaf {
-    AtMostChars(u64),
-    /// Only loading the tree can tell, as after a rewind.
-    Unknown,
-}
-
-impl Default for OpenLeaf {
-    fn default() -> Self {
-        Self::AtMostChars(0)
-    }
-}
-
-impl OpenLeaf {
-    pub fn grow(&mut self, more: u64) {
-        if let Self::AtMostChars(chars) = self {
-            *chars = chars.saturating_add(more);
-        }
-    }
-
-    pub fn may_reach(self, leaf_chars: u64) -> bool {
-        !matches!(self, Self::AtMostChars(chars) if chars < leaf_chars)
-    }
-}
-
-impl SummaryState {
-    pub fn note_tree(&mut self, open_leaf_chars: u64, has_due: bool) {
-        (self.open_leaf, self.has_due) = (OpenLeaf::AtMostChars(open_leaf_chars), has_due);
-    }
-}
-
 impl SessionState {
-    pub fn id(&self) -> ConversationId {
-        ConversationId::new(&self.host, &self.source.session, self.source.subagent.as_deref())
+    /// A checksum, the version and the state, padded with zeros to at least `least_bytes`.
+    fn encode(&self, least_bytes: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = codec::encode(&([0_u8; CHECKSUM_BYTES], VERSION, self))?;
+        bytes.resize(bytes.len().max(least_bytes), 0);
+        let (sum, body) = bytes.split_at_mut(CHECKSUM_BYTES);
+        sum.copy_from_slice(&crc32fast::hash(body).to_le_bytes());
+        Ok(bytes)
     }
 
-    fn encode(&self) -> io::Result<Vec<u8>> {
-        let body = codec::encode(&(VERSION, self))?;
-        Ok([&crc32fast::hash(&body).to_le_bytes(), &body[..]].concat())
-    }
-
-    /// Files the conversation's later turns under another project.
-    pub fn reopen(&mut self, project: String) {
-        (self.project, self.capture.opened_since) = (project, None);
-    }
-
-    pub fn is_subagent(&self) -> bool {
-        self.source.subagent.is_some() || self.source.parent_session.is_some()
-    }
-
-    pub fn folder(&self) -> PathBuf {
-        self.source.folder.clone().unwrap_or_else(|| self.project.clone().into())
-    }
-
-    /// Where the agent is now, as far as the rows say.
-    pub fn working_folder(&self) -> PathBuf {
-        self.privacy.latest_folder.clone().unwrap_or_else(|| self.folder())
-    }
-
-    pub fn opening(&self, id: ConversationId) -> Opened {
-        let source = &self.source;
-        let parent = source.parent_session.as_ref().or(source.subagent.as_ref().map(|_| &source.session));
-        Opened {
-            conversation: id,
-            host: self.host.clone(),
-            session: source.session.clone(),
-            subagent: source.subagent.clone(),
-            parent: parent.map(|session| ConversationId::new(&self.host, session, None)),
-            project: self.project.clone(),
-            folder: self.folder().to_string_lossy().into_owned(),
-        }
-    }
-
-    /// The same file under any spelling has the same key.
-    pub fn file_key(&self, working_folder: Option<&std::path::Path>, path: &str) -> Key {
-        Key::of(self.absolute(working_folder, path).as_os_str().as_encoded_bytes())
-    }
-
-    pub fn absolute(&self, working_folder: Option<&std::path::Path>, path: &str) -> PathBuf {
-        crate::config::project::resolved_from(
-            &working_folder.map_or_else(|| self.folder(), PathBuf::from),
-            path,
-        )
+    fn decode(bytes: &[u8]) -> Option<Self> {
+        let (_, body) = bytes
+            .split_first_chunk::<CHECKSUM_BYTES>()
+            .filter(|(sum, body)| u32::from_le_bytes(**sum) == crc32fast::hash(body))?;
+        let (&version, body) = body.split_first()?;
+        let whole = (version == VERSION).then(|| codec::decode(body)).flatten();
+        whole.map(|(state, _)| state).or_else(|| {
+            // Every version starts with these, which let a lookup find the transcript and rebuild the rest.
+            let ((host, source, project), _) = codec::decode(body)?;
+            Some(Self { host, source, project, ..Self::default() })
+        })
     }
 }
 
@@ -319,7 +103,7 @@ impl Session {
         let folder = self.path.parent().unwrap_or(&self.path);
         platform::create_private_dir(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&state.encode()?)?;
+        file.write_all(&state.encode(0)?)?;
         match file.persist_noclobber(&self.path) {
             Err(refused) if refused.error.kind() != io::ErrorKind::AlreadyExists => Err(refused.error),
             _ => Ok(()),
@@ -330,14 +114,17 @@ impl Session {
         if self.saved.as_ref() == Some(&self.state) {
             return Ok(());
         }
-        let bytes = self.state.encode()?;
         let write = || {
             if self.is_new() {
                 platform::create_private_dir(self.path.parent().unwrap_or(&self.path))?;
             }
             let mut file = platform::private_file().write(true).create(true).open(&self.path)?;
+            // Padding covers a longer earlier state in the same write. Cutting the file would take longer, and a crash
+            // before the cut would leave a file that fails its checksum.
+            let earlier_bytes = file.metadata()?.len();
+            let bytes = self.state.encode(earlier_bytes.min(MOST_PADDED_BYTES) as usize)?;
             file.write_all(&bytes)?;
-            file.set_len(bytes.len() as u64)
+            if earlier_bytes > bytes.len() as u64 { file.set_len(bytes.len() as u64) } else { Ok(()) }
         };
         write().with_context(|| format!("cannot write {}", self.path.display()))?;
         self.saved = Some(self.state.clone());
@@ -429,17 +216,7 @@ impl Archive {
 
     /// Reads the state without its lock, so a hook may be about to change it.
     pub fn session_state(&self, id: ConversationId) -> Option<SessionState> {
-        let bytes = fs::read(self.session_path(id)).ok()?;
-        let (_, body) = bytes
-            .split_first_chunk()
-            .filter(|(sum, body)| u32::from_le_bytes(**sum) == crc32fast::hash(body))?;
-        let (&version, body) = body.split_first()?;
-        let whole = codec::decode(body).filter(|(_, length)| version == VERSION && *length == body.len());
-        whole.map(|(state, _)| state).or_else(|| {
-            // Every version starts with these, which let a lookup find the transcript and rebuild the rest.
-            let ((host, source, project), _) = codec::decode(body)?;
-            Some(SessionState { host, source, project, ..SessionState::default() })
-        })
+        SessionState::decode(&fs::read(self.session_path(id)).ok()?)
     }
 
     /// The conversations that hooks have seen, each with the time of its last change, newest first.
@@ -457,5 +234,29 @@ impl Archive {
 
     fn session_path(&self, id: ConversationId) -> PathBuf {
         self.folder.state().join("sessions").join(id.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::DataFolder;
+
+    #[test]
+    fn a_state_that_replaces_a_longer_one_reads_back() {
+        let scratch = tempfile::tempdir().unwrap();
+        let (archive, id) = (Archive::open_at(DataFolder::at(scratch.path())).unwrap(), ConversationId(1));
+        let saved_with = |model_bytes: usize| {
+            let mut session = archive.session(id, Duration::ZERO).unwrap();
+            session.state.model = Some("m".repeat(model_bytes));
+            session.save().unwrap();
+            assert_eq!(archive.session_state(id).as_ref(), Some(&session.state));
+            fs::read(&session.path).unwrap()
+        };
+        let (long, short) = (saved_with(1000), saved_with(1));
+        assert_eq!(short.len(), long.len());
+        assert!(!short.windows(4).any(|bytes| bytes == b"mmmm"));
+        assert!(saved_with(1 << 20).len() > 1 << 20);
+        assert_eq!(saved_with(1).len() as u64, MOST_PADDED_BYTES);
     }
 }
