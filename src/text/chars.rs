@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 pub fn count(text: &str) -> usize {
-    text.chars().count()
+    // Most outputs are ASCII, and testing for that is several times quicker than counting.
+    if text.is_ascii() { text.len() } else { text.chars().count() }
 }
 
 /// The byte at which character `offset` starts, or the text's length.

@@ -109,10 +109,12 @@ impl Failures {
                 continue;
             }
             // Tests that failed for one reason need it only once.
-            let bare = match bare.split_once(" - ").filter(|_| lines[index].symptom == Symptom::FailedTest) {
-                Some((test, reason)) if reason.len() > 40 && !seen.insert(reason) => test,
-                _ => bare,
-            };
+            let bare =
+                match (lines[index].symptom == Symptom::FailedTest).then(|| bare.split_once(" - ")).flatten()
+                {
+                    Some((test, reason)) if reason.len() > 40 && !seen.insert(reason) => test,
+                    _ => bare,
+                };
             let mut text = shown(bare, LINE_CHARS.min(room / 8).max(100));
             if let Some(count) = counts.get(&index) {
                 text += &format!(" ({} like this)", chars::grouped(count));
@@ -169,6 +171,11 @@ impl Failures {
 /// The line with its rulers and padding shortened, in at most `most` characters.
 pub fn shown(line: &str, most: usize) -> String {
     const LONGEST_RUN: usize = 6;
+    // Most lines need no shortening. In ASCII text, comparing a few bytes of each possible run shows that.
+    let may_be_run = |bytes: &[u8]| bytes[0] == bytes[LONGEST_RUN] && bytes[0] == bytes[1];
+    if line.is_ascii() && !line.contains('\r') && !line.as_bytes().windows(LONGEST_RUN + 1).any(may_be_run) {
+        return chars::clip_middle(line, most).into_owned();
+    }
     let mut text = String::with_capacity(line.len());
     let (mut last, mut run) = ('\0', 0);
     for character in line.chars() {

@@ -226,3 +226,17 @@ fn a_passing_log_a_diff_and_a_table_have_no_failures() {
         );
     }
 }
+
+#[test]
+fn only_runs_of_more_than_six_marks_are_shortened() {
+    for (line, expected) in [
+        ("a ====== b", "a ====== b"),
+        ("a =======", "a ======"),
+        ("======= 0000000", "====== 0000000"),
+        ("== a == b", "== a == b"),
+        ("─────── a", "────── a"),
+        ("a\rb", "a b"),
+    ] {
+        assert_eq!(super::shown(line, 100), expected);
+    }
+}

@@ -103,8 +103,7 @@ impl Words {
 
     fn note(&mut self, word: &str, earlier: [&str; 2], before: &str, after: &str) {
         let mut lower = [0; LONGEST_KEYWORD];
-        let lower = &mut lower[..word.len()];
-        lower.copy_from_slice(word.as_bytes());
+        lower[..word.len()].copy_from_slice(word.as_bytes());
         lower.make_ascii_lowercase();
         let is_upper = || !word.bytes().any(|byte| byte.is_ascii_lowercase());
         let is_bracketed = || before.ends_with('[') && after.starts_with(']') || before.ends_with("level=");
@@ -118,7 +117,7 @@ impl Words {
                 || is_upper() && !after.starts_with('=')
                 || opens && (after.starts_with([' ', '[', '(', '!']) && !after.starts_with(" ="))
         };
-        match &*lower {
+        match &lower[..word.len()] {
             b"error" | b"errors" | b"fail" | b"failed" | b"failing" | b"failure" | b"failures"
             | b"problem" | b"problems" | b"offense" | b"offenses" | b"violations" | b"errored"
                 if let Some(count) = stated_count(earlier, before, after) =>
