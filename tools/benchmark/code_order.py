@@ -49,9 +49,17 @@ def pattern(symbol: str) -> str:
     return re.sub(r"(Cs[0-9A-Za-z]{8,11}|B[0-9A-Za-z]{1,2})_", "*", symbol) + "*"
 
 
-def traced(archive: Archive, work: Callable[[], object]) -> set[str]:
+def names_by_function(program: Path) -> list[set[str]]:
+    """The compiler merges equal functions. A trace gives one of their names, and the section may bear another."""
+    listing = subprocess.run(["nm", "--defined-only", program], check=True, capture_output=True, text=True)
+    names: dict[str, set[str]] = {}
+    for address, _, name in (line.split(maxsplit=2) for line in listing.stdout.splitlines()):
+        names.setdefault(address, set()).add(name.split(".llvm.")[0])
+    return list(names.values())
+
+
+def traced(archive: Archive, work: Callable[[], object], times: int = 1) -> set[str]:
     """The symbols of the functions that `work` runs. Those of glibc match no section, and stay where they are."""
-    archive.settle()
     with tempfile.TemporaryDirectory() as folder:
         program, tracer = archive.program, Path(folder) / "summa"
         command = [shutil.which("valgrind") or "valgrind", "--quiet", "--tool=callgrind", "--demangle=no"]
@@ -59,7 +67,8 @@ def traced(archive: Archive, work: Callable[[], object]) -> set[str]:
         tracer.write_text(f'#!/bin/sh\nexec {shlex.join([*command, str(program)])} "$@"\n')
         tracer.chmod(0o755)
         archive.program = tracer
-        work()
+        for _ in range(times):
+            work()
         archive.program = program
         text = "".join(path.read_text() for path in Path(folder).glob("*.trace"))
     found = {name.split(".llvm.")[0] for name in re.findall(r"^fn=([A-Za-z_][\w.$]+)$", text, re.MULTILINE)}
@@ -107,26 +116,35 @@ def groups(
 
 def main() -> int:
     argparse.ArgumentParser(description=__doc__).parse_args()
-    if not shutil.which("valgrind"):
-        sys.exit("order-code: valgrind is not on PATH")
+    if not (shutil.which("valgrind") and shutil.which("nm")):
+        sys.exit("order-code: it needs valgrind and nm on PATH")
     program = build_with_names()
     with tempfile.TemporaryDirectory() as scratch:
         archive = Archive(program, Path(scratch) / "home")
         archive.run("import", history(Path(scratch) / "history", 20_000, Words()))
         hooks = latency.hooks(archive, Words(), "live")
+        archive.settle()
+        # Hooks usually find the latest records in the active segment, which settling has left empty.
+        hooks[latency.CAPTURE]()
         short = {
             "A hook with a small output": traced(archive, hooks[latency.SMALL]),
-            "Capturing a turn": traced(archive, hooks[latency.CAPTURE]),
-            "A hook with a large output": traced(archive, hooks[latency.LARGE]),
+            "Capturing a turn": traced(archive, hooks[latency.CAPTURE], times=5),
+            "A hook with a large output": traced(archive, hooks[latency.LARGE], times=5),
             "Starting the MCP server": traced(archive, lambda: Server(archive).close()),
         }
+        archive.settle()
         long = {
             "Its searches": traced(archive, lambda: searches(archive)),
             "Its other tools": traced(archive, lambda: other_tools(archive)),
         }
+    functions = names_by_function(program)
+    with_aliases = {
+        title: set[str]().union(*(names for names in functions if names & symbols))
+        for title, symbols in short.items()
+    }
     # A pattern also matches a generic function's copies for all other types, which spreads the ones that run.
     # Exact names avoid that, but match only this build. They come first for hooks and the server's start.
-    text = groups(short, exact, [".text", ".text.unlikely"], "by exact names")
+    text = groups(with_aliases, exact, [".text", ".text.unlikely"], "by exact names")
     text += groups(short | long, pattern, [".text"], "in any build")
     (ROOT / "hot-code.ld").write_text(SCRIPT.format(groups=text))
     print(f"hot-code.ld has {text.count('.text.')} names")

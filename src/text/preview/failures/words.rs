@@ -34,36 +34,55 @@ pub struct Words {
 const MOST_WORDS: usize = 48;
 const LONGEST_KEYWORD: usize = 16;
 
-/// Whether each byte can be part of a word. It is a table for speed, since every byte of a log is looked up.
-static IN_WORD: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0u8);
+const IN_WORD: u8 = 1;
+const CAPITAL: u8 = 2;
+
+/// Which of the flags above each byte has. It is a table for speed, since every byte of a log is looked up.
+static FLAGS: [u8; 256] = {
+    let (mut table, mut byte) = ([0; 256], 0u8);
     while byte < 128 {
-        table[byte as usize] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'/' | b'.' | b'`' | b'\\');
+        table[byte as usize] = match byte {
+            b'A'..=b'Z' => IN_WORD | CAPITAL,
+            b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-' | b'/' | b'.' | b'`' | b'\\' => IN_WORD,
+            _ => 0,
+        };
         byte += 1;
     }
     table
 };
 
-/// Each word with the text after it. A path or an identifier counts as one word.
-fn split(line: &str) -> impl Iterator<Item = (&str, &str)> {
-    let is_part = |byte: u8| IN_WORD[usize::from(byte)];
+/// A path or an identifier counts as one word.
+struct Word<'a> {
+    text: &'a str,
+    /// The rest of the line.
+    after: &'a str,
+    has_capital: bool,
+}
+
+fn split(line: &str) -> impl Iterator<Item = Word<'_>> {
+    let flags = |byte: u8| FLAGS[usize::from(byte)];
     let (bytes, mut at) = (line.as_bytes(), 0);
     std::iter::from_fn(move || {
-        while !is_part(*bytes.get(at)?)
+        while flags(*bytes.get(at)?) == 0
             || matches!(bytes[at], b'.' | b'-')
                 && bytes.get(at + 1).is_none_or(|next| !next.is_ascii_alphabetic())
         {
             at += 1;
         }
-        let start = at;
-        while at < bytes.len() && is_part(bytes[at]) {
+        let (start, mut seen) = (at, 0);
+        while at < bytes.len() && flags(bytes[at]) != 0 {
+            seen |= flags(bytes[at]);
             at += 1;
         }
         let dots = bytes[start..at].iter().rev().take_while(|byte| **byte == b'.').count();
-        let word = &line[start..at - dots];
-        Some((word, &line[start + word.len()..]))
+        let (text, after) = line[start..].split_at(at - dots - start);
+        Some(Word { text, after, has_capital: seen & CAPITAL != 0 })
     })
+}
+
+fn lower_case<'a>(word: &str, buffer: &'a mut [u8; LONGEST_KEYWORD]) -> &'a [u8] {
+    buffer.iter_mut().zip(word.bytes()).for_each(|(lower, byte)| *lower = byte.to_ascii_lowercase());
+    &buffer[..word.len()]
 }
 
 fn number(word: &str) -> Option<u32> {
@@ -74,13 +93,15 @@ impl Words {
     pub fn of(line: &str) -> Self {
         let mut words = Self::default();
         let mut earlier = ["", ""];
-        for (word, after) in split(line).take(MOST_WORDS) {
+        for Word { text: word, after, has_capital } in split(line).take(MOST_WORDS) {
             let before = &line[..line.len() - after.len() - word.len()];
-            if word.len() > 5 && word.ends_with(['r', 'n', 'e', 'd']) {
+            if has_capital {
                 words.note_exception(word, after);
             }
             if word.len() <= LONGEST_KEYWORD && word.starts_with(|first: char| first.is_ascii_alphabetic()) {
-                words.note(word, earlier, before, after);
+                let mut buffer = [0; LONGEST_KEYWORD];
+                let lower = if has_capital { lower_case(word, &mut buffer) } else { word.as_bytes() };
+                words.note(word, lower, earlier, before, after);
             }
             earlier = [earlier[1], word];
             words.count += 1;
@@ -101,10 +122,7 @@ impl Words {
         }
     }
 
-    fn note(&mut self, word: &str, earlier: [&str; 2], before: &str, after: &str) {
-        let mut lower = [0; LONGEST_KEYWORD];
-        lower[..word.len()].copy_from_slice(word.as_bytes());
-        lower.make_ascii_lowercase();
+    fn note(&mut self, word: &str, lower: &[u8], earlier: [&str; 2], before: &str, after: &str) {
         let is_upper = || !word.bytes().any(|byte| byte.is_ascii_lowercase());
         let is_bracketed = || before.ends_with('[') && after.starts_with(']') || before.ends_with("level=");
         let is_label = || {
@@ -117,7 +135,7 @@ impl Words {
                 || is_upper() && !after.starts_with('=')
                 || opens && (after.starts_with([' ', '[', '(', '!']) && !after.starts_with(" ="))
         };
-        match &lower[..word.len()] {
+        match lower {
             b"error" | b"errors" | b"fail" | b"failed" | b"failing" | b"failure" | b"failures"
             | b"problem" | b"problems" | b"offense" | b"offenses" | b"violations" | b"errored"
                 if let Some(count) = stated_count(earlier, before, after) =>
@@ -161,7 +179,7 @@ impl Words {
                 ) =>
             {
                 self.exits_badly |=
-                    split(after).next().and_then(|(code, _)| number(code)).is_some_and(|code| code != 0);
+                    split(after).next().and_then(|code| number(code.text)).is_some_and(|code| code != 0);
             }
             b"error" | b"errors" | b"fail" | b"failed" | b"failing" | b"failure" | b"failures" | b"fatal"
             | b"exception" | b"aborted" | b"aborting" | b"killed" | b"denied" | b"refused" | b"rejected"
