@@ -50,7 +50,7 @@ def pattern(symbol: str) -> str:
 
 
 def names_by_function(program: Path) -> list[set[str]]:
-    """The compiler merges equal functions. A trace gives one of their names, and the section may bear another."""
+    """The compiler merges equal functions. A trace gives one name, and the section may bear another."""
     listing = subprocess.run(["nm", "--defined-only", program], check=True, capture_output=True, text=True)
     names: dict[str, set[str]] = {}
     for address, _, name in (line.split(maxsplit=2) for line in listing.stdout.splitlines()):
@@ -59,7 +59,7 @@ def names_by_function(program: Path) -> list[set[str]]:
 
 
 def traced(archive: Archive, work: Callable[[], object], times: int = 1) -> set[str]:
-    """The symbols of the functions that `work` runs. Those of glibc match no section, and stay where they are."""
+    """The symbols of the functions that `work` runs. Those of glibc match no section, so they stay put."""
     with tempfile.TemporaryDirectory() as folder:
         program, tracer = archive.program, Path(folder) / "summa"
         command = [shutil.which("valgrind") or "valgrind", "--quiet", "--tool=callgrind", "--demangle=no"]
