@@ -1,4 +1,4 @@
-//! Doing two short pieces of work at the same time.
+//! Doing two pieces of work at the same time.
 
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};

@@ -113,3 +113,23 @@ impl Archive {
         Ok(count)
     }
 }
+
+#[test]
+fn a_record_that_the_index_lacks_is_noticed_wherever_it_stands() {
+    let scratch = tempfile::tempdir().unwrap();
+    let archive = Archive::open_at(DataFolder::at(scratch.path())).unwrap();
+    let save = |n| {
+        let text = format!("note {n}");
+        archive.append_document("project", &text, crate::model::Origin::Text, None, &text).unwrap()
+    };
+    let numbers: Vec<_> = (0..5).map(save).collect();
+    for number in numbers {
+        assert!(archive.verify().unwrap().repaired.is_empty());
+        let mut writer = archive.search_index().index.writer(Duration::from_secs(5)).unwrap();
+        writer.delete((number, number)).unwrap();
+        writer.commit(archive.log.reader().unwrap().anchor(writer.checkpoint()).unwrap()).unwrap();
+        drop(writer);
+        let repaired = archive.verify().unwrap().repaired;
+        assert_eq!(repaired, ["the search index did not match the log, and was rebuilt"], "{number:?}");
+    }
+}

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::{Feed, Filter, IndexError, Indexer, Reader, SearchIndex, Searchable};
 use crate::config::DataFolder;
-use crate::log::{Log, Scanned};
+use crate::log::{self, Log, Scanned};
 use crate::model::{DocId, Meta};
+use crate::platform::side_by_side;
 use crate::projections::Snapshot;
 use crate::projections::replay::replay;
 
@@ -75,25 +76,18 @@ impl<'a> IndexFiles<'a> {
             let mut writer = self.catch_up(self.lock_wait, None)?;
             writer.settle()?;
             self.index.check()?;
-            let mut indexed = self.index.reader()?.records(&Filter::default())?;
+            let indexed = self.index.reader()?.records(&Filter::default())?;
             let (snapshot, end) = (self.owner.snapshot()?, writer.checkpoint());
+            // Each half of the log gets a core, and a reader of its own, since a reader caches about one segment.
+            let second_reader = self.log.reader()?;
             drop(writer);
-            for scanned in snapshot.log.scan(DocId(0)) {
-                let Scanned::Record(record) = scanned? else { continue };
-                if record.number > end {
-                    break;
-                }
-                self.owner.report("Checking the search index", record.number.0, end.0);
-                // The scan skips damaged records, and the index may rightly have them or lack them.
-                while indexed.pop_if(|number| *number < record.number).is_some() {}
-                let is_indexed = indexed.pop_if(|number| *number == record.number).is_some();
-                let has_text = snapshot.view(&record)?.is_some_and(|view| Searchable::of(&view).has_text());
-                let erased_meanwhile = matches!(record.meta, Meta::Stub(_)) && snapshot.log.head().last > end;
-                if is_indexed != has_text && !erased_meanwhile {
-                    return Ok(false);
-                }
-            }
-            Ok(true)
+            let (middle, records) = (DocId(end.0 / 2), IndexedRecords { numbers: indexed, checkpoint: end });
+            let report = |number: DocId| self.owner.report("Checking the search index", number.0, middle.0);
+            let (late, early) = side_by_side(
+                || records.are_right((middle, end), &second_reader, &snapshot, |_| ()),
+                || records.are_right((DocId(0), middle), &snapshot.log, &snapshot, report),
+            )?;
+            Ok(early? && late?)
         };
         compare().or_else(|error| if is_damage(&error) { Ok(false) } else { Err(error) })
     }
@@ -172,6 +166,40 @@ impl<'a> IndexFiles<'a> {
 
     pub fn discard(&self) -> Result<()> {
         Ok(self.index.discard(self.lock_wait)?)
+    }
+}
+
+/// The records that an index holds.
+struct IndexedRecords {
+    /// Newest first.
+    numbers: Vec<DocId>,
+    checkpoint: DocId,
+}
+
+impl IndexedRecords {
+    /// Whether, of the records above `after` and up to `through`, just those with text are held.
+    fn are_right(
+        &self,
+        (after, through): (DocId, DocId),
+        log: &log::Reader,
+        snapshot: &Snapshot,
+        report: impl Fn(DocId),
+    ) -> Result<bool> {
+        for scanned in log.scan(after) {
+            // The index may rightly have a damaged record or lack it.
+            let Scanned::Record(record) = scanned? else { continue };
+            if record.number > through {
+                break;
+            }
+            report(record.number);
+            let is_indexed = self.numbers.binary_search_by(|number| record.number.cmp(number)).is_ok();
+            let has_text = snapshot.view(&record)?.is_some_and(|view| Searchable::of(&view).has_text());
+            let erased_meanwhile = matches!(record.meta, Meta::Stub(_)) && log.head().last > self.checkpoint;
+            if is_indexed != has_text && !erased_meanwhile {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }
 
