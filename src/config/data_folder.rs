@@ -16,7 +16,7 @@ pub struct DataFolder {
 }
 
 /// What [`DataFolder::prepare`] found.
-pub struct Prepared {
+pub struct FoundFormat {
     pub is_outdated: bool,
 }
 
@@ -72,9 +72,9 @@ impl DataFolder {
     }
 
     /// Creates the folder unless it is there, and checks its format.
-    pub fn prepare(&self) -> Result<Prepared> {
+    pub fn prepare(&self) -> Result<FoundFormat> {
         if let Some(format) = self.format()? {
-            return Ok(Prepared { is_outdated: format < FORMAT });
+            return Ok(FoundFormat { is_outdated: format < FORMAT });
         }
         let create = || {
             platform::create_private_dir(&self.log())?;
@@ -82,7 +82,7 @@ impl DataFolder {
             self.write_format()
         };
         create().with_context(|| format!("cannot create the archive in {}", self.root.display()))?;
-        Ok(Prepared { is_outdated: false })
+        Ok(FoundFormat { is_outdated: false })
     }
 
     pub fn root(&self) -> &Path {

@@ -24,7 +24,7 @@ impl Log {
         let reader = self.reader()?;
         let state = reader.state;
         // Both passes decompress the whole log, so they run at the same time.
-        let (files, records) = side_by_side(|| self.check_files(state), || check_records(&reader, progress))?;
+        let (files, records) = side_by_side(|| self.check_files(state), || check_records(&reader, progress));
         let (damaged_files, texts) = files?;
         let mut checked = Checked { damaged_files, ..records? };
         // Shared texts are checked only if records are lost, since a concurrent erasure may rightly have removed one.

@@ -35,7 +35,7 @@ pub use system::{
     MAKES_LINKS, command, is_executable, link_program, parent_process, remove_program, replace_process,
     replace_program, spawn_detached, survive_file_size_limit,
 };
-pub use threads::{both, drop_elsewhere, side_by_side};
+pub use threads::{drop_elsewhere, side_by_side};
 #[cfg(unix)]
 use unix as system;
 #[cfg(windows)]

@@ -1,28 +1,24 @@
 //! Doing two pieces of work at the same time.
 
-use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::thread::{Builder, JoinHandle};
 
-/// Runs `there` on a new thread and `here` on this one. If no thread can be started, neither runs.
-pub fn side_by_side<A: Send, B>(
-    there: impl FnOnce() -> A + Send,
-    here: impl FnOnce() -> B,
-) -> io::Result<(A, B)> {
+/// Runs `there` on a new thread and `here` on this one. If no thread can be started, both run on this one.
+pub fn side_by_side<A: Send, B>(there: impl FnOnce() -> A + Send, here: impl FnOnce() -> B) -> (A, B) {
+    // A failed start drops what it was given, so the thread only borrows the work.
+    let mut waiting = Some(there);
+    let mut there = || waiting.take().expect("the work is started once")();
     // SAFETY: the thread is joined before this returns or unwinds, so what it borrows outlives it.
     // A scoped thread would need no such care, but its handle cannot be given to the system.
-    let thread = unsafe { Builder::new().spawn_unchecked(there) }?;
+    let Ok(thread) = (unsafe { Builder::new().spawn_unchecked(&mut there) }) else {
+        return (there(), here());
+    };
     move_to_another_core(&thread);
     let here = catch_unwind(AssertUnwindSafe(here));
     match (thread.join(), here) {
-        (Ok(there), Ok(here)) => Ok((there, here)),
+        (Ok(there), Ok(here)) => (there, here),
         (Err(panic), _) | (_, Err(panic)) => resume_unwind(panic),
     }
-}
-
-/// Like [`side_by_side`], but runs both on this thread if no other can be started.
-pub fn both<A: Send, B>(there: impl Fn() -> A + Sync, here: impl Fn() -> B) -> (A, B) {
-    side_by_side(&there, &here).unwrap_or_else(|_| (there(), here()))
 }
 
 /// Frees a value of many small parts on another thread, for which a process that is about to end need not wait.
@@ -69,6 +65,6 @@ mod tests {
         };
         assert!(catch_unwind(AssertUnwindSafe(|| side_by_side(there, || panic!("here")))).is_err());
         assert!(has_run);
-        assert_eq!(side_by_side(|| 1, || 2).unwrap(), (1, 2));
+        assert_eq!(side_by_side(|| 1, || 2), (1, 2));
     }
 }

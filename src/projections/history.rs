@@ -61,7 +61,7 @@ impl History {
             let (tree, observations) = if end < LONG_RECORDS {
                 (tree(), observations())
             } else {
-                platform::both(tree, observations)
+                platform::side_by_side(tree, observations)
             };
             let (tree, mut observations) = (tree?, observations?);
             observations.retain(|(record, _)| tree.is_live(*record));

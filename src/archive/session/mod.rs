@@ -19,7 +19,7 @@ use crate::platform::{self, Lock};
 
 const VERSION: u8 = 6;
 const CHECKSUM_BYTES: usize = 4;
-/// A longer file is cut instead of padded, since every later hook would read and write the padding.
+/// A state is padded to at most this size, and a longer file is cut. Every later hook reads and writes the padding.
 const MOST_PADDED_BYTES: u64 = 64 << 10;
 const MOST_FILES: usize = 400;
 /// How long a hook waits for a lock held by a process that is not a hook. A lookup's short capture is done by then.

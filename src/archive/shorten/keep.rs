@@ -73,14 +73,14 @@ impl Archive {
         let request = output.budget.map(|budget| output.request(&secrets, budget));
         let plan = || request.as_ref().and_then(Preview::plan);
         let store = |has_preview| self.store_output(output, &secrets, has_preview);
-        // The host is waiting, so the preview is made while the text is stored and synced. The preview takes longer, so
-        // it stays on this thread, where it need not wait for another to start and end.
-        let is_certain = request.as_ref().is_some_and(Preview::is_certain);
-        let at_once = is_certain.then(|| platform::side_by_side(|| store(true), plan));
-        let (doc_id, preview) = at_once.and_then(Result::ok).unwrap_or_else(|| {
+        // The host is waiting, so the preview is made while the text is stored and synced. On a fast disk the preview
+        // takes longer, so it stays on this thread, where it need not wait for another to start and end.
+        let (doc_id, preview) = if request.as_ref().is_some_and(Preview::is_certain) {
+            platform::side_by_side(|| store(true), plan)
+        } else {
             let preview = plan();
             (store(preview.is_some()), preview)
-        });
+        };
         let doc_id = doc_id?;
         let shortened = preview.map(|preview| {
             let preview = preview.render(doc_id) + output.ending;

@@ -198,7 +198,13 @@ impl<'a> CatalogFile<'a> {
             // An erasure in the meantime explains any difference.
             Ok(is_same || self.log.head()?.last_forget != catalog.last_forget())
         };
-        let outcome = compare();
+        let mut outcome = compare();
+        // An erasure deletes the replayed copy, and may do so just as that is being opened.
+        let is_missing = |error| io_cause(error).is_some_and(|cause| cause.kind() == ErrorKind::NotFound);
+        if outcome.as_ref().is_err_and(is_missing) {
+            fresh.remove_files()?;
+            outcome = compare();
+        }
         fresh.remove_files()?;
         outcome.or_else(|error| if error.is::<Damaged>() { Ok(false) } else { Err(error) })
     }

@@ -82,11 +82,12 @@ impl<'a> IndexFiles<'a> {
             let second_reader = self.log.reader()?;
             drop(writer);
             let (middle, records) = (DocId(end.0 / 2), IndexedRecords { numbers: indexed, checkpoint: end });
-            let report = |number: DocId| self.owner.report("Checking the search index", number.0, middle.0);
+            // Both halves advance at about the same pace.
+            let report = |number: DocId| self.owner.report("Checking the search index", number.0 * 2, end.0);
             let (late, early) = side_by_side(
                 || records.are_right((middle, end), &second_reader, &snapshot, |_| ()),
                 || records.are_right((DocId(0), middle), &snapshot.log, &snapshot, report),
-            )?;
+            );
             Ok(early? && late?)
         };
         compare().or_else(|error| if is_damage(&error) { Ok(false) } else { Err(error) })
@@ -177,7 +178,7 @@ struct IndexedRecords {
 }
 
 impl IndexedRecords {
-    /// Whether, of the records above `after` and up to `through`, just those with text are held.
+    /// Whether the index holds exactly the records that have text, among those above `after` and up to `through`.
     fn are_right(
         &self,
         (after, through): (DocId, DocId),

@@ -131,3 +131,25 @@ fn an_erasure_without_room_says_how_much_it_needs() {
     assert_gone(&home, "zqxwvk");
     assert_sound(&home);
 }
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[test]
+fn verifying_needs_no_second_thread() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("first");
+    chat.stop();
+    home.run(&["compact"]).ok();
+    // No thread can be given a stack of this size.
+    let verify = || {
+        let mut command = home.command(&["verify"]);
+        crate::harness::finish(command.env("RUST_MIN_STACK", (1_u64 << 60).to_string()), b"")
+    };
+    assert!(verify().ok().contains("The archive is sound"));
+    let segment = &segments(&home)[0];
+    let mut bytes = fs::read(segment).unwrap();
+    bytes[50] ^= 255;
+    fs::write(segment, bytes).unwrap();
+    let damaged = verify();
+    assert!(damaged.code == Some(1) && damaged.stdout.contains("is damaged"), "{damaged:?}");
+}

@@ -171,7 +171,7 @@ impl Failures {
 /// The line with its rulers and padding shortened, in at most `most` characters.
 pub fn shown(line: &str, most: usize) -> String {
     const LONGEST_RUN: usize = 6;
-    // Most lines need no shortening. In ASCII text, comparing a few bytes of each possible run shows that.
+    // Most lines need no shortening. Seven bytes can be a run only if the first equals the second and the last.
     let may_be_run = |bytes: &[u8]| bytes[0] == bytes[LONGEST_RUN] && bytes[0] == bytes[1];
     if line.is_ascii() && !line.contains('\r') && !line.as_bytes().windows(LONGEST_RUN + 1).any(may_be_run) {
         return chars::clip_middle(line, most).into_owned();
