@@ -178,10 +178,12 @@ impl Rows for Lines {
     }
 
     fn position(&mut self) -> Result<Position> {
-        Ok(match self.end {
-            Some(offset) => Position { offset, fingerprint: fingerprint(&self.file, offset)? },
-            None => Position::NOWHERE,
-        })
+        let Some(offset) = self.end else { return Ok(Position::NOWHERE) };
+        match fingerprint(&self.file, offset) {
+            // The host has cut the file since its rows were read, as it does when it writes the file anew.
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(Position::NOWHERE),
+            found => Ok(Position { offset, fingerprint: found? }),
+        }
     }
 
     fn may_be_half_rewritten(&self) -> bool {
@@ -308,6 +310,19 @@ mod tests {
             assert_eq!(std::iter::from_fn(|| lines.next_row().unwrap()).count(), 1);
             assert_eq!(read(file.path(), Some(lines.position().unwrap())).1, ["{\"b\":2}"]);
         }
+    }
+
+    #[test]
+    fn a_file_that_is_cut_during_a_reading_is_read_again_from_its_start() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), "{\"a\":1}\n").unwrap();
+        let mut lines = Lines::open(file.path(), None).unwrap();
+        while lines.next_row().unwrap().is_some() {}
+        std::fs::write(file.path(), "").unwrap();
+        let position = lines.position().unwrap();
+        std::fs::write(file.path(), "{\"a\":1}\n{}\n").unwrap();
+        let (resumed, rows, _) = read(file.path(), Some(position));
+        assert_eq!((resumed, rows.len()), (false, 2));
     }
 
     #[test]
