@@ -55,7 +55,7 @@ pub fn open(snapshot: &Snapshot, doc_id: DocId) -> Result<View> {
     })?;
     let record = found
         .ok_or_else(|| NotFound(format!("there is no doc_id {doc_id}; a search gives each hit's doc_id")))?;
-    if let Some(view) = snapshot.view(&record)? {
+    if let Some(view) = snapshot.viewer().view(&record)? {
         return Ok(view);
     }
     let reason = match record.meta {

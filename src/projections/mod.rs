@@ -14,4 +14,4 @@ pub mod tree_cache;
 mod view;
 
 pub use snapshot::Snapshot;
-pub use view::{Span, View};
+pub use view::{Span, View, Viewer};

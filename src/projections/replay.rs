@@ -7,7 +7,7 @@ use crate::model::{DocId, Record};
 
 pub trait Projection {
     /// The bytes of records between commits. It bounds both memory and the work that a kill can undo.
-    const BYTES_PER_COMMIT: usize;
+    fn bytes_per_commit(&self) -> usize;
 
     /// The last number that a commit covered.
     fn checkpoint(&self) -> DocId;
@@ -21,15 +21,15 @@ pub trait Projection {
 /// Called with the records done and their total. Returning false makes the replay commit and stop.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> bool;
 
-/// What a record counts towards [`Projection::BYTES_PER_COMMIT`].
+/// What a record counts towards [`Projection::bytes_per_commit`].
 pub fn weight(record: &Record) -> usize {
     const OVERHEAD_PER_RECORD: usize = 256;
     record.payload.len() + OVERHEAD_PER_RECORD
 }
 
 /// Applies the records after the projection's checkpoint, up to `end`. The caller holds the projection's lock.
-pub fn replay<P: Projection>(
-    projection: &mut P,
+pub fn replay(
+    projection: &mut impl Projection,
     log: &Log,
     reader: &Reader,
     end: DocId,
@@ -51,7 +51,7 @@ pub fn replay<P: Projection>(
         projection.apply(&record)?;
         uncommitted += weight(&record);
         let go_on = progress(record.number.0 - start.0, end.0 - start.0);
-        if record.number < end && (!go_on || uncommitted >= P::BYTES_PER_COMMIT) {
+        if record.number < end && (!go_on || uncommitted >= projection.bytes_per_commit()) {
             projection.commit(Anchor { number: record.number, time: Some(record.time) })?;
             uncommitted = 0;
             if !go_on {

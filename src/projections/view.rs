@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 
 use super::Snapshot;
-use super::catalog::{Conversation, Entry, RowState};
+use super::catalog::{Conversation, Entry, EntryRun, RowState};
 use crate::hosts::{self, store::Memory};
 use crate::log::Reader;
 use crate::model::{ConversationId, DocId, Kind, Message, Meta, Origin, Part, Record, RecordNo, Row, Time};
@@ -119,23 +119,60 @@ impl View {
     }
 }
 
-impl Snapshot {
+/// Views records one after another. Neighbours in the log mostly share a conversation and a run of entries, so it
+/// keeps the last of each instead of reading them from the catalog again.
+pub struct Viewer<'a> {
+    snapshot: &'a Snapshot,
+    conversation: Option<Conversation>,
+    /// They belong to `conversation`.
+    entries: EntryRun,
+}
+
+impl Viewer<'_> {
     /// `None` for what is never shown: bookkeeping, copies, facts and stubs.
-    pub fn view(&self, record: &Record) -> Result<Option<View>> {
-        let conversation =
-            record.meta.conversation().map(|id| self.catalog.conversation(id)).transpose()?.flatten();
+    pub fn view(&mut self, record: &Record) -> Result<Option<View>> {
+        let conversation = record.meta.conversation().map(|id| self.conversation(id)).transpose()?.flatten();
         if let Meta::Row(row) = &record.meta {
             return conversation.map_or(Ok(None), |conversation| self.view_row(record, row, conversation));
         }
         let Some(mut view) = View::of_text(record, conversation) else { return Ok(None) };
         if view.kind == Kind::Document {
-            view.record = self.catalog.document(view.doc_id)?.and_then(|entry| entry.record);
+            view.record = self.snapshot.catalog.document(view.doc_id)?.and_then(|entry| entry.record);
         }
         Ok(Some(view))
     }
 
+    fn conversation(&mut self, id: ConversationId) -> Result<Option<Conversation>> {
+        if self.conversation.as_ref().is_none_or(|known| known.id != id) {
+            self.conversation = self.snapshot.catalog.conversation(id)?;
+            self.entries = EntryRun::default();
+        }
+        Ok(self.conversation.clone())
+    }
+
+    fn view_row(&mut self, record: &Record, row: &Row, conversation: Conversation) -> Result<Option<View>> {
+        if self.entries.get(row.place.record).is_none() {
+            self.entries = self.snapshot.catalog.entry_run(conversation.id, row.place.record)?;
+        }
+        let Some(entry) = self.entries.get(row.place.record) else { return Ok(None) };
+        let entry = match entry.state {
+            RowState::Shown(_) if entry.doc_id == record.number => Some(entry),
+            _ if entry.source_key == row.place.source_key => return Ok(None),
+            // A different row has this record number, as after a power cut. This one is shown without an entry.
+            _ => None,
+        };
+        let message = parse(record, row, &conversation);
+        Ok(View::of_row(record, Some(conversation), entry, message, &self.snapshot.log))
+    }
+}
+
+impl Snapshot {
+    pub fn viewer(&self) -> Viewer<'_> {
+        Viewer { snapshot: self, conversation: None, entries: EntryRun::default() }
+    }
+
     pub fn view_of(&self, doc_id: DocId) -> Result<Option<View>> {
-        self.log.get(doc_id)?.map_or(Ok(None), |record| self.view(&record))
+        self.log.get(doc_id)?.map_or(Ok(None), |record| self.viewer().view(&record))
     }
 
     /// A row as the model saw it, with previews in place of full outputs.
@@ -153,20 +190,6 @@ impl Snapshot {
         let Ok(Some(entry)) = self.catalog.entry(conversation.id, record) else { return Vec::new() };
         let parts = (0..).zip(self.message(conversation, &entry).unwrap_or_default().parts);
         parts.filter(|(index, _)| !entry.own_parts.contains(index)).map(|(_, part)| part).collect()
-    }
-
-    fn view_row(&self, record: &Record, row: &Row, conversation: Conversation) -> Result<Option<View>> {
-        let Some(entry) = self.catalog.entry(row.place.conversation, row.place.record)? else {
-            return Ok(None);
-        };
-        let entry = match entry.state {
-            RowState::Shown(_) if entry.doc_id == record.number => Some(entry),
-            _ if entry.source_key == row.place.source_key => return Ok(None),
-            // A different row has this record number, as after a power cut. This one is shown without an entry.
-            _ => None,
-        };
-        let message = parse(record, row, &conversation);
-        Ok(View::of_row(record, Some(conversation), entry.as_ref(), message, &self.log))
     }
 }
 

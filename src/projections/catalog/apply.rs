@@ -20,6 +20,8 @@ use crate::projections::session_events::Observation;
 const USAGE_BUCKET_MS: i64 = 15 * 60_000;
 /// A forgetting that would replay more records than this rebuilds the catalog, which bounds its memory.
 const MOST_RECORDS_REPLAYED: usize = 300_000;
+/// From about this size, the identities no longer fit in the writer's cache.
+const RECORDS_OF_A_LARGE_CATALOG: u64 = 150_000;
 
 /// The catalog cannot be brought up to date in place, or a rebuild is quicker.
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +40,10 @@ pub struct CatalogWriter<'a> {
 }
 
 impl Projection for CatalogWriter<'_> {
-    const BYTES_PER_COMMIT: usize = 20 << 20;
+    /// A commit rewrites most of the pages that hold identities, so a large catalog commits less often.
+    fn bytes_per_commit(&self) -> usize {
+        if self.checkpoint().0 < RECORDS_OF_A_LARGE_CATALOG { 20 << 20 } else { 44 << 20 }
+    }
 
     fn checkpoint(&self) -> DocId {
         self.draft.status.checkpoint.number

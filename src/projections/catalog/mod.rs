@@ -19,6 +19,7 @@ mod unsynced_file;
 
 use anyhow::Result;
 
+pub use entries::EntryRun;
 pub use file::CatalogFile;
 pub use quoted::Quoted;
 pub use table::Damaged;
@@ -28,7 +29,6 @@ pub use types::{
     VERSION,
 };
 
-use self::entries::EntryRun;
 use self::observations::ObservationRun;
 use self::sections::*;
 use self::types::Status;
@@ -82,8 +82,12 @@ impl Catalog {
     }
 
     pub fn entry(&self, id: ConversationId, record: RecordNo) -> Result<Option<Entry>> {
-        let run = self.table.get(&ENTRY.id(id).record(EntryRun::number_for(record)))?;
-        Ok(run.and_then(|run| run.get(record).cloned()))
+        Ok(self.entry_run(id, record)?.get(record).cloned())
+    }
+
+    /// The entries that are stored together with this record's.
+    pub fn entry_run(&self, id: ConversationId, record: RecordNo) -> Result<EntryRun> {
+        Ok(self.table.get(&ENTRY.id(id).record(EntryRun::number_for(record)))?.unwrap_or_default())
     }
 
     /// Every row from `from` to `to`, shown or not.

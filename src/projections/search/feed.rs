@@ -6,17 +6,21 @@ use super::{Indexer, Piece, Searchable};
 use crate::log::Anchor;
 use crate::model::{DocId, Kind, Meta, Origin, Record};
 use crate::projections::replay::Projection;
-use crate::projections::{Snapshot, View};
+use crate::projections::{View, Viewer};
 use crate::text::chars;
+
+pub(super) const BYTES_PER_COMMIT: usize = 64 << 20;
 
 pub struct Feed<'a> {
     pub writer: &'a mut Indexer,
-    /// Must cover every record that is applied.
-    pub snapshot: &'a Snapshot,
+    /// Its snapshot must cover every record that is applied.
+    pub viewer: Viewer<'a>,
 }
 
 impl Projection for Feed<'_> {
-    const BYTES_PER_COMMIT: usize = 64 << 20;
+    fn bytes_per_commit(&self) -> usize {
+        BYTES_PER_COMMIT
+    }
 
     fn checkpoint(&self) -> DocId {
         self.writer.checkpoint()
@@ -30,7 +34,7 @@ impl Projection for Feed<'_> {
             for range in tombstone.numbers.iter().filter(|(first, _)| *first <= indexed) {
                 self.writer.delete(*range)?;
             }
-        } else if let Some(view) = self.snapshot.view(record)? {
+        } else if let Some(view) = self.viewer.view(record)? {
             self.writer.add(&Searchable::of(&view))?;
         }
         Ok(())

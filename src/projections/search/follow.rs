@@ -7,11 +7,12 @@ use std::cell::RefCell;
 
 use anyhow::Result;
 
-use super::{Feed, IndexError, IndexFiles, Indexer, Searchable};
+use super::feed::BYTES_PER_COMMIT;
+use super::{IndexError, IndexFiles, Indexer, Searchable};
 use crate::log::{Anchor, Log, Scanned};
 use crate::model::{Meta, Record};
 use crate::projections::catalog::{Catalog, CatalogFile};
-use crate::projections::replay::{Projection, weight};
+use crate::projections::replay::weight;
 use crate::projections::{Snapshot, View};
 
 /// An indexer with what it has taken since its last commit.
@@ -42,13 +43,14 @@ impl Follower {
         if snapshot.log.head().last_forget != snapshot.catalog.last_forget() {
             return Ok(());
         }
+        let mut viewer = snapshot.viewer();
         for scanned in snapshot.log.scan(self.last_taken.number) {
             let Scanned::Record(record) = scanned? else { break };
             let is_beyond = record.number > snapshot.catalog.checkpoint() || self.is_commit_due();
             if is_beyond || matches!(record.meta, Meta::Tombstone(_)) {
                 break;
             }
-            self.offer(&record, snapshot.view(&record)?);
+            self.offer(&record, viewer.view(&record)?);
             if self.last_taken.number != record.number {
                 break;
             }
@@ -57,7 +59,7 @@ impl Follower {
     }
 
     fn is_commit_due(&self) -> bool {
-        self.uncommitted_bytes >= Feed::BYTES_PER_COMMIT
+        self.uncommitted_bytes >= BYTES_PER_COMMIT
     }
 
     fn commit(&mut self) -> Result<()> {

@@ -156,7 +156,7 @@ impl<'a> IndexFiles<'a> {
             deadline.is_none_or(|deadline| Instant::now() < deadline)
         };
         replay(
-            &mut Feed { writer: &mut writer, snapshot: &snapshot },
+            &mut Feed { writer: &mut writer, viewer: snapshot.viewer() },
             self.log,
             &snapshot.log,
             end,
@@ -186,6 +186,7 @@ impl IndexedRecords {
         snapshot: &Snapshot,
         report: impl Fn(DocId),
     ) -> Result<bool> {
+        let mut viewer = snapshot.viewer();
         for scanned in log.scan(after) {
             // The index may rightly have a damaged record or lack it.
             let Scanned::Record(record) = scanned? else { continue };
@@ -194,7 +195,7 @@ impl IndexedRecords {
             }
             report(record.number);
             let is_indexed = self.numbers.binary_search_by(|number| record.number.cmp(number)).is_ok();
-            let has_text = snapshot.view(&record)?.is_some_and(|view| Searchable::of(&view).has_text());
+            let has_text = viewer.view(&record)?.is_some_and(|view| Searchable::of(&view).has_text());
             let erased_meanwhile = matches!(record.meta, Meta::Stub(_)) && log.head().last > self.checkpoint;
             if is_indexed != has_text && !erased_meanwhile {
                 return Ok(false);

@@ -22,12 +22,13 @@ impl Reader {
         let mut writer = index.writer_with_num_threads(1, MEMORY_BYTES)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
         let mut reached = snapshot.catalog.checkpoint();
+        let mut viewer = snapshot.viewer();
         for scanned in snapshot.log.scan(self.checkpoint()) {
             let Scanned::Record(record) = scanned? else { continue };
             if record.number > reached {
                 break;
             }
-            if let Some(view) = snapshot.view(&record)? {
+            if let Some(view) = viewer.view(&record)? {
                 each_passage(&Searchable::of(&view), |text, details| {
                     writer.add_document(Passage::alone(text, details)).map_err(io::Error::other)?;
                     Ok(())
