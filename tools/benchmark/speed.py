@@ -6,9 +6,12 @@ import sqlite3
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
+from statistics import median
 
 from . import forget, fts5, hermes, latency, questions
 from .generate import Transcript, Words, dense_rows, history
@@ -134,23 +137,33 @@ class Bench:
         records = self.options.records
         tenth, whole = (history(self.scratch / f"h{n}", n, self.words) for n in (records // 10, records))
         self.importing(f"{records // 10:,} short records", tenth, 9)
-        runs: dict[tuple[str, Path], list[tuple[float, int]]] = {}
-        for program in self.programs:
-            for folder in (tenth, whole):
-                archive = self.fresh(program, "large" if folder == whole else "tenth")
-                for command in (["import", str(folder)], ["rebuild"], ["verify"]):
-                    runs.setdefault((command[0], folder), []).append(archive.with_peak(*command))
-                    archive.settle()
-        for name in ("import", "rebuild", "verify"):
-            small, large = ([seconds for seconds, _ in runs[name, folder]] for folder in (tenth, whole))
-            self.report(f"`{name}` of {records:,} records, against a tenth", 12, large, small, duration)
-            self.against(
-                f"`{name}`: memory", 1, [peak for _, peak in runs[name, whole]], MOST_MEMORY, megabytes
-            )
+        self.growth(tenth, whole)
         self.into_fts5(whole)
         self.searching()
         self.hooks_when_full()
         self.changing_the_large_archive()
+
+    def growth(self, tenth: Path, whole: Path) -> None:
+        """A tenth is timed before and after each large run, since the machine's speed drifts."""
+        times: defaultdict[tuple[str, int, Path], list[float]] = defaultdict(list)
+        peaks: defaultdict[tuple[str, int], float] = defaultdict(float)
+        rounds = range(self.options.large_rounds)
+        for _, build, folder in product(rounds, self.builds(), (tenth, whole, tenth)):
+            archive = self.fresh(self.programs[build], "large" if folder == whole else "tenth")
+            for name, *arguments in (["import", str(folder)], ["rebuild"], ["verify"]):
+                seconds, peak = archive.with_peak(name, *arguments)
+                times[name, build, folder].append(seconds)
+                peaks[name, build] = max(peaks[name, build], peak)
+                archive.settle()
+        for name in ("import", "rebuild", "verify"):
+            small, large = (
+                [median(times[name, n, folder]) for n in self.builds()] for folder in (tenth, whole)
+            )
+            work = f"`{name}` of {self.options.records:,} records, against a tenth"
+            self.report(work, 12, large, small, duration)
+            self.against(
+                f"`{name}`: memory", 1, [peaks[name, n] for n in self.builds()], MOST_MEMORY, megabytes
+            )
 
     def changing_the_large_archive(self) -> None:
         """These erase and add records, so they come last, and measure only the first build."""
@@ -264,6 +277,7 @@ def main() -> int:
     parser.add_argument("--python", default="/usr/bin/python3", help="the interpreter of the baselines")
     parser.add_argument("--only", choices=groups, action="append")
     parser.add_argument("--rounds", type=int, default=60)
+    parser.add_argument("--large-rounds", type=int, default=3, help="of import, rebuild and verify")
     parser.add_argument("--records", type=int, default=1_000_000, help="in the large archive")
     parser.add_argument("--conversation", type=int, default=12_000, help="records behind the packets")
     parser.add_argument("--line-mb", type=int, default=50)
