@@ -285,6 +285,7 @@ impl World {
         let folder = DataFolder::at(&self.home.data);
         let snapshot = Snapshot::take(&folder, &log(&self.home), LOCK_WAIT, &mut |_, _| true).unwrap();
         let (mut shown, mut stored) = (BTreeMap::new(), HashMap::<_, usize>::new());
+        let mut viewer = snapshot.viewer();
         for scanned in snapshot.log.scan(DocId(0)) {
             let Scanned::Record(record) = scanned.unwrap() else { panic!("the log is damaged") };
             let Record { meta: Meta::Row(row), payload, .. } = &record else { continue };
@@ -298,7 +299,7 @@ impl World {
             let written = if (self.format, message.kind) == ("claude-code", Kind::User) { 2 } else { 1 };
             assert!(*copies <= written, "stored again: {payload}");
 
-            let Some(view) = snapshot.view(&record).unwrap() else { continue };
+            let Some(view) = viewer.view(&record).unwrap() else { continue };
             let place = (row.place.conversation, row.place.record);
             assert_eq!(*message.place.get_or_insert(place), place, "moved, or shown twice: {payload}");
             let in_clear = [message.secret(), message.tenant()].map(|word| view.text.contains(&word));
