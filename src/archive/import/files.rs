@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use serde::de::IgnoredAny;
 
 use crate::hosts::json::Document;
-use crate::hosts::store::{Lines, Memory, Rows, Store, first_rows};
+use crate::hosts::store::{Lines, Memory, Rows, Store};
 use crate::hosts::{self, HOSTS};
 use crate::model::Time;
 
@@ -116,7 +116,7 @@ pub fn recognise(path: &Path, chosen: Option<&'static dyn Store>) -> Result<Opti
         return Ok(None);
     }
     for lines in ROWS_TO_RECOGNISE {
-        let rows = first_rows(path, lines)?;
+        let rows = Lines::open(path, None)?.first_rows(lines)?;
         let rows: Vec<_> = rows.iter().map(Document::root).collect();
         let mut allowed =
             hosts::formats().filter(|format| chosen.is_none_or(|chosen| chosen.name() == format.name()));

@@ -35,7 +35,7 @@ impl Store for ClaudeCode {
     }
 
     fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        let (mut lines, mut named, mut opening) = (Lines::open(path, None)?, None, Document::default());
+        let (mut lines, mut named, mut opening) = (Lines::open_to_name(path)?, None, Document::default());
         while let Some(line) = lines.next_row()? {
             let document = Document::parse(&line.bytes).unwrap_or_default();
             let row: Row = document.root().read();

@@ -11,7 +11,7 @@ use super::wire::Row;
 use super::{Codex, home, rows};
 use crate::hosts::Profile;
 use crate::hosts::json::{self, Document, Json, owned, string};
-use crate::hosts::store::{Memory, Source, Store, first_rows};
+use crate::hosts::store::{Lines, Memory, Source, Store};
 use crate::model::Message;
 use crate::platform;
 
@@ -45,7 +45,7 @@ impl Store for Codex {
     }
 
     fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        let rows = first_rows(path, 8)?;
+        let rows = Lines::open_to_name(path)?.first_rows(8)?;
         let header = rows.iter().find_map(|row| row.root().read::<Row>().header()).unwrap_or_default();
         let named = ids_in_name(path);
         let thread = header.thread.and_then(owned).or_else(|| named.first().cloned()).with_context(|| {

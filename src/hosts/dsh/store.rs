@@ -8,7 +8,7 @@ use super::wire::{Event, Header};
 use super::{Dsh, home, rows};
 use crate::hosts::Profile;
 use crate::hosts::json::{self, Document, Json, owned};
-use crate::hosts::store::{Lines, Memory, Position, Rows, Source, Store, first_rows};
+use crate::hosts::store::{Lines, Memory, Position, Rows, Source, Store};
 use crate::model::Message;
 
 const NEWEST_FORMAT: u64 = 4;
@@ -74,7 +74,9 @@ impl Store for Dsh {
 
 /// Rows of an unknown format wait in dsh's store, since keys made from them now might not match later.
 fn readable_header(path: &Path) -> Result<Option<Document<'static>>> {
-    let Some(header) = first_rows(path, 1)?.pop().filter(|row| row.root().read::<Event>().is_header()) else {
+    let Some(header) =
+        Lines::open(path, None)?.first_rows(1)?.pop().filter(|row| row.root().read::<Event>().is_header())
+    else {
         return Ok(None);
     };
     let format = header.root().read::<Header>().version;

@@ -8,7 +8,7 @@ use super::wire::Row;
 use super::{Pi, expand_path, home, rows};
 use crate::hosts::Profile;
 use crate::hosts::json::{self, Json, owned, string};
-use crate::hosts::store::{Memory, Source, Store, first_rows};
+use crate::hosts::store::{Lines, Memory, Source, Store};
 use crate::model::Message;
 
 const NEWEST_FORMAT: u64 = 3;
@@ -47,7 +47,7 @@ impl Store for Pi {
     }
 
     fn sources(&self, path: &Path) -> Result<Vec<Source>> {
-        let rows = first_rows(path, 4)?;
+        let rows = Lines::open_to_name(path)?.first_rows(4)?;
         let header: Row = rows.iter().map(|row| row.root().read()).find(Row::is_header).unwrap_or_default();
         let version = header.version.unwrap_or(1);
         ensure!(

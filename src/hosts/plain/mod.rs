@@ -10,7 +10,7 @@ use anyhow::Result;
 use self::wire::Row;
 use super::Profile;
 use super::json::{self, Json};
-use super::store::{Memory, Source, Store, first_rows};
+use super::store::{Lines, Memory, Source, Store};
 use crate::model::{Key, Message};
 use crate::text::redact::format_1_row;
 
@@ -40,7 +40,8 @@ impl Store for Plain {
     /// The file's name and first row name the conversation, so it may move or grow and stay the same one.
     fn sources(&self, path: &Path) -> Result<Vec<Source>> {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        let opening = first_rows(path, 20)?.first().map(|row| row.root().to_string()).unwrap_or_default();
+        let rows = Lines::open_to_name(path)?.first_rows(20)?;
+        let opening = rows.first().map(|row| row.root().to_string()).unwrap_or_default();
         let key = Key::of(format_1_row(opening.as_bytes())).to_string();
         Ok(vec![Source {
             path: path.to_owned(),

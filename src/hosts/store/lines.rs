@@ -1,19 +1,18 @@
 //! Follows a JSON Lines file, plain or in zstd frames, that its host may still be writing.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom, Take};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::steady::SteadyFile;
 use super::{Position, RawRow, Rows};
 use crate::hosts::json::Document;
-use crate::model::Key;
-use crate::platform;
 use crate::text::bounded::HeadAndTail;
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
-const FINGERPRINT_BYTES: u64 = 512;
+const BUFFER_BYTES: u64 = 64 << 10;
 /// The most bytes that are kept of a run of blank lines.
 const MOST_BLANK_BYTES: usize = 4096;
 /// The most lines in a row that are stored though they hold only control characters or unusual spaces.
@@ -21,7 +20,6 @@ const MOST_INVISIBLE_LINES: usize = 64;
 const FORM_FEED: u8 = 0x0c;
 
 pub struct Lines {
-    file: File,
     input: Input,
     resumed: bool,
     /// The offset after the last whole row. `None` if a later reading cannot start there, as inside a torn zstd
@@ -31,10 +29,12 @@ pub struct Lines {
     deferred_error: Option<io::Error>,
     /// How many invisible lines were read since the last visible one.
     invisible_lines: usize,
+    /// A line that was read ahead, and comes next.
+    held_line: Option<RawRow>,
 }
 
 enum Input {
-    Plain(BufReader<Take<File>>),
+    Plain(BufReader<SteadyFile>),
     Zstd(BufReader<Frames>),
     Transcoded(Cursor<Vec<u8>>),
 }
@@ -55,30 +55,43 @@ impl Lines {
         // Opening a pipe would wait for ever.
         let metadata = path.metadata().with_context(unreadable)?;
         anyhow::ensure!(metadata.is_file(), "{} is not a file", path.display());
-        let mut file = File::open(path).with_context(unreadable)?;
+        let file = File::open(path).with_context(unreadable)?;
         let mut magic = Vec::new();
         (&file).take(4).read_to_end(&mut magic)?;
-        let from =
-            from.filter(|from| fingerprint(&file, from.offset).is_ok_and(|found| found == from.fingerprint));
-        let mut start = from.map_or(0, |from| from.offset);
-        let mut resumed = from.is_some();
-
-        let rest =
-            |file: &File, start| file.try_clone().map(|file| file.take(metadata.len().saturating_sub(start)));
-        let input = if magic == ZSTD_MAGIC {
-            file.seek(SeekFrom::Start(start))?;
-            Input::Zstd(BufReader::new(Frames::new(rest(&file, start)?, start)?))
-        } else if magic.starts_with(&[0xff, 0xfe]) || magic.starts_with(&[0xfe, 0xff]) {
-            resumed = false;
-            Input::Transcoded(Cursor::new(
-                encoding_rs::UTF_8.decode(&std::fs::read(path)?).0.into_owned().into(),
-            ))
+        let is_utf_16 = magic.starts_with(&[0xff, 0xfe]) || magic.starts_with(&[0xfe, 0xff]);
+        let mut file = SteadyFile::new(file, metadata.len());
+        let resumed = !is_utf_16 && from.is_some_and(|from| file.resume(from));
+        let (end, input) = if magic == ZSTD_MAGIC {
+            (Some(file.offset()), Input::Zstd(BufReader::new(Frames::new(file)?)))
+        } else if is_utf_16 {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            (None, Input::Transcoded(Cursor::new(encoding_rs::UTF_8.decode(&bytes).0.into_owned().into())))
         } else {
-            start += late_line_ending(&file, start);
-            file.seek(SeekFrom::Start(start))?;
-            Input::Plain(BufReader::with_capacity(64 << 10, rest(&file, start)?))
+            file.skip_late_line_ending();
+            let capacity = file.bytes_left().min(BUFFER_BYTES) as usize;
+            (Some(file.offset()), Input::Plain(BufReader::with_capacity(capacity, file)))
         };
-        Ok(Self { file, input, resumed, end: Some(start), deferred_error: None, invisible_lines: 0 })
+        Ok(Self { input, resumed, end, deferred_error: None, invisible_lines: 0, held_line: None })
+    }
+
+    /// For working out which conversation a file holds. It fails until the first line is whole, since a name that
+    /// was guessed while the host writes the file anew would make a second conversation of the same rows.
+    pub fn open_to_name(path: &Path) -> Result<Self> {
+        let mut lines = Self::open(path, None)?;
+        lines.held_line = Some(lines.next_line()?.context("it has no whole row yet")?);
+        Ok(lines)
+    }
+
+    /// The JSON rows among the first `lines` lines. Blank lines count as lines. That must not change, since some
+    /// conversations' ids are made from these rows.
+    pub fn first_rows(mut self, lines: usize) -> Result<Vec<Document<'static>>> {
+        let mut rows = Vec::new();
+        for _ in 0..lines {
+            let Some(row) = self.next_line()? else { break };
+            rows.extend(Document::parse(&row.bytes).map(Document::into_owned));
+        }
+        Ok(rows)
     }
 
     /// Skips blank lines a whole buffer at a time, since a small compressed file can hold millions of them.
@@ -96,6 +109,9 @@ impl Lines {
     }
 
     fn next_line(&mut self) -> Result<Option<RawRow>> {
+        if let Some(line) = self.held_line.take() {
+            return Ok(Some(line));
+        }
         let (line, terminated) = read_line(self.input.reader())?;
         let length = line.total_bytes() + u64::from(terminated);
         let bytes = line.finish();
@@ -109,30 +125,6 @@ impl Lines {
         };
         Ok(whole.then_some(RawRow { bytes, unterminated: !terminated }))
     }
-}
-
-/// The length of the line ending at `offset`, if the row before it was read before its line ending was written.
-fn late_line_ending(file: &File, offset: u64) -> u64 {
-    let byte = |at: u64| {
-        let mut byte = [0];
-        platform::read_at(file, &mut byte, at).ok().map(|()| byte[0])
-    };
-    if offset == 0 || byte(offset - 1) == Some(b'\n') {
-        return 0;
-    }
-    match (byte(offset), byte(offset + 1)) {
-        (Some(b'\n'), _) => 1,
-        (Some(b'\r'), Some(b'\n')) => 2,
-        _ => 0,
-    }
-}
-
-fn fingerprint(file: &File, offset: u64) -> io::Result<u64> {
-    let length = offset.min(FINGERPRINT_BYTES);
-    let (mut first, mut last) = (vec![0; length as usize], vec![0; length as usize]);
-    platform::read_at(file, &mut first, 0)?;
-    platform::read_at(file, &mut last, offset - length)?;
-    Ok(Key::of_all(&[&first, &last]).0)
 }
 
 impl Rows for Lines {
@@ -178,12 +170,11 @@ impl Rows for Lines {
     }
 
     fn position(&mut self) -> Result<Position> {
-        let Some(offset) = self.end else { return Ok(Position::NOWHERE) };
-        match fingerprint(&self.file, offset) {
-            // The host has cut the file since its rows were read, as it does when it writes the file anew.
-            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => Ok(Position::NOWHERE),
-            found => Ok(Position { offset, fingerprint: found? }),
-        }
+        Ok(match (&self.input, self.end) {
+            (Input::Plain(input), Some(end)) => input.get_ref().position_at(end)?,
+            (Input::Zstd(frames), Some(end)) => frames.get_ref().input.get_ref().position_at(end)?,
+            _ => Position::NOWHERE,
+        })
     }
 
     fn may_be_half_rewritten(&self) -> bool {
@@ -218,15 +209,15 @@ fn read_line(input: &mut dyn BufRead) -> io::Result<(HeadAndTail, bool)> {
 
 /// Decompresses consecutive zstd frames, and ends quietly at a torn last one.
 struct Frames {
-    input: BufReader<Take<File>>,
+    input: BufReader<SteadyFile>,
     decoder: zstd::stream::raw::Decoder<'static>,
     offset: u64,
     inside_frame: bool,
 }
 
 impl Frames {
-    fn new(file: Take<File>, offset: u64) -> io::Result<Self> {
-        let decoder = zstd::stream::raw::Decoder::new()?;
+    fn new(file: SteadyFile) -> io::Result<Self> {
+        let (decoder, offset) = (zstd::stream::raw::Decoder::new()?, file.offset());
         Ok(Self { input: BufReader::new(file), decoder, offset, inside_frame: false })
     }
 
@@ -254,18 +245,6 @@ impl Read for Frames {
             }
         }
     }
-}
-
-/// The JSON rows among a file's first `lines` lines. Blank lines count as lines. That must not change, since some
-/// conversations' ids are made from these rows.
-pub fn first_rows(path: &Path, lines: usize) -> Result<Vec<Document<'static>>> {
-    let mut reader = Lines::open(path, None)?;
-    let mut rows = Vec::new();
-    for _ in 0..lines {
-        let Some(row) = reader.next_line()? else { break };
-        rows.extend(Document::parse(&row.bytes).map(Document::into_owned));
-    }
-    Ok(rows)
 }
 
 #[cfg(test)]
@@ -313,16 +292,52 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_is_cut_during_a_reading_is_read_again_from_its_start() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        std::fs::write(file.path(), "{\"a\":1}\n").unwrap();
-        let mut lines = Lines::open(file.path(), None).unwrap();
-        while lines.next_row().unwrap().is_some() {}
-        std::fs::write(file.path(), "").unwrap();
-        let position = lines.position().unwrap();
-        std::fs::write(file.path(), "{\"a\":1}\n{}\n").unwrap();
-        let (resumed, rows, _) = read(file.path(), Some(position));
-        assert_eq!((resumed, rows.len()), (false, 2));
+    fn a_rewrite_at_any_point_of_a_reading_loses_no_row_and_makes_none_up() {
+        let rows = |tag: &str, count| -> Vec<String> {
+            let text = |n| blake3::hash(format!("{tag}{n}").as_bytes()).to_hex();
+            (0..count).map(|n| format!("{{\"{tag}\":\"{}\"}}", text(n))).collect()
+        };
+        let plain = |rows: &[String]| rows.iter().flat_map(|row| format!("{row}\n").into_bytes()).collect();
+        let packed =
+            |rows: &[String]| zstd::encode_all(format!("{}\n", rows.join("\n")).as_bytes(), 1).unwrap();
+        let torn = |rows: &[String]| format!("{}\n{{\"half", rows.join("\n")).into_bytes();
+        let old = rows("old", 6000);
+        let branch = [&old[..100], &rows("branch", 6000)].concat();
+        let lacking_one = [&old[..10], &old[11..], &rows("later", 3)].concat();
+        for encode in [plain, packed, torn] {
+            for new in [&old[..20], &branch, &lacking_one] {
+                for rows_before in [1, 3000, old.len()] {
+                    let file = tempfile::NamedTempFile::new().unwrap();
+                    std::fs::write(file.path(), encode(&old)).unwrap();
+                    let mut lines = Lines::open(file.path(), None).unwrap();
+                    let mut given = Vec::new();
+                    while let Some(row) = lines.next_row().unwrap() {
+                        given.push(String::from_utf8(row.bytes).unwrap());
+                        if given.len() == rows_before {
+                            std::fs::write(file.path(), encode(new)).unwrap();
+                        }
+                    }
+                    assert!(given.len() >= rows_before && old.starts_with(&given));
+                    let (resumed, again, _) = read(file.path(), Some(lines.position().unwrap()));
+                    assert!(!resumed && again == new);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn no_host_names_a_conversation_before_its_first_row_is_whole() {
+        let scratch = tempfile::tempdir().unwrap();
+        let id = "0199aaaa-bbbb-7ccc-8ddd-eeeeffff0000";
+        for name in [format!("rollout-2026-01-01T10-00-00-{id}"), format!("2026-01-01T10-00-00-000Z_{id}")] {
+            let path = scratch.path().join(format!("{name}.jsonl"));
+            for content in ["", "{\"role\":\"us"] {
+                std::fs::write(&path, content).unwrap();
+                for format in crate::hosts::formats() {
+                    assert_eq!(format.sources(&path).unwrap_or_default(), [], "{}", format.name());
+                }
+            }
+        }
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! Reading a host's own record of its conversations.
 
 mod lines;
+mod steady;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-pub use lines::{Lines, first_rows};
+pub use lines::Lines;
 
 use super::Profile;
 use super::json::Json;
@@ -48,7 +49,10 @@ pub trait Store: Sync {
             Err(_) => None,
         };
         if folder.is_none()
-            && first_rows(&source.path, OPENING_ROWS)?.iter().any(|row| self.lacks_folder(row.root()))
+            && Lines::open(&source.path, None)?
+                .first_rows(OPENING_ROWS)?
+                .iter()
+                .any(|row| self.lacks_folder(row.root()))
         {
             return Err(renamed_folder(self.title()));
         }
