@@ -60,7 +60,7 @@ impl Archive {
         {
             let next_step = match ErrorKind::of(&error) {
                 ErrorKind::Busy => "try again",
-                ErrorKind::Io => "check the disk's space and the folder's permissions",
+                ErrorKind::Io => "check the disk's space, the folder's permissions and any limit on threads",
                 _ => "run `summa rebuild`",
             };
             verified.problems.push(format!("the projections cannot be checked: {error:#}; {next_step}"));

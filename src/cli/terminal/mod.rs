@@ -126,9 +126,11 @@ pub fn open_archive() -> Result<Archive> {
         let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%")
             .unwrap_or(ProgressStyle::default_bar());
         let bar = bar.get_or_insert_with(|| ProgressBar::new(total).with_style(style));
+        bar.update(|state| {
+            state.set_len(total);
+            state.set_pos(done);
+        });
         bar.set_message(stage.to_owned());
-        bar.set_length(total);
-        bar.set_position(done);
     })))
 }
 

@@ -82,7 +82,7 @@ impl<'a> IndexFiles<'a> {
             let second_reader = self.log.reader()?;
             drop(writer);
             let (middle, records) = (DocId(end.0 / 2), IndexedRecords { numbers: indexed, checkpoint: end });
-            // Both halves advance at about the same pace.
+            // Only the first half reports its progress, so that is doubled to stand for both.
             let report = |number: DocId| self.owner.report("Checking the search index", number.0 * 2, end.0);
             let (late, early) = side_by_side(
                 || records.are_right((middle, end), &second_reader, &snapshot, |_| ()),
@@ -132,7 +132,9 @@ impl<'a> IndexFiles<'a> {
         {
             Ok(()) => None,
             // The lock is busy, or the disk is full or read-only.
-            Err(error) if matches!(error.downcast_ref(), Some(IndexError::Io(_))) => Some(error.to_string()),
+            Err(error) if matches!(error.downcast_ref(), Some(IndexError::Io(_))) => {
+                Some(format!("{error:#}"))
+            }
             Err(error) => return Err(error),
         };
         let mut reader = trusted()?;

@@ -46,7 +46,7 @@ pub enum IndexError {
     /// The cure is [`SearchIndex::discard`] and a replay.
     #[error("the search index is damaged; `summa rebuild` makes it anew")]
     Damaged,
-    #[error("cannot use the search index: {0}")]
+    #[error("cannot use the search index")]
     Io(#[from] io::Error),
 }
 
@@ -265,6 +265,8 @@ fn judge<T>(directory: &CheckedDirectory, result: tantivy::Result<T>) -> Result<
             TantivyError::IoError(cause)
             | TantivyError::OpenWriteError(OpenWriteError::IoError { io_error: cause, .. }),
         ) => Err(io::Error::new(cause.kind(), cause).into()),
+        // tantivy gives this when it cannot start a thread.
+        Err(TantivyError::SystemError(cause)) => Err(io::Error::other(cause).into()),
         Err(error) => Err(io::Error::other(error).into()),
     }
 }

@@ -134,17 +134,22 @@ fn an_erasure_without_room_says_how_much_it_needs() {
 
 #[cfg(all(target_os = "linux", target_pointer_width = "64"))]
 #[test]
-fn verifying_needs_no_second_thread() {
+fn verifying_needs_a_second_thread_only_to_update_the_index() {
     let home = Home::new();
     let chat = home.chat("s");
     chat.user("first");
     chat.stop();
-    home.run(&["compact"]).ok();
     // No thread can be given a stack of this size.
     let verify = || {
         let mut command = home.command(&["verify"]);
         crate::harness::finish(command.env("RUST_MIN_STACK", (1_u64 << 60).to_string()), b"")
     };
+    let behind = verify().stdout;
+    assert!(
+        behind.matches("Failed to spawn").count() == 1 && behind.contains("limit on threads"),
+        "{behind}"
+    );
+    home.run(&["compact"]).ok();
     assert!(verify().ok().contains("The archive is sound"));
     let segment = &segments(&home)[0];
     let mut bytes = fs::read(segment).unwrap();
