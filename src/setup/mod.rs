@@ -116,8 +116,8 @@ fn update(folder: &DataFolder, host: &'static dyn Host) -> Result<Vec<String>> {
     Ok([vec![format!("Updated {}.", host.title())], change.apply()?].concat())
 }
 
-/// Plans to connect with the saved answers. An unanswered offer counts as declined, unless the host has it on without
-/// asking. A plugin installed from a marketplace has no saved answers.
+/// Plans to connect with the saved answers. An unanswered offer counts as declined, unless it is one that applies
+/// until the user declines it. Nothing was answered if the plugin came from a marketplace.
 fn plan_as_chosen(folder: &DataFolder, host: &'static dyn Host) -> Result<Change> {
     let earlier = choices(folder, host);
     let kept = host.offers().iter().map(|offer| (offer.name.into(), is_taken(host, &earlier, offer.name)));

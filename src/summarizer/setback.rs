@@ -89,7 +89,7 @@ impl Setback {
         {
             Cause::RefusedSpan
         } else if error.starts_with(CUT_PROMPT) {
-            // The server's own setting is to blame, which the user can mend without changing any of summa's.
+            // The user can enlarge the server's window without summa noticing, so the span must be tried again.
             Cause::BadAnswer
         } else if has_status("429") || has_any(&LIMIT_SIGNS) {
             Cause::UsageLimit

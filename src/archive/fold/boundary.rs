@@ -19,8 +19,8 @@ pub struct Boundary {
     pub first_kept: RecordNo,
     pub replaced_tokens: u64,
     pub tail_tokens: u64,
-    /// How many of the tokens that should be kept are removed because the host fixes the cut. The packet quotes them
-    /// instead.
+    /// A host that chooses the cut itself may remove recent tokens that summa would have kept. The packet quotes
+    /// this many of them instead.
     pub tokens_to_quote: u64,
 }
 

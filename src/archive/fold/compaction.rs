@@ -125,7 +125,8 @@ impl Hook<'_> {
             let freed = counted(boundary.replaced_tokens.saturating_sub(packet_tokens));
             let stays = counted(packet_tokens + boundary.tail_tokens);
             ensure!(stays <= limit, "the result would not fit: {stays} tokens must stay, of {limit}");
-            // `freed` omits the thinking that is removed, so half of `LEAST_GAIN_TOKENS` is enough.
+            // `freed` omits the thinking that is removed, and so understates the gain. The bar is
+            // halved as a rough allowance for that.
             ensure!(
                 freed >= LEAST_GAIN_TOKENS / 2 || (trigger == Trigger::Demand && size < CROWDED_TOKENS),
                 "a fold would free only {freed} tokens"

@@ -107,7 +107,8 @@ struct Ledger<'a> {
     folder: &'a str,
     rate: f64,
     left: u64,
-    /// What is left of [`OPEN_FILES_TOKENS`]. It drops to 0 at the first request, or call that may change files.
+    /// What is left of [`OPEN_FILES_TOKENS`]. It drops to 0 once the walk back meets a message of the user's, or a
+    /// call that may change files, since files read before that may no longer be in use or up to date.
     left_for_files: u64,
     user_tokens: u64,
     rule_tokens: u64,
@@ -211,8 +212,8 @@ impl<'a> Ledger<'a> {
             Some(Directive::ApprovedPlan(plan)) if plan.is_empty() => {
                 return self.rule(PLAN, doc_id, &call.text);
             }
-            // The result's directive is quoted already, so its call needs no line. A directive covers a whole row,
-            // which may answer ordinary calls too, so only calls of no known kind are dropped.
+            // The result's directive is quoted already, so its call needs no line. But every result in the
+            // same row gets that directive, so a call of a known kind, such as a read or a command, keeps its line.
             Some(_) if call.action == Action::Other => return None,
             _ => {}
         }

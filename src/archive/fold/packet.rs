@@ -19,8 +19,8 @@ use crate::text::{chars, quote};
 
 pub const STATE_CHARS: usize = 4000;
 const SUMMARIES_CHARS: usize = 6000;
-/// How many of the newest rows are read, since no ledger has room for more. A reply counts as 1 to 12 rows, by
-/// length.
+/// How many of the newest rows are read, since no ledger has room for more. A long reply takes more of that
+/// room, so it counts as up to 12 rows.
 const NEWEST_ROWS: usize = 700;
 const MOST_TURN_ENDINGS: usize = 40;
 

@@ -19,7 +19,8 @@ use crate::platform::{self, Lock};
 
 const VERSION: u8 = 6;
 const CHECKSUM_BYTES: usize = 4;
-/// A state is padded to at most this size, and a longer file is cut. Every later hook reads and writes the padding.
+/// A state that has shrunk is padded to its file's size, up to this one. A larger file is shortened instead, since
+/// every later hook reads and writes the padding.
 const MOST_PADDED_BYTES: u64 = 64 << 10;
 const MOST_FILES: usize = 400;
 /// How long a hook waits for a lock held by a process that is not a hook. A lookup's short capture is done by then.
