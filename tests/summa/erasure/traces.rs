@@ -35,17 +35,23 @@ pub fn holders(home: &Home, word: &str) -> Vec<String> {
             holders.push(path.display().to_string());
         }
     }
-    let index = SearchIndex::new(&home.data.join("projections/search"), &home.data.join("locks/search"));
-    if !index.reader().unwrap().terms_from(word, 1).unwrap().is_empty() {
+    if !search_index(home).reader().unwrap().terms_from(word, 1).unwrap().is_empty() {
         holders.push("the term dictionary".into());
     }
     holders
+}
+
+fn search_index(home: &Home) -> SearchIndex {
+    SearchIndex::new(&home.data.join("projections/search"), &home.data.join("locks/search"))
 }
 
 /// Also indexes the word, and so shows that the look for it can succeed.
 #[track_caller]
 pub fn assert_stored(home: &Home, word: &str) {
     assert_ne!(home.json(&["search", word, "--all-projects"])["hits"][0], serde_json::Value::Null, "{word}");
+    // If the background child had the index, the search answered from memory. Taking the lock waits for the child.
+    drop(search_index(home).writer(Duration::from_secs(60)).unwrap());
+    home.run(&["search", word, "--all-projects"]).ok();
     let holders = holders(home, word);
     assert!(holders.iter().any(|holder| holder.ends_with(".seg")), "{word}: {holders:?}");
     assert!(holders.iter().any(|holder| holder.contains("dictionary")), "{word}: {holders:?}");
