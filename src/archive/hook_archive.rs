@@ -37,6 +37,11 @@ impl HookArchive<'_> {
         self.archive.capture(session, deadline)
     }
 
+    /// Like [`Self::capture`].
+    pub fn mark_all_rows(self, session: &mut Session) -> Result<()> {
+        self.archive.mark_all_rows(session)
+    }
+
     /// Opens the catalog once for a new session, so that its later hooks need not.
     pub fn await_transcript(self, session: &mut Session) -> Result<()> {
         self.archive.await_transcript(session)

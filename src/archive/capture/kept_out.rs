@@ -5,15 +5,51 @@
 //! in place of each row in the span, which is called marking the row.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::Ending;
+use crate::archive::Archive;
 use crate::archive::hook_call::Hook;
-use crate::archive::session::{KeptOut, SessionState};
+use crate::archive::session::{KeptOut, Session, SessionState};
 use crate::hosts;
 use crate::hosts::hook::Moment;
 use crate::hosts::store::{Position, RawRow};
 use crate::model::{Key, WithholdReason};
+
+const MARKING_TRIES: usize = 4;
+/// How long a host gets to finish writing its transcript anew.
+const REWRITING_TIME: Duration = Duration::from_millis(100);
+
+impl Archive {
+    /// Captures for a caller that will stop keeping rows out afterwards. A row that this misses would be stored
+    /// later, so it fails if the host's rewriting of the transcript may have hidden one.
+    pub(in crate::archive) fn mark_all_rows(&self, session: &mut Session) -> Result<()> {
+        let revision = |state: &SessionState| hosts::format(&state.host)?.revision(&state.source);
+        let mut was_rewritten = false;
+        for _ in 0..MARKING_TRIES {
+            let before = revision(&session.state);
+            let ending = self.try_capture(session, None)?;
+            if ending == Ending::Usual {
+                return Ok(());
+            }
+            if let KeptOut::Before(_, end) = &mut session.state.privacy.kept_out {
+                // It may have been taken from the half-written file.
+                *end = None;
+            }
+            std::thread::sleep(REWRITING_TIME);
+            was_rewritten |= ending == Ending::Rewritten;
+            // A file that stays short has been cut for good.
+            if !was_rewritten && revision(&session.state) == before {
+                return Ok(());
+            }
+        }
+        bail!(
+            "its host is rewriting the transcript, so the rows that must stay out are not all marked; try again"
+        )
+    }
+}
 
 impl Hook<'_> {
     /// Opens the span, or ends it if there is no `reason` any more.
@@ -35,7 +71,7 @@ impl Hook<'_> {
         // It is saved first, since the capture may fail or run out of time.
         self.session.save()?;
         if matches!(self.session.state.privacy.kept_out, KeptOut::Before(..)) {
-            let marked = self.archive.capture(&mut self.session, None);
+            let marked = self.archive.mark_all_rows(&mut self.session);
             if self.tolerate(marked).is_some() {
                 self.session.state.privacy.kept_out = KeptOut::Nothing;
             }
@@ -47,6 +83,10 @@ impl Hook<'_> {
 fn transcript_end(state: &SessionState) -> Option<Position> {
     let from = state.capture.cursor.and_then(|cursor| cursor.position);
     let mut rows = hosts::format(&state.host)?.rows(&state.source, from).ok()?;
+    // A file that no longer fits its cursor may be only half written.
+    if from.is_some_and(|from| from != Position::NOWHERE) && !rows.resumed() && rows.may_be_half_rewritten() {
+        return None;
+    }
     while rows.next_row().ok()?.is_some() {}
     rows.position().ok()
 }

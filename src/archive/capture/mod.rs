@@ -10,7 +10,7 @@ mod intake;
 mod kept_out;
 mod known;
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -24,8 +24,9 @@ use super::Archive;
 use super::erase::{Withheld, blocklist_keys};
 use super::failures::{self, FailureKind};
 use super::session::{Cursor, Session, SessionState};
-use crate::hosts::{self, store::Position};
-use crate::log::{Anchor, io_cause, is_unwritable};
+use crate::hosts;
+use crate::hosts::store::{Position, Rewritten};
+use crate::log::{Anchor, failpoint, io_cause, is_unwritable};
 use crate::model::{ConversationId, Fact, Time};
 use crate::projections::Snapshot;
 use crate::projections::blocklist::Blocklist;
@@ -41,17 +42,38 @@ const FORK_WRITING_TIME: Duration = Duration::from_secs(60);
 /// The background child is started each time that the log grows by this many records.
 const BACKLOG_STEP: u64 = 1024;
 
+/// How a reading of a transcript ended.
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Usual,
+    /// The file ends before its last stored row, for good or because its host is halfway through writing it anew.
+    Short,
+    Rewritten,
+}
+
 impl Archive {
-    /// Stores the conversation's new rows. What is left at the deadline goes to the background.
+    /// Stores the conversation's new rows. What is left at the deadline goes to the background, and what is left at
+    /// a rewrite to the next capture.
     pub(super) fn capture(&self, session: &mut Session, deadline: Option<Instant>) -> Result<()> {
+        self.try_capture(session, deadline).map(drop)
+    }
+
+    fn try_capture(&self, session: &mut Session, deadline: Option<Instant>) -> Result<Ending> {
+        match self.read_transcript(session, deadline) {
+            Err(error) if Rewritten::is_cause_of(&error) => Ok(Ending::Rewritten),
+            ending => ending,
+        }
+    }
+
+    fn read_transcript(&self, session: &mut Session, deadline: Option<Instant>) -> Result<Ending> {
         if !session.is_locked() {
             self.start_maintenance();
-            return Ok(());
+            return Ok(Ending::Usual);
         }
         let format = hosts::format(&session.state.host).context("the session's host is unknown")?;
         let Ok(transcript) = session.state.source.path.metadata() else {
             session.state.privacy.has_unmarked_rows = false;
-            return Ok(());
+            return Ok(Ending::Usual);
         };
         // The revision is taken before the rows are read, so a row that is written meanwhile counts as a change.
         let revision = format.revision(&session.state.source);
@@ -63,12 +85,13 @@ impl Archive {
         };
         drop(reader);
         let mut rows = format.rows(&session.state.source, cursor.and_then(|cursor| cursor.position))?;
+        failpoint("capture.rewritten").map_err(|_| io::Error::from(Rewritten))?;
         let first = rows.next_row()?;
         if first.is_none() && rows.resumed() {
             (session.state.capture.transcript_bytes, session.state.capture.revision) =
                 (transcript.len(), revision);
             session.state.privacy.has_unmarked_rows = false;
-            return Ok(());
+            return Ok(Ending::Usual);
         }
 
         let id = session.state.id();
@@ -101,9 +124,9 @@ impl Archive {
         // Copies of private rows are known only through the catalog, so a fork gets no cursor while it may be growing.
         let age = transcript.modified().ok().and_then(|modified| modified.elapsed().ok());
         let may_grow = taken.may_copy_withheld && age.is_none_or(|age| age < FORK_WRITING_TIME);
+        // Rows after a position count as new, but the missing ones may be about to come back.
+        let may_return = taken.ended_early && rows.may_be_half_rewritten();
         if next.is_none() && !may_grow {
-            // Rows after a position count as new, but the missing ones may be about to come back.
-            let may_return = taken.ended_early && rows.may_be_half_rewritten();
             // The last record is read back only if this capture did not append it.
             let appended = taken.appended.filter(|anchor| anchor.number == end.last);
             session.state.capture.cursor = Some(Cursor {
@@ -122,7 +145,7 @@ impl Archive {
         if next.is_some() || backlog_grew || end.seal_due || end.erasure_unfinished {
             self.start_maintenance();
         }
-        Ok(())
+        Ok(if may_return { Ending::Short } else { Ending::Usual })
     }
 
     /// Readies the cursor of a conversation with no transcript yet, so that its tool hooks need no catalog.

@@ -160,7 +160,7 @@ impl Archive {
             } else if !session.state.source.path.exists() {
                 session.state.source = state.source;
             }
-            let captured = self.capture(&mut session, None);
+            let captured = self.mark_all_rows(&mut session);
             if !is_followed {
                 session.remove()?;
             }

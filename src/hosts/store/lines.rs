@@ -75,8 +75,8 @@ impl Lines {
         Ok(Self { input, resumed, end, deferred_error: None, invisible_lines: 0, held_line: None })
     }
 
-    /// For working out which conversation a file holds. It fails until the first line is whole, since a name that
-    /// was guessed while the host writes the file anew would make a second conversation of the same rows.
+    /// For working out which conversation a file holds. It fails until the first line is whole: a host that writes
+    /// the file anew empties it first, and a name guessed then would make a second conversation of the same rows.
     pub fn open_to_name(path: &Path) -> Result<Self> {
         let mut lines = Self::open(path, None)?;
         lines.held_line = Some(lines.next_line()?.context("it has no whole row yet")?);
@@ -250,6 +250,7 @@ impl Read for Frames {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::hosts::store::Rewritten;
 
     fn read(path: &Path, from: Option<Position>) -> (bool, Vec<String>, Position) {
         let mut lines = Lines::open(path, from).unwrap();
@@ -311,14 +312,20 @@ mod tests {
                     std::fs::write(file.path(), encode(&old)).unwrap();
                     let mut lines = Lines::open(file.path(), None).unwrap();
                     let mut given = Vec::new();
-                    while let Some(row) = lines.next_row().unwrap() {
-                        given.push(String::from_utf8(row.bytes).unwrap());
+                    let position = loop {
+                        match lines.next_row() {
+                            Ok(Some(row)) => given.push(String::from_utf8(row.bytes).unwrap()),
+                            Ok(None) => break Some(lines.position().unwrap()),
+                            Err(error) if Rewritten::is_cause_of(&error) => break None,
+                            Err(error) => panic!("{error}"),
+                        }
                         if given.len() == rows_before {
                             std::fs::write(file.path(), encode(new)).unwrap();
                         }
-                    }
+                    };
                     assert!(given.len() >= rows_before && old.starts_with(&given));
-                    let (resumed, again, _) = read(file.path(), Some(lines.position().unwrap()));
+                    assert!(position.is_none() || given == old, "an early end passed for the real one");
+                    let (resumed, again, _) = read(file.path(), position);
                     assert!(!resumed && again == new);
                 }
             }

@@ -10,6 +10,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 pub use lines::Lines;
+pub use steady::Rewritten;
 
 use super::Profile;
 use super::json::Json;
@@ -141,7 +142,7 @@ pub trait Rows {
     /// Whether the rows start after the given position, rather than at the beginning.
     fn resumed(&self) -> bool;
 
-    /// Whole rows only; a half-written one waits for the next reading.
+    /// Whole rows only; a half-written one waits for the next reading. A file may fail with [`Rewritten`].
     fn next_row(&mut self) -> Result<Option<RawRow>>;
 
     /// Where to resume, once `next_row` has returned `None`.

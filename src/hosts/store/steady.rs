@@ -1,4 +1,5 @@
-//! Reads a file that its host may write anew at any moment, without joining old bytes to new ones.
+//! Reads a file that its host may write anew at any moment. A rewrite is noticed by comparing the first and the last
+//! bytes read so far with the file, so one that leaves both as they were passes for an append.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
@@ -9,7 +10,23 @@ use crate::platform;
 
 const EDGE_BYTES: usize = 512;
 
-/// The first and last bytes of what lies before an offset. While they stay the same, the file counts as only grown.
+#[derive(Debug, thiserror::Error)]
+#[error("the transcript was rewritten while it was read; try again")]
+pub struct Rewritten;
+
+impl Rewritten {
+    pub fn is_cause_of(error: &anyhow::Error) -> bool {
+        error.downcast_ref().and_then(io::Error::get_ref).is_some_and(|cause| cause.is::<Self>())
+    }
+}
+
+impl From<Rewritten> for io::Error {
+    fn from(cause: Rewritten) -> Self {
+        Self::other(cause)
+    }
+}
+
+/// The first and last bytes of what lies before an offset.
 #[derive(Default, PartialEq)]
 struct Edges {
     offset: u64,
@@ -46,18 +63,17 @@ fn fill(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<bool> {
     }
 }
 
-/// Gives a file's bytes up to a fixed length, and ends early once the host has cut or rewritten it.
+/// Gives a file's bytes up to a fixed length, and fails with [`Rewritten`] if the host cuts or rewrites it.
 pub struct SteadyFile {
     file: File,
     length: u64,
-    /// Of the bytes as they were given out, whatever the file holds now.
+    /// The edges of the bytes as they were given out, whatever the file holds now.
     edges: Edges,
-    is_rewritten: bool,
 }
 
 impl SteadyFile {
     pub fn new(file: File, length: u64) -> Self {
-        Self { file, length, edges: Edges::default(), is_rewritten: false }
+        Self { file, length, edges: Edges::default() }
     }
 
     /// Goes to where an earlier reading ended, and returns true, if the file still matches that position.
@@ -88,9 +104,6 @@ impl SteadyFile {
 
     /// Where to resume at `offset`, which this reading has reached. After a rewrite the next one must start over.
     pub fn position_at(&self, offset: u64) -> io::Result<Position> {
-        if self.is_rewritten {
-            return Ok(Position::NOWHERE);
-        }
         if offset == self.offset() {
             return Ok(self.edges.position());
         }
@@ -108,14 +121,13 @@ impl SteadyFile {
 impl Read for SteadyFile {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = self.bytes_left().min(buffer.len() as u64) as usize;
-        if wanted == 0 || self.is_rewritten {
+        if wanted == 0 {
             return Ok(0);
         }
         let bytes = &mut buffer[..wanted];
         // The new bytes follow on from the earlier ones only if those are still there afterwards.
-        self.is_rewritten = !(fill(&self.file, bytes, self.offset())? && self.is_as_read()?);
-        if self.is_rewritten {
-            return Ok(0);
+        if !(fill(&self.file, bytes, self.offset())? && self.is_as_read()?) {
+            return Err(Rewritten.into());
         }
         self.edges.advance(bytes);
         Ok(wanted)

@@ -28,7 +28,7 @@ const UNFINISHED: [&str; 14] = [
     "insufficient",
 ];
 /// Some servers report a made-up count, or leave out what they had cached. So a count below this is no sign
-/// that the prompt was cut. The exception is a count at or just under 512 or 1,024, the size of a small window.
+/// that the prompt was cut. The exception is a count that just fills 512 or 1,024 tokens, the size of a small window.
 const SMALLEST_WINDOW_TOKENS: u64 = 1024;
 /// No tokenizer puts this many characters into the average token of prose or code. A CJK character counts as two.
 const MOST_CHARS_PER_TOKEN: u64 = 6;

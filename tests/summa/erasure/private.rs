@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::traces::{assert_gone, assert_sound, assert_stored};
 use super::{KEPT, SECRET, forget, fork, import};
-use crate::harness::{Chat, Home, finish, lines};
+use crate::harness::{Chat, Home, Outcome, finish, lines};
 
 fn texts(home: &Home, code: &str) -> Vec<String> {
     home.shown(code).into_iter().map(|(_, text)| text).collect()
@@ -235,6 +235,54 @@ fn rows_under_the_variable_are_stored_only_when_their_file_is_named() {
     assert_eq!(texts(&home, "main")[1], SECRET);
     assert_eq!(home.json(&["import"])["excluded"], 0);
     assert_sound(&home);
+}
+
+fn meeting_a_rewrite(home: &Home, arguments: &[&str], input: &str) -> Outcome {
+    finish(home.command(arguments).env("SUMMA_FAILPOINT", "capture.rewritten:error"), input.as_bytes())
+}
+
+#[test]
+fn a_rewrite_of_the_transcript_keeps_privacy_from_ending() {
+    let home = Home::new();
+    let chat = private_chat(&home);
+    chat.user(SECRET);
+    assert!(meeting_a_rewrite(&home, &["private", "main", "--off"], "").error().contains("try again"));
+    chat.stop();
+    home.run(&["private", "main", "--off"]).ok();
+    chat.user("after");
+    chat.stop();
+    assert_eq!(texts(&home, "main"), ["before", "after"]);
+    assert_gone(&home, SECRET);
+}
+
+#[test]
+fn a_rewrite_of_the_transcript_keeps_the_variables_rows_out() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.user("before");
+    meeting_a_rewrite(&home, &["hook", "claude-code"], &chat.event("Stop", json!({})).to_string()).ok();
+    assert!(!home.data.join("errors.log").exists());
+    chat.stop();
+    disabled_hook(&home, &chat, "Stop");
+    chat.assistant(SECRET);
+    let start = chat.event("SessionStart", json!({"source": "resume"}));
+    meeting_a_rewrite(&home, &["hook", "claude-code"], &start.to_string()).ok();
+    chat.stop();
+    chat.user("after");
+    chat.stop();
+    assert_eq!(texts(&home, "main"), ["before", "after"]);
+    assert_gone(&home, SECRET);
+}
+
+#[test]
+fn privacy_can_end_after_the_transcript_was_cut_for_good() {
+    let home = Home::new();
+    let chat = private_chat(&home);
+    let before = fs::read(&chat.path).unwrap();
+    chat.user(SECRET);
+    import(&home, &chat);
+    home.write(&chat.path, before);
+    assert_eq!(home.json(&["private", "main", "--off"])["private"], false);
 }
 
 #[test]
