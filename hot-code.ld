@@ -584,8 +584,8 @@ SECTIONS {
 .text.unlikely._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h64ea0e207ad897fcE*
 .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with17h92240334012b9ba9E*
 .text.unlikely._ZN3std6thread5local17LocalKey$LT$T$GT$4with17h92240334012b9ba9E*
-.text._ZN3std6thread9lifecycle15spawn_unchecked17haf3793b9caf87532E*
-.text.unlikely._ZN3std6thread9lifecycle15spawn_unchecked17haf3793b9caf87532E*
+.text._ZN3std6thread7builder7Builder15spawn_unchecked17h5d95bf275688b4b3E*
+.text.unlikely._ZN3std6thread7builder7Builder15spawn_unchecked17h5d95bf275688b4b3E*
 .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h8609e7697f41fe27E*
 .text.unlikely._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h8609e7697f41fe27E*
 .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17hdfeaf379cce5ca4dE*
@@ -972,6 +972,8 @@ SECTIONS {
 .text.unlikely._ZN5summa4text7bounded11HeadAndTail4push17he48a284a47d28deaE*
 .text._ZN5summa4text7bounded11HeadAndTail6finish17hd93f00406fd9d4bfE*
 .text.unlikely._ZN5summa4text7bounded11HeadAndTail6finish17hd93f00406fd9d4bfE*
+.text._ZN5summa4text7preview5Shape7command17h79919e5c5c15ac7bE*
+.text.unlikely._ZN5summa4text7preview5Shape7command17h79919e5c5c15ac7bE*
 .text._ZN5summa5hosts11claude_code12held_outputs16hold_until_input17h2f6ca12aae653434E*
 .text.unlikely._ZN5summa5hosts11claude_code12held_outputs16hold_until_input17h2f6ca12aae653434E*
 .text._ZN5summa5hosts11claude_code5hooks7session17hfd99af01fa575e88E*
@@ -1134,8 +1136,6 @@ SECTIONS {
 .text.unlikely._ZN5summa7archive7session8deferred7Waiting5apply17h1caab1c7b8e12dc5E*
 .text._ZN5summa7archive7shorten6output7exceeds17hc705cf7766f2bc00E*
 .text.unlikely._ZN5summa7archive7shorten6output7exceeds17hc705cf7766f2bc00E*
-.text._ZN5summa7archive7shorten6policy9threshold17h46df5cd2f2913269E*
-.text.unlikely._ZN5summa7archive7shorten6policy9threshold17h46df5cd2f2913269E*
 .text._ZN5summa7archive9hook_call4Hook8tolerate17h754983b5a1ae2bb1E*
 .text.unlikely._ZN5summa7archive9hook_call4Hook8tolerate17h754983b5a1ae2bb1E*
 .text._ZN5summa7archive9summaries4live49_$LT$impl$u20$summa..archive..hook_call..Hook$GT$14tend_summaries17hb921c2be45b8b504E*
@@ -2786,8 +2786,6 @@ SECTIONS {
 .text.unlikely._ZN3std3sys12thread_local6native4lazy7destroy17h084d342d13187d5aE*
 .text._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h7b61e9288674888bE*
 .text.unlikely._ZN3std3sys9backtrace28__rust_begin_short_backtrace17h7b61e9288674888bE*
-.text._ZN3std6thread9lifecycle15spawn_unchecked17h92a9be52ec8d0f76E*
-.text.unlikely._ZN3std6thread9lifecycle15spawn_unchecked17h92a9be52ec8d0f76E*
 .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17hbba74fc21bc305c3E*
 .text.unlikely._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17hbba74fc21bc305c3E*
 .text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17hced6e248c7b01283E*
@@ -3369,6 +3367,10 @@ SECTIONS {
 .text.unlikely._ZN102_$LT$tokio..runtime..blocking..task..BlockingTask$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17hf058583c4d3f8511E*
 .text._ZN103_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..cmp..PartialEq$LT$alloc..borrow..Cow$LT$C$GT$$GT$$GT$2eq17hf804bb24bc8e665cE*
 .text.unlikely._ZN103_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..cmp..PartialEq$LT$alloc..borrow..Cow$LT$C$GT$$GT$$GT$2eq17hf804bb24bc8e665cE*
+.text._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_flush17h7db62f5111cc05c5E*
+.text.unlikely._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_flush17h7db62f5111cc05c5E*
+.text._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_ready17hd5dbc4f4823ca464E*
+.text.unlikely._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_ready17hd5dbc4f4823ca464E*
 .text._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10start_send17h7fb30c906d875c29E*
 .text.unlikely._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10start_send17h7fb30c906d875c29E*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_map17ha44265296a97c4f5E*
@@ -3379,8 +3381,6 @@ SECTIONS {
 .text.unlikely._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_struct17hdc2a05276441734bE*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$22deserialize_identifier17hb02ba9ba665eeabcE*
 .text.unlikely._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$22deserialize_identifier17hb02ba9ba665eeabcE*
-.text._ZN107_$LT$tokio_util..codec..framed_impl..FramedImpl$LT$T$C$U$C$W$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_flush17hb49382aa63055a40E*
-.text.unlikely._ZN107_$LT$tokio_util..codec..framed_impl..FramedImpl$LT$T$C$U$C$W$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_flush17hb49382aa63055a40E*
 .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_any17h6752c889a38d9f30E*
 .text.unlikely._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_any17h6752c889a38d9f30E*
 .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_map17h073dc934675ab377E*
@@ -5406,7 +5406,7 @@ SECTIONS {
 .text._ZN3std4sync4once4Once15call_once_force28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN3std4sync9once_lock17OnceLock$LT$T$GT$10initialize17h*
 .text._ZN3std6thread5local17LocalKey$LT$T$GT$4with17h*
-.text._ZN3std6thread9lifecycle15spawn_unchecked17h*
+.text._ZN3std6thread7builder7Builder15spawn_unchecked17h*
 .text._ZN42_$LT$$RF$T$u20$as$u20$core..fmt..Debug$GT$3fmt17h*
 .text._ZN44_$LT$$RF$T$u20$as$u20$core..fmt..Display$GT$3fmt17h*
 .text._ZN4core3ops8function6FnOnce40call_once$u7b$$u7b$vtable.shim$u7d$$u7d$17h*
@@ -5493,6 +5493,7 @@ SECTIONS {
 .text._ZN5summa4text5shell8purposes17h*
 .text._ZN5summa4text7bounded11HeadAndTail4push17h*
 .text._ZN5summa4text7bounded11HeadAndTail6finish17h*
+.text._ZN5summa4text7preview5Shape7command17h*
 .text._ZN5summa5hosts11claude_code12held_outputs16hold_until_input17h*
 .text._ZN5summa5hosts11claude_code5hooks7session17h*
 .text._ZN5summa5hosts11claude_code5hooks8narrowed17h*
@@ -5567,7 +5568,6 @@ SECTIONS {
 .text._ZN5summa7archive7session8deferred7Waiting4read17h*
 .text._ZN5summa7archive7session8deferred7Waiting5apply17h*
 .text._ZN5summa7archive7shorten6output7exceeds17h*
-.text._ZN5summa7archive7shorten6policy9threshold17h*
 .text._ZN5summa7archive9hook_call4Hook8tolerate17h*
 .text._ZN5summa7archive9summaries4live49_$LT$impl$u20$summa..archive..hook_call..Hook$GT$14tend_summaries17h*
 .text._ZN5summa8platform4home21keep_name_modules_out17h*
@@ -6342,12 +6342,13 @@ SECTIONS {
 .text._ZN100_$LT$rmcp..model..JsonRpcMessage$LT$Req$C$Resp$C$Noti$GT$$u20$as$u20$serde_core..de..Deserialize$GT$11deserialize17h*
 .text._ZN102_$LT$tokio..runtime..blocking..task..BlockingTask$LT$T$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
 .text._ZN103_$LT$alloc..borrow..Cow$LT$B$GT$$u20$as$u20$core..cmp..PartialEq$LT$alloc..borrow..Cow$LT$C$GT$$GT$$GT$2eq17h*
+.text._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_flush17h*
+.text._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_ready17h*
 .text._ZN105_$LT$tokio_util..codec..framed_write..FramedWrite$LT$T$C$E$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10start_send17h*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_map17h*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_string17h*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_struct17h*
 .text._ZN106_$LT$serde..private..de..content..ContentDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$22deserialize_identifier17h*
-.text._ZN107_$LT$tokio_util..codec..framed_impl..FramedImpl$LT$T$C$U$C$W$GT$$u20$as$u20$futures_sink..Sink$LT$I$GT$$GT$10poll_flush17h*
 .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_any17h*
 .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$15deserialize_map17h*
 .text._ZN109_$LT$serde..private..de..content..ContentRefDeserializer$LT$E$GT$$u20$as$u20$serde_core..de..Deserializer$GT$18deserialize_string17h*
@@ -6406,7 +6407,7 @@ SECTIONS {
 .text._ZN3std4sync6poison5mutex14Mutex$LT$T$GT$4lock17h*
 .text._ZN3std4sync6poison7condvar7Condvar12wait_timeout17h*
 .text._ZN3std6thread5local17LocalKey$LT$T$GT$8try_with17h*
-.text._ZN3std6thread7builder7Builder15spawn_unchecked17h*
+.text._ZN3std6thread9lifecycle15spawn_unchecked17h*
 .text._ZN48_$LT$$RF$A$u20$as$u20$core..alloc..Allocator$GT$10deallocate17h*
 .text._ZN4core3cmp3Ord3max17h*
 .text._ZN4core3ptr100drop_in_place$LT$indexmap..map..IndexMap$LT$alloc..string..String$C$serde_json..value..Value$GT$$GT$17h*
@@ -7593,7 +7594,10 @@ SECTIONS {
 .text._ZN5summa11agent_tools4find17h*
 .text._ZN5summa11agent_tools6search6search17h*
 .text._ZN5summa11agent_tools6search7request17h*
+.text._ZN5summa11agent_tools9arguments9Arguments4text17h*
 .text._ZN5summa11agent_tools9arguments9Arguments5check17h*
+.text._ZN5summa11agent_tools9arguments9Arguments6number17h*
+.text._ZN5summa11agent_tools9arguments9Arguments6switch17h*
 .text._ZN5summa11projections4view4View4push17h*
 .text._ZN5summa11projections4view4View5empty17h*
 .text._ZN5summa11projections4view4View6of_row17h*
@@ -8292,6 +8296,7 @@ SECTIONS {
 .text._ZN3std2io5impls58_$LT$impl$u20$std..io..Write$u20$for$u20$$RF$mut$u20$W$GT$9write_all17h*
 .text._ZN3std3sys12thread_local20abort_on_dtor_unwind17h*
 .text._ZN3std3sys12thread_local6native4lazy7destroy28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text._ZN3std3sys12thread_local6native5eager7destroy17h*
 .text._ZN3std4hash6random13DefaultHasher3new17h*
 .text._ZN3std4sync4once4Once9call_once28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text._ZN3std4sync6poison10map_result17h*
@@ -8302,6 +8307,7 @@ SECTIONS {
 .text._ZN3std4sync6poison7condvar7Condvar3new17h*
 .text._ZN3std4sync6poison7condvar7Condvar4wait17h*
 .text._ZN3std6thread5local41LocalKey$LT$core..cell..Cell$LT$T$GT$$GT$3get17h*
+.text._ZN3std6thread6scoped47_$LT$impl$u20$std..thread..builder..Builder$GT$12spawn_scoped17h*
 .text._ZN3std6thread7builder7Builder3new17h*
 .text._ZN3std6thread7builder7Builder5spawn17h*
 .text._ZN3std6thread9lifecycle15spawn_unchecked28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -8408,6 +8414,7 @@ SECTIONS {
 .text._ZN4core3ptr70drop_in_place$LT$regex_automata..nfa..thompson..compiler..Compiler$GT$17h*
 .text._ZN4core3ptr70drop_in_place$LT$std..thread..lifecycle..JoinInner$LT$$LP$$RP$$GT$$GT$17h*
 .text._ZN4core3ptr70drop_in_place$LT$tantivy..postings..serializer..PostingsSerializer$GT$17h*
+.text._ZN4core3ptr70drop_in_place$LT$tokio..runtime..context..current..SetCurrentGuard$GT$17h*
 .text._ZN4core3ptr736drop_in_place$LT$core..iter..adapters..map..map_fold$LT$usize$C$crossbeam_utils..cache_padded..CachePadded$LT$rayon_core..sleep..WorkerSleepState$GT$$C$$LP$$RP$$C$rayon_core..sleep..Sleep..new..$u7b$$u7b$closure$u7d$$u7d$$C$core..iter..traits..iterator..Iterator..for_each..call$LT$crossbeam_utils..cache_padded..CachePadded$LT$rayon_core..sleep..WorkerSleepState$GT$$C$alloc..vec..Vec$LT$crossbeam_utils..cache_padded..CachePadded$LT$rayon_core..sleep..WorkerSleepState$GT$$GT$..extend_trusted$LT$core..iter..adapters..map..Map$LT$core..ops..range..Range$LT$usize$GT$$C$rayon_core..sleep..Sleep..new..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text._ZN4core3ptr73drop_in_place$LT$summa..projections..search..directory..CheckedWriter$GT$17h*
 .text._ZN4core3ptr73drop_in_place$LT$summa..projections..session_events..state..WorkState$GT$17h*
@@ -8477,7 +8484,6 @@ SECTIONS {
 .text._ZN4jiff3fmt8temporal7printer15DateTimePrinter14print_time_buf17h*
 .text._ZN4jiff3fmt8temporal7printer15DateTimePrinter15print_timestamp17h*
 .text._ZN4jiff3fmt8temporal7printer15DateTimePrinter15print_timestamp28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text._ZN4redb10tree_store10btree_base11LeafBuilder11build_split17h*
 .text._ZN4redb10tree_store10btree_base11LeafMutator3new17h*
 .text._ZN4redb10tree_store10btree_base12LeafAccessor10last_entry17h*
 .text._ZN4redb10tree_store10btree_base12LeafAccessor12total_length17h*
@@ -8485,7 +8491,6 @@ SECTIONS {
 .text._ZN4redb10tree_store10btree_base13BranchBuilder10push_child17h*
 .text._ZN4redb10tree_store10btree_base13BranchBuilder12should_split17h*
 .text._ZN4redb10tree_store10btree_base13BranchBuilder3new17h*
-.text._ZN4redb10tree_store10btree_base14RawLeafBuilder3new17h*
 .text._ZN4uuid2v428_$LT$impl$u20$uuid..Uuid$GT$6new_v417h*
 .text._ZN4uuid3fmt17encode_hyphenated17h*
 .text._ZN4zstd4bulk10compressor10Compressor15with_dictionary17h*
@@ -8517,9 +8522,6 @@ SECTIONS {
 .text._ZN5summa11agent_tools4read5stats17h*
 .text._ZN5summa11agent_tools4save9save_text17h*
 .text._ZN5summa11agent_tools6search21find_in_conversations17h*
-.text._ZN5summa11agent_tools9arguments9Arguments4text17h*
-.text._ZN5summa11agent_tools9arguments9Arguments6number17h*
-.text._ZN5summa11agent_tools9arguments9Arguments6switch17h*
 .text._ZN5summa11projections12summary_tree4Tree10load_until17h*
 .text._ZN5summa11projections12summary_tree4Tree15current_summary17h*
 .text._ZN5summa11projections12summary_tree4Tree3top17h*

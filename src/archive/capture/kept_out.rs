@@ -7,7 +7,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::Ending;
 use crate::archive::Archive;
@@ -24,48 +24,51 @@ const REWRITING_TIME: Duration = Duration::from_millis(100);
 
 impl Archive {
     /// Captures for a caller that will stop keeping rows out afterwards. A row that this misses would be stored
-    /// later, so it fails if the host's rewriting of the transcript may have hidden one.
+    /// later, so it reads until the transcript holds still, and fails if a rewrite keeps it from doing so.
     pub(in crate::archive) fn mark_all_rows(&self, session: &mut Session) -> Result<()> {
         let revision = |state: &SessionState| hosts::format(&state.host)?.revision(&state.source);
-        let mut was_rewritten = false;
+        let (mut is_suspect, mut was_rewritten) = (false, false);
         for _ in 0..MARKING_TRIES {
             let before = revision(&session.state);
             let ending = self.try_capture(session, None)?;
-            if ending == Ending::Usual {
-                return Ok(());
-            }
-            if let KeptOut::Before(_, end) = &mut session.state.privacy.kept_out {
-                // It may have been taken from the half-written file.
-                *end = None;
-            }
-            std::thread::sleep(REWRITING_TIME);
+            is_suspect |= ending != Ending::Usual;
             was_rewritten |= ending == Ending::Rewritten;
-            // A file that stays short has been cut for good.
-            if !was_rewritten && revision(&session.state) == before {
+            if is_suspect {
+                if let KeptOut::Before(_, end) = &mut session.state.privacy.kept_out {
+                    // It may have been taken from the half-written file.
+                    *end = None;
+                }
+                std::thread::sleep(REWRITING_TIME);
+            }
+            // A file that stays short has been cut for good, unless it was seen to change under a reading.
+            if revision(&session.state) == before && (ending == Ending::Usual || !was_rewritten) {
                 return Ok(());
             }
         }
-        bail!(
-            "its host is rewriting the transcript, so the rows that must stay out are not all marked; try again"
-        )
+        // Otherwise the file has only kept growing, as it does while the agent works.
+        ensure!(!is_suspect, "{} is being rewritten; try again", session.state.source.path.display());
+        Ok(())
     }
 }
 
 impl Hook<'_> {
     /// Opens the span, or ends it if there is no `reason` any more.
     pub(in crate::archive) fn note_kept_out(&mut self, reason: Option<WithholdReason>) -> Result<()> {
+        let is_locked = self.session.is_locked();
         let state = &mut self.session.state;
         // The host's previous run may have written rows after its last hook, so at a start some may be unmarked.
         let may_have_rows = state.privacy.has_unmarked_rows || matches!(self.event.moment, Moment::Start(_));
         state.privacy.kept_out = match (reason, state.privacy.kept_out) {
             (None, KeptOut::Nothing) => return Ok(()),
             (Some(reason), earlier) => KeptOut::All(earlier.reason().map_or(reason, |why| why.max(reason))),
-            (None, KeptOut::All(reason)) if may_have_rows => KeptOut::Before(reason, transcript_end(state)),
+            (None, KeptOut::All(reason)) if may_have_rows => {
+                KeptOut::Before(reason, transcript_end(state, is_locked))
+            }
             (None, KeptOut::All(_)) => KeptOut::Nothing,
             (None, ended) => ended,
         };
         state.privacy.has_unmarked_rows = reason.is_some();
-        if !self.session.is_locked() {
+        if !is_locked {
             return Ok(());
         }
         // It is saved first, since the capture may fail or run out of time.
@@ -80,11 +83,13 @@ impl Hook<'_> {
     }
 }
 
-fn transcript_end(state: &SessionState) -> Option<Position> {
+fn transcript_end(state: &SessionState, is_marked_at_once: bool) -> Option<Position> {
     let from = state.capture.cursor.and_then(|cursor| cursor.position);
     let mut rows = hosts::format(&state.host)?.rows(&state.source, from).ok()?;
-    // A file that no longer fits its cursor may be only half written.
-    if from.is_some_and(|from| from != Position::NOWHERE) && !rows.resumed() && rows.may_be_half_rewritten() {
+    // A file that no longer fits its cursor may be only half written. Leaving the end open is safe only if the marking
+    // follows at once, since it would otherwise take later turns too.
+    let has_changed = from.is_some_and(|from| from != Position::NOWHERE) && !rows.resumed();
+    if has_changed && rows.may_be_half_rewritten() && is_marked_at_once {
         return None;
     }
     while rows.next_row().ok()?.is_some() {}

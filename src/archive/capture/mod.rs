@@ -138,7 +138,7 @@ impl Archive {
             (session.state.capture.transcript_bytes, session.state.capture.revision) =
                 (transcript.len(), revision);
         }
-        session.state.privacy.has_unmarked_rows &= next.is_some() || has_news;
+        session.state.privacy.has_unmarked_rows &= next.is_some() || has_news || may_return;
         session.state.capture.last_capture = Some(Time::now());
         session.save()?;
         let backlog_grew = end.last.0 / BACKLOG_STEP != head.last.0 / BACKLOG_STEP;

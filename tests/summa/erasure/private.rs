@@ -275,6 +275,23 @@ fn a_rewrite_of_the_transcript_keeps_the_variables_rows_out() {
 }
 
 #[test]
+fn rows_that_a_half_written_transcript_hid_from_the_variables_last_hook_stay_out() {
+    let home = Home::new();
+    let chat = home.chat("main");
+    chat.user("before");
+    chat.stop();
+    chat.user(SECRET);
+    let whole = fs::read(&chat.path).unwrap();
+    home.write(&chat.path, "");
+    disabled_hook(&home, &chat, "Stop");
+    home.write(&chat.path, whole);
+    chat.stop();
+    chat.user("after");
+    chat.stop();
+    assert_eq!(texts(&home, "main"), ["before", "after"]);
+}
+
+#[test]
 fn privacy_can_end_after_the_transcript_was_cut_for_good() {
     let home = Home::new();
     let chat = private_chat(&home);
