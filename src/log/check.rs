@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::head::State;
+use super::head::{Offsets, State};
 use super::segment::{self, Segment};
 use super::shared::{SharedTexts, TextId};
 use super::{DAMAGE_SIGN, Damage, Log, Progress, Reader, Result, Scanned};
@@ -43,7 +43,9 @@ impl Log {
     fn check_files(&self, state: State) -> Result<(Vec<String>, HashSet<TextId>)> {
         let (mut damaged, mut texts) = (Vec::new(), HashSet::new());
         for first in segment::list(&self.folder)?.into_iter().filter(|first| *first <= state.segment) {
-            let Some(mut segment) = Segment::open(&self.folder, first, Some(Vec::new()))? else { continue };
+            let Some(mut segment) = Segment::open(&self.folder, first, Some(Offsets::default()))? else {
+                continue;
+            };
             let active = first == state.segment && !segment.is_sealed();
             if active {
                 segment.ignore_after(state.end);

@@ -3,7 +3,7 @@
 //! The file is never synced, so all of it is verified on use. The state is valid only if its checksum holds and the
 //! active segment has the length that it gives. An offset is valid only if the right frame stands there.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
@@ -132,14 +132,29 @@ impl State {
 /// Notes the offsets of the active segment's frames from its `index`th on.
 pub fn write_offsets(file: &File, index: u64, offsets: &[u32]) -> io::Result<()> {
     let bytes: Vec<u8> = offsets.iter().flat_map(|offset| offset.to_le_bytes()).collect();
-    write_at(file, &bytes, STATE_BYTES as u64 + 4 * index)
+    write_at(file, &bytes, place_of(index))
 }
 
-/// The offsets of the active segment's frames, or none if the head file cannot be read.
-pub fn read_offsets(folder: &Path) -> Vec<u32> {
-    let bytes = fs::read(path(folder)).unwrap_or_default();
-    let offsets = bytes.get(STATE_BYTES..).unwrap_or_default().as_chunks().0;
-    offsets.iter().take(SEGMENT_RECORDS as usize).map(|offset| u32::from_le_bytes(*offset)).collect()
+/// The offsets of the active segment's frames. They are read one at a time, so that a hook, which needs only one,
+/// takes no longer in a full segment. The default has none.
+#[derive(Default)]
+pub struct Offsets(Option<File>);
+
+impl Offsets {
+    pub fn open(folder: &Path) -> Self {
+        Self(File::open(path(folder)).ok())
+    }
+
+    /// The offset of the `index`th frame, or `None` if the head file cannot give it.
+    pub fn get(&self, index: u64) -> Option<u32> {
+        let mut bytes = [0; 4];
+        let is_read = index < SEGMENT_RECORDS && fill(self.0.as_ref()?, &mut bytes, place_of(index)).ok()?;
+        is_read.then_some(u32::from_le_bytes(bytes))
+    }
+}
+
+fn place_of(index: u64) -> u64 {
+    STATE_BYTES as u64 + 4 * index
 }
 
 fn write_at(mut file: &File, bytes: &[u8], offset: u64) -> io::Result<()> {

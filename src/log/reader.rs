@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::head::{self, State};
+use super::head::{Offsets, State};
 use super::mask::Mask;
 use super::segment::{self, Cache, Segment};
 use super::{DAMAGE_SIGN, Damage, Head, LogError, Result, Scanned};
@@ -171,7 +171,7 @@ impl Segments {
         if let Some(index) = self.open.iter().rposition(|segment| segment.first == first) {
             self.open[index..].rotate_left(1);
         } else {
-            let offsets = (first == self.active).then(|| head::read_offsets(&self.folder));
+            let offsets = (first == self.active).then(|| Offsets::open(&self.folder));
             let Some(segment) = Segment::open(&self.folder, first, offsets)? else { return Ok(None) };
             if self.open.len() == MOST_OPEN_SEGMENTS {
                 self.open.remove(0);
@@ -183,8 +183,11 @@ impl Segments {
 
     /// Given a missing record's number, the last number of the run that is certain to be missing with it.
     fn gap_end(&mut self, number: u64) -> Result<u64> {
-        if self.holding(number)?.is_some_and(|(segment, _)| number <= segment.last()) {
-            return Ok(number);
+        if let Some((segment, _)) = self.holding(number)? {
+            segment.complete_index()?;
+            if number <= segment.last() {
+                return Ok(number);
+            }
         }
         Ok(self.bounds(number)?.1.map_or(u64::MAX, |next| next - 1))
     }
@@ -196,7 +199,7 @@ impl Segments {
             // Reading a record first brings the list of segments up to date.
             self.get(from)?;
             let (marks, last) = match self.holding(from)? {
-                Some((segment, _)) if from == to => (vec![from], segment.last()),
+                Some(_) if from == to => (vec![from], from),
                 Some((segment, _)) => (segment.marks(from)?, segment.last()),
                 None => (Vec::new(), 0),
             };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::block::Block;
 use super::frame::{self, Class, HEADER_BYTES, Header};
-use super::head::Mark;
+use super::head::{Mark, Offsets};
 use super::shared::{self, SharedTexts, TextId};
 use super::{Result, SEGMENT_BYTES, SEGMENT_RECORDS};
 use crate::model::{DocId, Record, codec};
@@ -88,12 +88,11 @@ impl Index {
     }
 }
 
-#[derive(PartialEq)]
 enum Source {
     Sealed,
     Walked,
-    /// Only the offsets are known, and they may be wrong.
-    Hinted,
+    /// The index is empty. The head file gives the offsets, which may be wrong.
+    Hinted(Offsets),
 }
 
 /// A segment whose file is held open, so it stays readable when another process replaces it.
@@ -111,7 +110,7 @@ pub struct Segment {
 impl Segment {
     /// `None` if there is no such file. With `offsets` from the head file, the active segment's frames need not be
     /// read one by one to find a record.
-    pub fn open(folder: &Path, first: u64, offsets: Option<Vec<u32>>) -> Result<Option<Self>> {
+    pub fn open(folder: &Path, first: u64, offsets: Option<Offsets>) -> Result<Option<Self>> {
         static OPENED: AtomicU64 = AtomicU64::new(0);
         let file = match File::open(path(folder, first)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
@@ -123,13 +122,13 @@ impl Segment {
             file,
             length,
             index: Index::default(),
-            source: Source::Hinted,
+            source: Source::Walked,
             texts: SharedTexts::new(folder),
             identity,
         };
         match (segment.stored_index()?, offsets) {
             (Some(index), _) => (segment.index, segment.source) = (index, Source::Sealed),
-            (None, Some(offsets)) => segment.index.offsets = offsets,
+            (None, Some(offsets)) => segment.source = Source::Hinted(offsets),
             (None, None) => segment.walk()?,
         }
         Ok(Some(segment))
@@ -196,10 +195,19 @@ impl Segment {
     }
 
     pub fn is_sealed(&self) -> bool {
-        self.source == Source::Sealed
+        matches!(self.source, Source::Sealed)
     }
 
-    /// The highest number that it holds, or the one before `first`.
+    /// Builds the index if the segment was opened with the head file's offsets. Returns whether it had to.
+    pub fn complete_index(&mut self) -> Result<bool> {
+        let is_hinted = matches!(self.source, Source::Hinted(_));
+        if is_hinted {
+            self.walk()?;
+        }
+        Ok(is_hinted)
+    }
+
+    /// The highest number in its index, or the one before `first`.
     pub fn last(&self) -> u64 {
         self.first + self.index.offsets.len() as u64 - 1
     }
@@ -222,17 +230,14 @@ impl Segment {
 
     /// The numbers of its tombstones and done markers, starting at `from`.
     pub fn marks(&mut self, from: u64) -> Result<Vec<u64>> {
-        if self.source == Source::Hinted {
-            self.walk()?;
-        }
+        self.complete_index()?;
         Ok(self.index.marks.iter().copied().filter(|number| *number >= from).collect())
     }
 
     /// `None` if the record is lost or damaged.
     pub fn get(&mut self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
         let found = self.look_up(number, cache)?;
-        if found.is_none() && self.source == Source::Hinted {
-            self.walk()?;
+        if found.is_none() && self.complete_index()? {
             return self.look_up(number, cache);
         }
         Ok(found)
@@ -240,11 +245,7 @@ impl Segment {
 
     /// Whether the frame that should hold the record passes its hash, yet is not in any form that is known here.
     pub fn is_undecodable(&self, number: u64) -> Result<bool> {
-        let offset = number.checked_sub(self.first).and_then(|step| self.index.offsets.get(step as usize));
-        let Some(offset) = offset.filter(|offset| **offset != NOWHERE).map(|offset| u64::from(*offset))
-        else {
-            return Ok(false);
-        };
+        let Some(offset) = self.offset_of(number).map(u64::from) else { return Ok(false) };
         let Some(header) = Header::read(&self.file, offset)? else { return Ok(false) };
         Ok(header
             .content(&self.file, offset)?
@@ -268,8 +269,7 @@ impl Segment {
 
     /// The record, and whether its payload lacks shared texts.
     fn as_stored(&self, number: u64, cache: &mut Cache) -> Result<Option<(Record, bool)>> {
-        let offset = number.checked_sub(self.first).and_then(|step| self.index.offsets.get(step as usize));
-        let Some(&offset) = offset.filter(|offset| **offset != NOWHERE) else { return Ok(None) };
+        let Some(offset) = self.offset_of(number) else { return Ok(None) };
         let Some(block) = cache.block(self, offset)? else { return Ok(None) };
         let Some(entry) = block.entry(number) else { return Ok(None) };
         let holder = match entry.payload.frame {
@@ -281,6 +281,15 @@ impl Segment {
         };
         let (meta, payload) = (entry.meta.clone(), stored.to_vec());
         Ok(Some((Record { number: DocId(number), time: entry.time, meta, payload }, block.is_split)))
+    }
+
+    fn offset_of(&self, number: u64) -> Option<u32> {
+        let step = number.checked_sub(self.first)?;
+        let offset = match &self.source {
+            Source::Hinted(offsets) => offsets.get(step),
+            Source::Sealed | Source::Walked => self.index.offsets.get(step as usize).copied(),
+        };
+        offset.filter(|offset| *offset != NOWHERE)
     }
 
     fn decode(&self, offset: u64) -> Result<Option<Block>> {
