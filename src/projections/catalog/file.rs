@@ -200,7 +200,6 @@ impl<'a> CatalogFile<'a> {
         };
         let mut outcome = compare();
         // An erasure deletes the replayed copy, and may do so just as that is being opened.
-        let is_missing = |error| io_cause(error).is_some_and(|cause| cause.kind() == ErrorKind::NotFound);
         if outcome.as_ref().is_err_and(is_missing) {
             fresh.remove_files()?;
             outcome = compare();
@@ -357,9 +356,11 @@ fn suits(Catalog { status, .. }: &Catalog, reader: &Reader) -> Result<bool> {
 /// Whether only a rebuild can cure the error. Any other, such as a full disk, may be temporary, so the catalog is
 /// kept.
 fn needs_new_file(error: &anyhow::Error) -> bool {
-    error.is::<Damaged>()
-        || error.is::<StartAfresh>()
-        || io_cause(error).is_some_and(|error| error.kind() == ErrorKind::NotFound)
+    error.is::<Damaged>() || error.is::<StartAfresh>() || is_missing(error)
+}
+
+fn is_missing(error: &anyhow::Error) -> bool {
+    io_cause(error).is_some_and(|cause| cause.kind() == ErrorKind::NotFound)
 }
 
 fn size_and_time(path: &Path) -> io::Result<String> {
