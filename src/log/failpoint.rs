@@ -1,8 +1,9 @@
-//! Named places at which a test can make summa crash or meet an I/O error. A release build has none.
+//! Named places at which a test can make summa crash, meet an I/O error or pause. A release build has none.
 
-use std::io;
+use std::io::{self, Write};
 
-/// `SUMMA_FAILPOINT=NAME:crash` ends the process here at once, and `NAME:error` fails the step.
+/// `SUMMA_FAILPOINT=NAME:crash` ends the process here at once, and `NAME:error` fails the step. `NAME:pause` prints a
+/// line on stderr and waits for one on stdin.
 pub fn failpoint(name: &str) -> io::Result<()> {
     if !cfg!(debug_assertions) {
         return Ok(());
@@ -12,6 +13,10 @@ pub fn failpoint(name: &str) -> io::Result<()> {
         // No destructor runs, as after a kill. An abort would also write a core file.
         Some(":crash") => std::process::exit(137),
         Some(":error") => Err(io::Error::other(format!("failpoint {name}"))),
+        Some(":pause") => {
+            writeln!(io::stderr(), "paused")?;
+            io::stdin().read_line(&mut String::new()).map(drop)
+        }
         _ => Ok(()),
     }
 }

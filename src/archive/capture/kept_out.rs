@@ -16,6 +16,7 @@ use crate::archive::session::{KeptOut, Session, SessionState};
 use crate::hosts;
 use crate::hosts::hook::Moment;
 use crate::hosts::store::{Position, RawRow};
+use crate::log::failpoint;
 use crate::model::{Key, WithholdReason};
 
 const MARKING_TRIES: usize = 4;
@@ -38,6 +39,7 @@ impl Archive {
                     // It may have been taken from the half-written file.
                     *end = None;
                 }
+                failpoint("capture.waits")?;
                 std::thread::sleep(REWRITING_TIME);
             }
             // A file that stays short has been cut for good, unless it was seen to change under a reading.

@@ -105,7 +105,7 @@ fn every_failpoint_in_the_source_is_tried() {
         let code = fs::read_to_string(path).unwrap_or_default();
         let names = code.split("failpoint(\"").skip(1).filter_map(|rest| rest.split('"').next());
         // The tests of `connect` and of private conversations try their own.
-        let is_tried_elsewhere = |name: &str| name.starts_with("connect.") || name == "capture.rewritten";
+        let is_tried_elsewhere = |name: &str| name.starts_with("connect.") || name.starts_with("capture.");
         found.extend(names.filter(|name| !is_tried_elsewhere(name)).map(str::to_owned));
     }
     assert_eq!(BTreeSet::from_iter(found.iter().map(String::as_str)), BTreeSet::from_iter(tried));

@@ -1,6 +1,8 @@
 //! Private conversations, and sessions that run under `SUMMA_DISABLE`.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 
 use serde_json::{Value, json};
 
@@ -249,6 +251,45 @@ fn a_rewrite_of_the_transcript_keeps_privacy_from_ending() {
     assert!(meeting_a_rewrite(&home, &["private", "main", "--off"], "").error().contains("try again"));
     chat.stop();
     home.run(&["private", "main", "--off"]).ok();
+    chat.user("after");
+    chat.stop();
+    assert_eq!(texts(&home, "main"), ["before", "after"]);
+    assert_gone(&home, SECRET);
+}
+
+/// Runs `private --off`, and calls `meanwhile` each time that it waits for the transcript. Returns whether it
+/// succeeded, and how often it waited.
+fn end_privacy_beside(home: &Home, mut meanwhile: impl FnMut(usize)) -> (bool, usize) {
+    let mut command = home.command(&["private", "main", "--off"]);
+    command.env("SUMMA_FAILPOINT", "capture.waits:pause").stdout(Stdio::null());
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut input, mut waits) = (child.stdin.take().unwrap(), 0);
+    for line in BufReader::new(child.stderr.take().unwrap()).lines() {
+        if line.unwrap() == "paused" {
+            waits += 1;
+            meanwhile(waits);
+            writeln!(input).unwrap();
+        }
+    }
+    (child.wait().unwrap().success(), waits)
+}
+
+#[test]
+fn privacy_ends_only_once_a_half_written_transcript_is_whole() {
+    let home = Home::new();
+    let chat = private_chat(&home);
+    chat.user(SECRET);
+    let whole = fs::read(&chat.path).unwrap();
+    home.write(&chat.path, "");
+    let write_slowly = |wait| drop(home.write(&chat.path, &whole[..wait]));
+    assert_eq!(end_privacy_beside(&home, write_slowly), (false, 4));
+
+    let write_the_rest = |wait| {
+        if wait == 1 {
+            home.write(&chat.path, &whole);
+        }
+    };
+    assert_eq!(end_privacy_beside(&home, write_the_rest), (true, 2));
     chat.user("after");
     chat.stop();
     assert_eq!(texts(&home, "main"), ["before", "after"]);
