@@ -4,7 +4,7 @@
 //! active segment has the length that it gives. An offset is valid only if the right frame stands there.
 
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::frame::{array, fill};
@@ -135,21 +135,35 @@ pub fn write_offsets(file: &File, index: u64, offsets: &[u32]) -> io::Result<()>
     write_at(file, &bytes, place_of(index))
 }
 
-/// The offsets of the active segment's frames. They are read one at a time, so that a hook, which needs only one,
-/// takes no longer in a full segment. The default has none.
+/// The offsets of the active segment's frames, as far as the head file gives them. By the time they are read, they
+/// may describe a later segment. `Offsets::default()` gives none.
 #[derive(Default)]
-pub struct Offsets(Option<File>);
+pub struct Offsets {
+    file: Option<File>,
+    /// The index of the first offset in `window`.
+    first: u64,
+    window: Vec<u32>,
+}
 
 impl Offsets {
+    /// How many offsets are read at a time. A hook needs only one, and should take no longer in a full segment.
+    const WINDOW: u64 = 256;
+
     pub fn open(folder: &Path) -> Self {
-        Self(File::open(path(folder)).ok())
+        Self { file: File::open(path(folder)).ok(), ..Self::default() }
     }
 
-    /// The offset of the `index`th frame, or `None` if the head file cannot give it.
-    pub fn get(&self, index: u64) -> Option<u32> {
-        let mut bytes = [0; 4];
-        let is_read = index < SEGMENT_RECORDS && fill(self.0.as_ref()?, &mut bytes, place_of(index)).ok()?;
-        is_read.then_some(u32::from_le_bytes(bytes))
+    pub fn get(&mut self, index: u64) -> Option<u32> {
+        let first = index - index % Self::WINDOW;
+        if first != self.first || self.window.is_empty() {
+            let mut file = self.file.as_ref().filter(|_| index < SEGMENT_RECORDS)?;
+            let mut bytes = Vec::with_capacity(4 * Self::WINDOW as usize);
+            file.seek(SeekFrom::Start(place_of(first))).ok()?;
+            file.take(4 * Self::WINDOW).read_to_end(&mut bytes).ok()?;
+            self.window = bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect();
+            self.first = first;
+        }
+        self.window.get((index - first) as usize).copied()
     }
 }
 

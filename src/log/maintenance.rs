@@ -176,7 +176,7 @@ impl Maintenance<'_> {
             let mut copies =
                 segments.iter_mut().filter_map(|segment| segment.get(number, &mut cache).transpose());
             let record = mask.apply(number, copies.next().transpose()?);
-            for segment in segments.iter().filter(|_| record.is_none()) {
+            for segment in segments.iter_mut().filter(|_| record.is_none()) {
                 if segment.is_undecodable(number)? {
                     return Err(LogError::Undecodable(number));
                 }

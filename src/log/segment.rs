@@ -207,7 +207,7 @@ impl Segment {
         Ok(is_hinted)
     }
 
-    /// The highest number in its index, or the one before `first`.
+    /// The highest number in its index, or the one before `first`. See [`Self::complete_index`].
     pub fn last(&self) -> u64 {
         self.first + self.index.offsets.len() as u64 - 1
     }
@@ -244,7 +244,7 @@ impl Segment {
     }
 
     /// Whether the frame that should hold the record passes its hash, yet is not in any form that is known here.
-    pub fn is_undecodable(&self, number: u64) -> Result<bool> {
+    pub fn is_undecodable(&mut self, number: u64) -> Result<bool> {
         let Some(offset) = self.offset_of(number).map(u64::from) else { return Ok(false) };
         let Some(header) = Header::read(&self.file, offset)? else { return Ok(false) };
         Ok(header
@@ -254,11 +254,11 @@ impl Segment {
 
     /// A record whose long texts are shared, without those texts, so it works even if their files are missing.
     /// `None` for any other record.
-    pub fn get_split(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
+    pub fn get_split(&mut self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
         Ok(self.as_stored(number, cache)?.filter(|(_, is_split)| *is_split).map(|(record, _)| record))
     }
 
-    fn look_up(&self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
+    fn look_up(&mut self, number: u64, cache: &mut Cache) -> Result<Option<Record>> {
         match self.as_stored(number, cache)? {
             Some((record, true)) => {
                 Ok(self.texts.put_back(&record.payload)?.map(|payload| Record { payload, ..record }))
@@ -268,7 +268,7 @@ impl Segment {
     }
 
     /// The record, and whether its payload lacks shared texts.
-    fn as_stored(&self, number: u64, cache: &mut Cache) -> Result<Option<(Record, bool)>> {
+    fn as_stored(&mut self, number: u64, cache: &mut Cache) -> Result<Option<(Record, bool)>> {
         let Some(offset) = self.offset_of(number) else { return Ok(None) };
         let Some(block) = cache.block(self, offset)? else { return Ok(None) };
         let Some(entry) = block.entry(number) else { return Ok(None) };
@@ -283,9 +283,9 @@ impl Segment {
         Ok(Some((Record { number: DocId(number), time: entry.time, meta, payload }, block.is_split)))
     }
 
-    fn offset_of(&self, number: u64) -> Option<u32> {
+    fn offset_of(&mut self, number: u64) -> Option<u32> {
         let step = number.checked_sub(self.first)?;
-        let offset = match &self.source {
+        let offset = match &mut self.source {
             Source::Hinted(offsets) => offsets.get(step),
             Source::Sealed | Source::Walked => self.index.offsets.get(step as usize).copied(),
         };

@@ -99,18 +99,18 @@ fn a_reader_outlives_sealing_and_merging() {
 #[test]
 fn the_head_gives_each_offset_until_the_next_segment_takes_its_place() {
     let (_folder, log) = new_log();
-    append_rows(&log, 20);
+    append_rows(&log, 600);
     let walked = segment::Segment::open(&log.folder, 1, None).unwrap().unwrap();
-    let offsets = head::Offsets::open(&log.folder);
-    let hinted = || (0..).map_while(|index| offsets.get(index)).collect::<Vec<_>>();
+    let mut offsets = head::Offsets::open(&log.folder);
+    let mut hinted = || (0..).map_while(|index| offsets.get(index)).collect::<Vec<_>>();
     assert_eq!(hinted(), walked.offsets());
 
     let reader = log.reader().unwrap();
-    assert_rows(&reader, [20]);
+    assert_rows(&reader, [600]);
     let log = log.with_segment_bytes(walked.content_bytes());
-    log.append(&[row(0, &noise(1, 100)), row(0, &text(22)), row(0, &text(23))]).unwrap();
+    log.append(&[row(0, &noise(1, 100)), row(0, &text(602)), row(0, &text(603))]).unwrap();
     assert_ne!(hinted(), walked.offsets());
-    assert_rows(&reader, 1..=20);
+    assert_rows(&reader, 1..=600);
 }
 
 #[test]
