@@ -1,9 +1,10 @@
 //! Named places at which a test can make summa crash, meet an I/O error or pause. A release build has none.
 
-use std::io::{self, Write};
+use std::time::Duration;
+use std::{fs, io};
 
-/// `SUMMA_FAILPOINT=NAME:crash` ends the process here at once, and `NAME:error` fails the step. `NAME:pause` prints a
-/// line on stderr and waits for one on stdin.
+/// `SUMMA_FAILPOINT=NAME:crash` ends the process here at once, and `NAME:error` fails the step. `NAME:pause` makes a
+/// file named `paused` in the current folder, and waits until it is deleted.
 pub fn failpoint(name: &str) -> io::Result<()> {
     if !cfg!(debug_assertions) {
         return Ok(());
@@ -14,8 +15,11 @@ pub fn failpoint(name: &str) -> io::Result<()> {
         Some(":crash") => std::process::exit(137),
         Some(":error") => Err(io::Error::other(format!("failpoint {name}"))),
         Some(":pause") => {
-            writeln!(io::stderr(), "paused")?;
-            io::stdin().read_line(&mut String::new()).map(drop)
+            fs::write("paused", "")?;
+            while fs::exists("paused")? {
+                std::thread::sleep(Duration::from_millis(1));
+            }
+            Ok(())
         }
         _ => Ok(()),
     }

@@ -19,58 +19,65 @@ use crate::hosts::store::{Position, RawRow};
 use crate::log::failpoint;
 use crate::model::{Key, WithholdReason};
 
-const MARKING_TRIES: usize = 4;
+const MOST_READINGS: usize = 4;
 /// How long a host gets to finish writing its transcript anew.
 const REWRITING_TIME: Duration = Duration::from_millis(100);
 
 impl Archive {
-    /// Captures for a caller that will stop keeping rows out afterwards. A row that this misses would be stored
-    /// later, so it reads until the transcript holds still, and fails if a rewrite keeps it from doing so.
+    /// Captures for a caller that will stop keeping rows out afterwards, so that a missed row would be stored later.
     pub(in crate::archive) fn mark_all_rows(&self, session: &mut Session) -> Result<()> {
-        let revision = |state: &SessionState| hosts::format(&state.host)?.revision(&state.source);
-        let (mut is_suspect, mut was_rewritten) = (false, false);
-        for _ in 0..MARKING_TRIES {
-            let before = revision(&session.state);
+        read_until_still(&session.state.clone(), || {
             let ending = self.try_capture(session, None)?;
-            is_suspect |= ending != Ending::Usual;
-            was_rewritten |= ending == Ending::Rewritten;
-            if is_suspect {
-                if let KeptOut::Before(_, end) = &mut session.state.privacy.kept_out {
-                    // It may have been taken from the half-written file.
-                    *end = None;
-                }
-                failpoint("capture.waits")?;
-                std::thread::sleep(REWRITING_TIME);
+            if let (Ending::Short | Ending::Rewritten, KeptOut::Before(_, end)) =
+                (ending, &mut session.state.privacy.kept_out)
+            {
+                // The span's end may have been taken from a half-written file too.
+                *end = None;
             }
-            // A file that stays short has been cut for good, unless it was seen to change under a reading.
-            if revision(&session.state) == before && (ending == Ending::Usual || !was_rewritten) {
-                return Ok(());
-            }
-        }
-        // Otherwise the file has only kept growing, as it does while the agent works.
-        ensure!(!is_suspect, "{} is being rewritten; try again", session.state.source.path.display());
-        Ok(())
+            Ok(ending)
+        })
     }
+}
+
+/// Calls `read` again while the transcript changes, a few times at most. It fails if the host seems to be rewriting
+/// the file still. One that only grows, as it does while the agent works, is no failure.
+fn read_until_still(state: &SessionState, mut read: impl FnMut() -> Result<Ending>) -> Result<()> {
+    let revision = || hosts::format(&state.host)?.revision(&state.source);
+    let (mut is_suspect, mut was_rewritten) = (false, false);
+    for _ in 0..MOST_READINGS {
+        let before = revision();
+        let ending = read()?;
+        is_suspect |= ending != Ending::Usual;
+        was_rewritten |= ending == Ending::Rewritten;
+        if is_suspect {
+            failpoint("capture.waits")?;
+            std::thread::sleep(REWRITING_TIME);
+        }
+        // A short file that has not changed in the wait counts as cut for good, unless a reading has met a rewrite.
+        let is_whole = ending == Ending::Usual || !was_rewritten;
+        if is_whole && revision() == before {
+            return Ok(());
+        }
+    }
+    ensure!(!is_suspect, "{} is being rewritten; try again", state.source.path.display());
+    Ok(())
 }
 
 impl Hook<'_> {
     /// Opens the span, or ends it if there is no `reason` any more.
     pub(in crate::archive) fn note_kept_out(&mut self, reason: Option<WithholdReason>) -> Result<()> {
-        let is_locked = self.session.is_locked();
         let state = &mut self.session.state;
         // The host's previous run may have written rows after its last hook, so at a start some may be unmarked.
         let may_have_rows = state.privacy.has_unmarked_rows || matches!(self.event.moment, Moment::Start(_));
         state.privacy.kept_out = match (reason, state.privacy.kept_out) {
             (None, KeptOut::Nothing) => return Ok(()),
             (Some(reason), earlier) => KeptOut::All(earlier.reason().map_or(reason, |why| why.max(reason))),
-            (None, KeptOut::All(reason)) if may_have_rows => {
-                KeptOut::Before(reason, transcript_end(state, is_locked))
-            }
+            (None, KeptOut::All(reason)) if may_have_rows => KeptOut::Before(reason, transcript_end(state)),
             (None, KeptOut::All(_)) => KeptOut::Nothing,
             (None, ended) => ended,
         };
         state.privacy.has_unmarked_rows = reason.is_some();
-        if !is_locked {
+        if !self.session.is_locked() {
             return Ok(());
         }
         // It is saved first, since the capture may fail or run out of time.
@@ -85,17 +92,20 @@ impl Hook<'_> {
     }
 }
 
-fn transcript_end(state: &SessionState, is_marked_at_once: bool) -> Option<Position> {
-    let from = state.capture.cursor.and_then(|cursor| cursor.position);
-    let mut rows = hosts::format(&state.host)?.rows(&state.source, from).ok()?;
-    // A file that no longer fits its cursor may be only half written. Leaving the end open is safe only if the marking
-    // follows at once, since it would otherwise take later turns too.
-    let has_changed = from.is_some_and(|from| from != Position::NOWHERE) && !rows.resumed();
-    if has_changed && rows.may_be_half_rewritten() && is_marked_at_once {
-        return None;
-    }
-    while rows.next_row().ok()?.is_some() {}
-    rows.position().ok()
+/// `None` if the transcript cannot be read or is being rewritten. Every row then stays out until a hook has marked it.
+fn transcript_end(state: &SessionState) -> Option<Position> {
+    let (format, from) =
+        (hosts::format(&state.host)?, state.capture.cursor.and_then(|cursor| cursor.position));
+    let mut end = None;
+    let mut read = || {
+        let mut rows = format.rows(&state.source, from)?;
+        while rows.next_row()?.is_some() {}
+        end = Some(rows.position()?);
+        // A file that no longer fits its cursor may be only half written.
+        let may_be_short = from.is_some() && !rows.resumed() && rows.may_be_half_rewritten();
+        Ok(if may_be_short { Ending::Short } else { Ending::Usual })
+    };
+    read_until_still(state, || read().or_else(Ending::of_error)).ok().and(end)
 }
 
 /// Tells the span's rows from those after it.

@@ -51,6 +51,13 @@ enum Ending {
     Rewritten,
 }
 
+impl Ending {
+    /// A rewrite is an ending. Any other error is passed on.
+    fn of_error(error: anyhow::Error) -> Result<Self> {
+        if Rewritten::is_cause_of(&error) { Ok(Self::Rewritten) } else { Err(error) }
+    }
+}
+
 impl Archive {
     /// Stores the conversation's new rows. What is left at the deadline goes to the background, and what is left at
     /// a rewrite to the next capture.
@@ -59,10 +66,7 @@ impl Archive {
     }
 
     fn try_capture(&self, session: &mut Session, deadline: Option<Instant>) -> Result<Ending> {
-        match self.read_transcript(session, deadline) {
-            Err(error) if Rewritten::is_cause_of(&error) => Ok(Ending::Rewritten),
-            ending => ending,
-        }
+        self.read_transcript(session, deadline).or_else(Ending::of_error)
     }
 
     fn read_transcript(&self, session: &mut Session, deadline: Option<Instant>) -> Result<Ending> {
@@ -138,6 +142,7 @@ impl Archive {
             (session.state.capture.transcript_bytes, session.state.capture.revision) =
                 (transcript.len(), revision);
         }
+        // Rows that may come back have not been marked either.
         session.state.privacy.has_unmarked_rows &= next.is_some() || has_news || may_return;
         session.state.capture.last_capture = Some(Time::now());
         session.save()?;

@@ -333,6 +333,15 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_was_shorter_a_moment_ago_is_not_resumed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(file.path(), "{}\n").unwrap();
+        let end = read(file.path(), None).2;
+        let resumes = |length| SteadyFile::new(file.reopen().unwrap(), length).resume(end);
+        assert_eq!([0, 2, 3].map(resumes), [false, false, true]);
+    }
+
+    #[test]
     fn no_host_names_a_conversation_before_its_first_row_is_whole() {
         let scratch = tempfile::tempdir().unwrap();
         let id = "0199aaaa-bbbb-7ccc-8ddd-eeeeffff0000";

@@ -78,6 +78,10 @@ impl SteadyFile {
 
     /// Goes to where an earlier reading ended, and returns true, if the file still matches that position.
     pub fn resume(&mut self, from: Position) -> bool {
+        // The file may have been half written when its length was taken, and be whole again by now.
+        if from.offset > self.length {
+            return false;
+        }
         let found = Edges::read(&self.file, from.offset).ok().flatten();
         found.filter(|edges| edges.position() == from).map(|edges| self.edges = edges).is_some()
     }

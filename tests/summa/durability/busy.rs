@@ -10,7 +10,7 @@ use crate::erasure::traces::{assert_gone, assert_sound};
 use crate::harness::{Chat, Home, doc_id, finish, lines};
 
 /// Takes every lock that upkeep, an erasure or an import of the conversation `main` can hold for long.
-fn busy(home: &Home) -> Vec<File> {
+pub fn busy(home: &Home) -> Vec<File> {
     let shard = ConversationId::new("claude-code", "main", None).0 >> 56;
     let own = ["conversation", "background"].map(|kind| format!("{kind}-{shard:02x}"));
     let shared = ["maintenance", "import", "summaries", "search", "catalog", "../log/maintenance.lock"];

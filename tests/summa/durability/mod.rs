@@ -1,6 +1,6 @@
 //! Damage, compaction, and archives that earlier versions wrote.
 
-mod busy;
+pub mod busy;
 mod failpoints;
 mod format_2;
 mod growth;

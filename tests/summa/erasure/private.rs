@@ -1,13 +1,13 @@
 //! Private conversations, and sessions that run under `SUMMA_DISABLE`.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
 use super::traces::{assert_gone, assert_sound, assert_stored};
 use super::{KEPT, SECRET, forget, fork, import};
+use crate::durability::busy::busy;
 use crate::harness::{Chat, Home, Outcome, finish, lines};
 
 fn texts(home: &Home, code: &str) -> Vec<String> {
@@ -257,21 +257,28 @@ fn a_rewrite_of_the_transcript_keeps_privacy_from_ending() {
     assert_gone(&home, SECRET);
 }
 
-/// Runs `private --off`, and calls `meanwhile` each time that it waits for the transcript. Returns whether it
-/// succeeded, and how often it waited.
-fn end_privacy_beside(home: &Home, mut meanwhile: impl FnMut(usize)) -> (bool, usize) {
-    let mut command = home.command(&["private", "main", "--off"]);
-    command.env("SUMMA_FAILPOINT", "capture.waits:pause").stdout(Stdio::null());
-    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut waits) = (child.stdin.take().unwrap(), 0);
-    for line in BufReader::new(child.stderr.take().unwrap()).lines() {
-        if line.unwrap() == "paused" {
-            waits += 1;
-            meanwhile(waits);
-            writeln!(input).unwrap();
+/// Runs summa, and calls `meanwhile` each time that it waits for the transcript. Returns its exit code, and how often
+/// it waited.
+fn beside_a_writer(
+    home: &Home,
+    arguments: &[&str],
+    input: &str,
+    meanwhile: impl Fn(usize),
+) -> (Option<i32>, usize) {
+    let (mut command, paused) = (home.command(arguments), home.project.join("paused"));
+    command.env("SUMMA_FAILPOINT", "capture.waits:pause");
+    std::thread::scope(|scope| {
+        let (running, mut waits) = (scope.spawn(|| finish(&mut command, input.as_bytes())), 0);
+        while !running.is_finished() {
+            if paused.exists() {
+                waits += 1;
+                meanwhile(waits);
+                fs::remove_file(&paused).unwrap();
+            }
+            std::thread::sleep(Duration::from_millis(1));
         }
-    }
-    (child.wait().unwrap().success(), waits)
+        (running.join().unwrap().code, waits)
+    })
 }
 
 #[test]
@@ -281,19 +288,49 @@ fn privacy_ends_only_once_a_half_written_transcript_is_whole() {
     chat.user(SECRET);
     let whole = fs::read(&chat.path).unwrap();
     home.write(&chat.path, "");
+    let off = ["private", "main", "--off"];
     let write_slowly = |wait| drop(home.write(&chat.path, &whole[..wait]));
-    assert_eq!(end_privacy_beside(&home, write_slowly), (false, 4));
+    assert_eq!(beside_a_writer(&home, &off, "", write_slowly), (Some(1), 4));
 
     let write_the_rest = |wait| {
         if wait == 1 {
             home.write(&chat.path, &whole);
         }
     };
-    assert_eq!(end_privacy_beside(&home, write_the_rest), (true, 2));
+    assert_eq!(beside_a_writer(&home, &off, "", write_the_rest), (Some(0), 2));
     chat.user("after");
     chat.stop();
     assert_eq!(texts(&home, "main"), ["before", "after"]);
     assert_gone(&home, SECRET);
+}
+
+#[test]
+fn the_variables_rows_end_where_the_transcript_does_once_it_is_whole() {
+    for (is_busy, was_seen_short) in [(false, false), (true, false), (false, true), (true, true)] {
+        let home = Home::new();
+        let chat = home.chat("main");
+        chat.user("before");
+        chat.stop();
+        disabled_hook(&home, &chat, "Stop");
+        chat.user(SECRET);
+        let whole = fs::read(&chat.path).unwrap();
+        home.write(&chat.path, "");
+        if was_seen_short {
+            disabled_hook(&home, &chat, "Stop");
+        }
+        let locks = is_busy.then(|| busy(&home));
+        let start = chat.event("SessionStart", json!({"source": "resume"})).to_string();
+        let write_the_rest = |wait| {
+            if wait == 1 {
+                home.write(&chat.path, &whole);
+            }
+        };
+        assert_eq!(beside_a_writer(&home, &["hook", "claude-code"], &start, write_the_rest), (Some(0), 2));
+        drop(locks);
+        chat.user("after");
+        chat.stop();
+        assert_eq!(texts(&home, "main"), ["before", "after"], "{is_busy} {was_seen_short}");
+    }
 }
 
 #[test]
