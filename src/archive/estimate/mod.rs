@@ -181,7 +181,7 @@ fn read_file(file: &Candidate) -> Result<Vec<Transcript>> {
         Some(format) => {
             format.sources(path)?.iter().map(|source| Transcript::of_file(format, source)).collect()
         }
-        None if file.named => bail!("it is not a known host's transcript"),
+        None if file.expected => bail!("it is not a known host's transcript"),
         // A folder may hold bundles and a host's side files.
         None => Ok(Vec::new()),
     }

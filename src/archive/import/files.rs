@@ -22,8 +22,8 @@ const BUNDLE_ENDINGS: [&str; 2] = [".summa", ".bundle"];
 pub struct Candidate {
     pub path: PathBuf,
     pub format: Option<&'static dyn Store>,
-    /// The user named this very file, so it must be understood.
-    pub named: bool,
+    /// The user named this very file, or it is a host's database, so it must be understood.
+    pub expected: bool,
     /// A `.json` file in a folder that the user named. Most such files are no transcripts.
     pub doubtful: bool,
 }
@@ -50,7 +50,7 @@ pub fn candidates(
                 &file.path,
                 anyhow!("it is a pipe or a device; save its content to a file, and import that"),
             );
-        } else if file.named && is_one_document(&file.path) {
+        } else if file.expected && is_one_document(&file.path) {
             let reason =
                 "it is one JSON document, not JSON Lines; `jq -c '.[]'` turns a list of messages into lines";
             fail(&file.path, anyhow!(reason));
@@ -60,7 +60,7 @@ pub fn candidates(
     };
     for (root, format) in roots {
         if !root.is_dir() {
-            consider(Candidate { path: root, format, named: true, doubtful: false }, fail);
+            consider(Candidate { path: root, format, expected: true, doubtful: false }, fail);
             continue;
         }
         for entry in ignore::WalkBuilder::new(&root).standard_filters(false).build() {
@@ -69,7 +69,7 @@ pub fn candidates(
                 Ok(path) => {
                     let doubtful = !paths.is_empty() && is_json(&path);
                     if doubtful || may_be_transcript(&path) {
-                        consider(Candidate { path, format, named: false, doubtful }, fail);
+                        consider(Candidate { path, format, expected: false, doubtful }, fail);
                     }
                 }
                 Err(error) => fail(&root, error.into()),

@@ -164,14 +164,14 @@ impl Importer<'_> {
             self.snapshot = None;
             return self.archive.import_bundle(path, self.request, &mut self.imported);
         }
+        let is_hosts_own = self.request.paths.is_empty();
         let Some(format) = recognise(path, file.format)? else {
             if file.doubtful {
                 self.imported.passed_over.push(file.path.display().to_string());
                 return Ok(());
             }
             // A host's store has side files, and sessions in which nothing was said.
-            let is_hosts_own = self.request.paths.is_empty();
-            if !file.named
+            if !file.expected
                 && (is_hosts_own || size == 0 || path.extension().is_some_and(|ending| ending == "db"))
             {
                 return Ok(());
@@ -184,7 +184,7 @@ impl Importer<'_> {
         };
         let mut first_error = None;
         for source in format.sources(path)? {
-            if let Err(error) = self.import_source(format, source, file.named, indexing) {
+            if let Err(error) = self.import_source(format, source, file.expected && !is_hosts_own, indexing) {
                 first_error.get_or_insert(error);
             }
         }
