@@ -271,13 +271,20 @@ impl Draft {
             Rewind::Start => None,
         };
         let (mut target, mut loses_prompt, mut loses_rows) = (None, false, false);
+        // A row that was erased or never stored has no id, so it may be the target.
+        let (mut latest_stub, path) = (None, conversation.path_to(at));
         for record in (1..at).rev() {
             let Some(entry) = self.entry(conversation.id, record)? else {
                 continue;
             };
-            if id.is_some() && entry.id == id {
+            let is_stub = matches!(entry.state, RowState::Erased | RowState::Skipped);
+            // Some hosts' source key is the row's id, and a stub keeps that.
+            if id.is_some() && entry.id.or(is_stub.then_some(entry.source_key)) == id {
                 target = Some(entry);
                 break;
+            }
+            if is_stub && latest_stub.is_none() && path.iter().any(|range| range.contains(&record)) {
+                latest_stub = Some((record, loses_rows));
             }
             let is_copy = matches!(entry.state, RowState::Copy(_));
             loses_prompt |= entry.state == RowState::Shown(Kind::User);
@@ -289,6 +296,10 @@ impl Draft {
         };
         let after = match rewind {
             Rewind::Start => loses_rows.then_some(0),
+            // The target is the latest stub or an earlier one, so at least the rows after the latest are abandoned.
+            Rewind::After(_) if target.is_none() => {
+                latest_stub.and_then(|(record, loses_rows)| loses_rows.then_some(record))
+            }
             Rewind::After(_) => target.filter(|_| loses_rows).map(record_of),
             Rewind::AfterIfPromptLost(_) => target.filter(|_| loses_prompt).map(record_of),
             Rewind::Before(_) => target.map(|entry| record_of(entry) - 1),

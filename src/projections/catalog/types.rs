@@ -9,7 +9,7 @@ use crate::model::{
     ConversationId, DocId, Document, DropReason, Key, Kind, RecordNo, Summary, Time, UsageKind,
 };
 
-pub const VERSION: u32 = 6;
+pub const VERSION: u32 = 7;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Status {
