@@ -12,12 +12,22 @@ use crate::hosts::json_settings::Settings;
 const NAMES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const SERVER: &[&str] = &["mcp", "summa"];
 
-pub fn server(setup: &Setup) -> Value {
-    let mut server = json!({"type": "local", "command": [setup.program.to_string_lossy(), "mcp"]});
-    if let Some(folder) = &setup.custom_data_folder {
-        server["environment"] = json!({"SUMMA_DIR": folder.to_string_lossy()});
-    }
-    server
+/// The entry as it should be. Of one that is `placed` already, the user's own fields stay, such as a timeout.
+pub fn server(setup: &Setup, placed: &Value) -> Value {
+    let mut server = placed.as_object().cloned().unwrap_or_default();
+    server.insert("type".into(), json!("local"));
+    server.insert("command".into(), json!([setup.program.to_string_lossy(), "mcp"]));
+    let mut variables = placed["environment"].as_object().cloned().unwrap_or_default();
+    match &setup.custom_data_folder {
+        Some(folder) => variables.insert("SUMMA_DIR".into(), json!(folder.to_string_lossy())),
+        None => variables.shift_remove("SUMMA_DIR"),
+    };
+    match variables.is_empty() {
+        true => server.shift_remove("environment"),
+        false => server.insert("environment".into(), variables.into()),
+    };
+    server.retain(|name, value| name != "enabled" || *value != false);
+    server.into()
 }
 
 pub fn placed_server(folder: &Path) -> Option<Value> {
@@ -33,7 +43,7 @@ pub fn add_server(folder: &Path, setup: &Setup, plan: &mut Plan) -> Result<()> {
         "{} has another MCP server called `summa`, so it is left as it is; rename that and try again",
         path.display()
     );
-    settings.set(SERVER, &server(setup))?;
+    settings.set(SERVER, &server(setup, settings.get(SERVER)))?;
     settings.plan(plan);
     Ok(())
 }

@@ -9,6 +9,7 @@ use super::database::Database;
 use super::{OpenCode, config_file, config_folder, installed};
 use crate::hosts::connection::{Connection, Plan, Problem, Setup, Status, read_settings};
 use crate::hosts::shim;
+use crate::hosts::store::Store;
 use crate::platform;
 
 const PLUGIN: &str = include_str!("../../../plugins/opencode/summa.js");
@@ -55,8 +56,7 @@ impl Connection for OpenCode {
 
     fn status(&self, setup: &Setup) -> Status {
         let Some(folder) = config_folder() else { return Status::default() };
-        let store = Database::of_user();
-        let has_run_version_2 = matches!(&store, Some(Ok(database)) if database.has_version_2);
+        let has_run_version_2 = matches!(Database::of_user(), Some(Ok(database)) if database.has_version_2);
         let outdated = match (placed_plugin(&folder), config_file::placed_server(&folder)) {
             (None, None) => return Status::default(),
             (Some(placed), _) => (placed != plugin(setup))
@@ -64,12 +64,13 @@ impl Connection for OpenCode {
             _ if has_run_version_2 => {
                 Some("OpenCode 2 has run here, and has only the tools that version 1 got")
             }
-            (_, Some(server)) => (server != config_file::server(setup))
+            (_, Some(server)) => (server != config_file::server(setup, &server))
                 .then_some("summa's MCP server in OpenCode's settings is outdated, or was edited"),
         };
         let outdated =
             outdated.map(|what| Problem { what: what.into(), fix: "run `summa connect opencode`".into() });
-        let unread = store.and_then(Result::err).map(|error| Problem {
+        let stores = self.locations().into_iter().filter(|path| path.exists());
+        let unread = stores.filter_map(|path| Database::open(&path).err()).map(|error| Problem {
             what: format!("OpenCode's conversations are not archived: {error:#}"),
             fix: "run `summa import` once summa can read the database".into(),
         });

@@ -47,6 +47,12 @@ fn version_1_gets_the_server_until_version_2_comes() {
     let edited = fs::read_to_string(&settings).unwrap();
     assert!(edited.contains("// Mine.") && edited.contains("\"mcp\"") && !plugin.exists(), "{edited}");
     home.run(&["doctor"]).ok();
+    fs::write(&settings, edited.replace("\"type\"", "\"timeout\": 9000, \"enabled\": false, \"type\""))
+        .unwrap();
+    connect("1.19.5").ok();
+    let edited = fs::read_to_string(&settings).unwrap();
+    assert!(edited.contains("9000") && !edited.contains("enabled"), "{edited}");
+    home.run(&["doctor"]).ok();
 
     host.sql(VERSION_2);
     assert!(home.run(&["doctor"]).stdout.contains("OpenCode 2 has run here"));
@@ -54,4 +60,13 @@ fn version_1_gets_the_server_until_version_2_comes() {
     assert!(plugin.exists() && !fs::read_to_string(&settings).unwrap().contains("mcp"));
     home.run(&["disconnect", "opencode", "--yes"]).ok();
     assert_eq!(fs::read_to_string(&settings).unwrap(), SETTINGS);
+}
+
+#[test]
+fn doctor_names_another_channels_database_that_it_cannot_read() {
+    let host = OpenCode::new();
+    host.home.run(&["connect", "opencode", "--yes"]).ok();
+    let other = rusqlite::Connection::open(host.path.with_file_name("opencode-edge.db")).unwrap();
+    other.execute_batch("CREATE TABLE session_v3 (id TEXT)").unwrap();
+    assert!(host.home.run(&["doctor"]).stdout.replace(char::is_whitespace, "").contains("opencode-edge.db"));
 }
