@@ -16,6 +16,7 @@ use crate::text::chars;
 // By default OpenCode cuts an output at whichever of these comes first.
 const LIMIT_LINES: usize = 2_000;
 const LIMIT_BYTES: usize = 50 << 10;
+const LINE_CUT: &str = "... (line truncated to 2000 chars)";
 
 /// The event also holds the tool's `input`, which has no fixed shape and is read separately.
 #[derive(Deserialize)]
@@ -42,7 +43,9 @@ pub fn read(input: &Value, folder: &Path) -> Result<ToolOutput> {
     let result: ToolResultEvent = event::read("OpenCode's tool result", input)?;
     let arguments = event::field("OpenCode's tool result", input, "input")?;
     let call = json::view(arguments, |arguments| tools::call(result.id, result.tool, arguments));
-    let is_cut = result.truncated == Some(true);
+    // OpenCode does not count the cut of a file's long lines as one.
+    let has_cut_line = result.file_text.is_some_and(|text| text.lines().any(|line| line.ends_with(LINE_CUT)));
+    let is_cut = result.truncated == Some(true) || has_cut_line;
     let is_foreign = result.is_mcp || result.tool == "execute";
     let mut output = ToolOutput { has_images: is_foreign && result.has_images, ..ToolOutput::default() };
     match &call.action {

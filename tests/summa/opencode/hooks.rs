@@ -29,6 +29,18 @@ fn a_failed_command_is_stored_whole_and_keeps_its_status() {
 }
 
 #[test]
+fn a_file_with_a_line_that_opencode_cut_is_stored_whole() {
+    let host = OpenCode::new();
+    let whole = format!("{}\n{}", "x".repeat(2500), lines("step", 500));
+    let cut =
+        whole.replace(&"x".repeat(2500), &format!("{}... (line truncated to 2000 chars)", "x".repeat(2000)));
+    let mut event = result("read", json!({"path": host.home.write("wide.txt", &whole)}), &[&cut]);
+    (event["file_text"], event["truncated"]) = (json!(cut), json!(false));
+    let preview = text(&host.tell("main", "tool_result", event)["replacement"]);
+    assert_eq!(host.home.run(&["read", &doc_id(&preview), "--all"]).ok(), whole);
+}
+
+#[test]
 fn instructions_and_unknown_tools_stay_whole() {
     let (host, long) = (OpenCode::new(), lines("rule", 400));
     for tool in ["skill", "subagent", "another_plugins_tool", "read"] {
