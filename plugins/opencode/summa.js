@@ -274,6 +274,9 @@ async function connect(ctx) {
     session.isWriting = false;
   }
 
+  // At the first request the prompt is stored already, and would count among any rows that were to be kept out.
+  const beforePrompt = guarded(async (_event, session) => session.model ?? tell(ctx, session, "sync"));
+
   const beforeRequest = guarded(async (event, session) => {
     event.system.push(textPart(instructions));
     /** @type {Message[]} */
@@ -358,6 +361,7 @@ async function connect(ctx) {
     await ctx.session.synthetic({ sessionID: session.id, text, description: text, resume: false });
   });
 
+  await ctx.session.hook("prompt", beforePrompt);
   await ctx.session.hook("context", beforeRequest);
   await ctx.session.hook("compaction", onCompaction);
   await ctx.session.hook("experimental.idle", atTurnEnd);

@@ -1,12 +1,13 @@
-"""Making a conversation private from inside a real host. Claude Code's test is with its other commands."""
+"""Private turns and `SUMMA_DISABLE` in a real host. Claude Code's test is with its other commands."""
 
 from collections.abc import Callable
 
 from host_codex import Codex
 from host_dsh import Dsh
 from host_hermes import Hermes
+from host_opencode import OpenCode
 from host_pi import Pi
-from rig import Driver
+from rig import Driver, said
 
 
 def check_private_turns(host: Driver, switch: Callable[[str], object]) -> None:
@@ -21,6 +22,42 @@ def check_private_turns(host: Driver, switch: Callable[[str], object]) -> None:
     host.machine.summa("import")
     assert host.machine.summa_json("forget", "--containing", "quince", "--yes")["forgotten"] == 0
     assert host.machine.summa_json("forget", "--containing", "medlar", "--yes")["forgotten"] > 0
+
+
+def check_the_variable(host: Driver) -> None:
+    """The host is started again with the variable, and again without it."""
+    host.connect()
+    host.turn("before")
+    host.stop()
+    host.machine.env["SUMMA_DISABLE"] = "1"
+    host.turn("the quince is hidden")
+    host.stop()
+    del host.machine.env["SUMMA_DISABLE"]
+    host.turn("after")
+    host.stop()
+    host.machine.summa("import")
+    assert said(host, "user")[-1] == "after", said(host, "user")
+    assert host.machine.summa_json("forget", "--containing", "quince", "--yes")["forgotten"] == 0
+
+
+def test_the_variable_in_pi(pi: Pi) -> None:
+    check_the_variable(pi)
+
+
+def test_the_variable_in_hermes(hermes: Hermes) -> None:
+    check_the_variable(hermes)
+
+
+def test_the_variable_in_dsh(dsh: Dsh) -> None:
+    check_the_variable(dsh)
+
+
+def test_the_variable_in_codex(codex: Codex) -> None:
+    check_the_variable(codex)
+
+
+def test_the_variable_in_opencode(opencode: OpenCode) -> None:
+    check_the_variable(opencode)
 
 
 def test_the_private_command_in_pi(pi: Pi) -> None:

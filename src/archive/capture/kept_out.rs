@@ -67,8 +67,9 @@ impl Hook<'_> {
     /// Opens the span, or ends it if there is no `reason` any more.
     pub(in crate::archive) fn note_kept_out(&mut self, reason: Option<WithholdReason>) -> Result<()> {
         let state = &mut self.session.state;
-        // The host's previous run may have written rows after its last hook, so at a start some may be unmarked.
-        let may_have_rows = state.privacy.has_unmarked_rows || matches!(self.event.moment, Moment::Start(_));
+        // The host's previous run may have written rows after its last hook, so at a run's first some may be unmarked.
+        let may_be_first = matches!(self.event.moment, Moment::Start(_) | Moment::Sync);
+        let may_have_rows = state.privacy.has_unmarked_rows || may_be_first;
         state.privacy.kept_out = match (reason, state.privacy.kept_out) {
             (None, KeptOut::Nothing) => return Ok(()),
             (Some(reason), earlier) => KeptOut::All(earlier.reason().map_or(reason, |why| why.max(reason))),
