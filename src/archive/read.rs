@@ -79,7 +79,9 @@ pub fn open(snapshot: &Snapshot, doc_id: DocId) -> Result<View> {
             format!("doc_id {doc_id} was not kept, because it was private or `SUMMA_DISABLE` was set")
         }
         Meta::Stub(Stub::SkippedRow(_)) => {
-            format!("doc_id {doc_id} was not kept, because of `archive` or `exclude_projects`")
+            format!(
+                "doc_id {doc_id} was not kept, because of `archive`, `exclude_projects` or a private command"
+            )
         }
         _ => format!("doc_id {doc_id} is bookkeeping or a copy, and has no text of its own"),
     };

@@ -74,7 +74,9 @@ pub struct Message {
     /// The agent's working folder from this row on, if the row says.
     pub folder: Option<String>,
     /// What the row reports without holding a tool call, such as a command that the user typed or an attached file.
-    pub uncalled: Option<Action>,
+    pub uncalled: Vec<Action>,
+    /// The host's name for a command that the user typed, and whose output comes in a later row.
+    pub running: Option<String>,
     /// The calls of a subagent that a hidden row repeats.
     pub echoed_calls: Vec<ToolCall>,
     /// Set if the agent must go on following what this row says, however old it gets.
@@ -113,6 +115,11 @@ impl Message {
             | (_, Some(Part::User(text)), Part::User(more)) => text.extend(["\n", &more]),
             (.., part) => self.parts.push(part),
         }
+    }
+
+    /// Records the files or folders whose contents the row holds.
+    pub fn attach(&mut self, paths: impl IntoIterator<Item = String>) {
+        self.uncalled.extend(paths.into_iter().map(|path| Action::Read { path, ranged: false }));
     }
 
     /// Records what the user answered, as their words.

@@ -148,12 +148,11 @@ impl Exclusion {
         }
         !settings.exclude_projects.is_empty() && {
             let has_call = has_excluded_call(state, settings, message, calls, row, self.is_inside);
-            let uncalled = message.uncalled.as_ref();
             let is_covered = has_call
                 || self.is_inside
                 || ran_in_excluded(settings, row)
                 || reports_on_running(&state.privacy.excluded_calls, message, row)
-                || uncalled.is_some_and(|action| leads_inside(state, settings, action, ""));
+                || message.uncalled.iter().any(|action| leads_inside(state, settings, action, ""));
             note_running(&mut state.privacy.excluded_calls, message, is_covered);
             is_covered
         }
@@ -167,7 +166,7 @@ fn leads_inside(state: &SessionState, settings: &Settings, action: &Action, text
 
 /// Whether the row is the host's own report on an excluded command, such as the notice of its end. A notice names its
 /// command at once, and one that only mentions it further on is about something else.
-fn reports_on_running(excluded_calls: &[Key], message: &Message, row: &[u8]) -> bool {
+pub fn reports_on_running(excluded_calls: &[Key], message: &Message, row: &[u8]) -> bool {
     const OPENING_BYTES: usize = 120;
     match &message.parts[..] {
         [] => names_running(excluded_calls, row),
@@ -179,13 +178,13 @@ fn reports_on_running(excluded_calls: &[Key], message: &Message, row: &[u8]) -> 
 }
 
 /// Notes whether the later output of the commands that the row leaves running is excluded. Handles are used again.
-fn note_running(excluded_calls: &mut Vec<Key>, message: &Message, is_excluded: bool) {
-    let typed = matches!(message.uncalled, Some(Action::Shell { .. })).then_some(Action::TYPED_COMMAND);
+pub fn note_running(excluded_calls: &mut Vec<Key>, message: &Message, is_excluded: bool) {
+    let typed = matches!(message.uncalled[..], [Action::Shell { .. }]).then_some(Action::TYPED_COMMAND);
     let handles = message.parts.iter().filter_map(|part| match part {
         Part::Result(result) => result.running.as_deref(),
         _ => None,
     });
-    for key in handles.chain(typed).map(running_key) {
+    for key in handles.chain(typed).chain(message.running.as_deref()).map(running_key) {
         if is_excluded {
             remember(excluded_calls, key)
         } else {

@@ -5,7 +5,7 @@ use std::fs::File;
 
 use anyhow::Result;
 
-use super::follow::{Exclusion, Follower};
+use super::follow::{Exclusion, Follower, note_running, reports_on_running};
 use super::kept_out::Span;
 use super::known::Known;
 use crate::archive::Archive;
@@ -126,7 +126,8 @@ impl<'a> Intake<'a> {
             let session = &self.state.source.session;
             keys.aliases = content_keys(host, &message, &masked.format_1, session);
         }
-        let excluded = self.exclusion.covers(self.state, settings, &message, &keys.calls, &raw.bytes);
+        let excluded = self.exclusion.covers(self.state, settings, &message, &keys.calls, &raw.bytes)
+            || reports_on_running(&self.state.privacy.withheld_commands, &message, &raw.bytes);
         let (record, earlier) = self.known.place(source_key);
         if let (Some(catalog), Some(identity)) = (self.withholdings, keys.identity) {
             self.taken.may_copy_withheld =
@@ -146,6 +147,7 @@ impl<'a> Intake<'a> {
             let by_hook = (span.and_then(|span| span.reason_for(&raw)))
                 .filter(|reason| !excluded || *reason == WithholdReason::Disabled);
             if let Some(reason) = self.reason_to_withhold(&gate_keys, keys.identity, by_hook)? {
+                note_running(&mut self.state.privacy.withheld_commands, &message, true);
                 self.taken.withheld += 1;
                 self.known.has_erasures = true;
                 if earlier.is_some() {
@@ -159,6 +161,7 @@ impl<'a> Intake<'a> {
                 ));
             }
         }
+        note_running(&mut self.state.privacy.withheld_commands, &message, false);
         let is_wanted = match earlier {
             None => true,
             Some(RowState::Skipped) => self.wanted >= Wanted::Skipped && !excluded,

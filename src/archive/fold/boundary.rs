@@ -40,7 +40,7 @@ impl Boundary {
         let in_context = history.own().tree.rows_in(conversation.compacted_at, conversation.records);
         ensure!(
             !in_context.iter().any(|row| row.is_skipped()),
-            "some of its messages were not archived, because of `archive` or `exclude_projects`"
+            "some of its messages were not archived, because of `archive`, `exclude_projects`, `SUMMA_DISABLE` or private turns"
         );
         let is_fixed = messages.iter().filter(|message| message.may_start).count() == 1;
         let (replaced_tokens, tail_tokens): (u64, u64) =

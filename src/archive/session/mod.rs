@@ -17,7 +17,7 @@ use super::{Archive, Role};
 use crate::model::{ConversationId, Time, codec};
 use crate::platform::{self, Lock};
 
-const VERSION: u8 = 6;
+const VERSION: u8 = 7;
 const CHECKSUM_BYTES: usize = 4;
 /// A state that has shrunk is padded to its file's size, up to this one. A larger file is shortened instead, since
 /// every later hook reads and writes the padding.

@@ -62,6 +62,8 @@ pub struct PrivacyState {
     /// Calls on files in excluded folders, whose results are not stored either, and those of their commands that are
     /// still running.
     pub excluded_calls: Vec<Key>,
+    /// The commands that withheld rows left running. The host's notices about them are not stored either.
+    pub withheld_commands: Vec<Key>,
     /// The latest working folder that a row named. While it is excluded, so are the rows that follow.
     pub latest_folder: Option<PathBuf>,
     pub kept_out: KeptOut,

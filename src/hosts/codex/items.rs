@@ -44,7 +44,11 @@ pub fn message(item: &Item) -> Option<Message> {
             message.require(item.role.is_some(), "role");
             json::check_content(&mut message, item.content, "content");
             let parts = chat_parts(item);
-            return Some(Message { uncalled: parts.first().and_then(typed_command), parts, ..message });
+            return Some(Message {
+                uncalled: Vec::from_iter(parts.first().and_then(typed_command)),
+                parts,
+                ..message
+            });
         }
         "reasoning" => {
             Part::Thinking([item.summary, item.content].map(Json::text).join("\n").trim().to_owned())

@@ -275,7 +275,7 @@ fn finished_call(item: &Finished) -> Message {
         Message {
             parts: vec![Part::Result(result)],
             standing: Standing::Copy,
-            uncalled: Some(call.action),
+            uncalled: vec![call.action],
             ..message
         }
     }

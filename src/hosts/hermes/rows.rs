@@ -74,6 +74,7 @@ fn read_chat(row: &Row, message: &mut Message) {
                     _ => Directive::Instructions,
                 });
             message.parts.push(part);
+            message.attach(attached_paths(&text));
         }
         ("assistant", _) if text == ACKNOWLEDGEMENT => {}
         ("assistant", _) => {
@@ -152,4 +153,17 @@ pub fn likeness_of(row: &Row) -> Key {
 /// A message's text, or that of its first block.
 fn opening<'a>(row: &Row<'a>) -> &'a str {
     row.content.as_str().or_else(|| row.content.items().next()?.get("text").as_str()).unwrap_or_default()
+}
+
+/// Hermes adds what `@file:` and `@folder:` name to the prompt, each under a heading that repeats the reference.
+fn attached_paths(prompt: &str) -> impl Iterator<Item = String> {
+    let attached = prompt.split_once("--- Attached Context ---").map_or("", |(_, attached)| attached);
+    attached.lines().filter_map(|line| {
+        let reference = line.strip_prefix("📄 @file:").or(line.strip_prefix("📁 @folder:"))?;
+        let path = match reference.chars().next()? {
+            quote @ ('`' | '"' | '\'') => reference[1..].split(quote).next()?,
+            _ => reference.split(' ').next()?,
+        };
+        owned(path)
+    })
 }

@@ -23,7 +23,9 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     if row.time.created.exists() {
         let key = lasting_key(row);
         let identity = format!("{key} {}", wording(row));
-        message.identity = (!message.parts.is_empty()).then(|| numbered_if_repeated(identity, row, memory));
+        // A command's hidden row holds its output, so its copies must be known too.
+        let has_content = !message.parts.is_empty() || row.kind == "shell";
+        message.identity = has_content.then(|| numbered_if_repeated(identity, row, memory));
         message.source_key = Some(key);
     } else {
         message.source_key = owned(row.id);
@@ -67,7 +69,8 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         "user" | "synthetic" | "system" | "skill" => {
             let text = message.required(row.text, "text");
             message.parts.extend(notice(text));
-            message.uncalled = users_ended_command(text);
+            message.uncalled.extend(users_ended_command(text));
+            message.attach(version_1::attached_paths(text));
             let binds = row.kind == "skill" || row.metadata.instruction.exists();
             message.directive = binds.then_some(Directive::Instructions);
         }
@@ -80,14 +83,15 @@ fn read_contents(row: &Row, message: &mut Message) -> Option<()> {
         }
         "compaction" => message.require(matches!(row.status, "running" | "failed"), "status"),
         "shell" if row.metadata.is_in_background => {
-            message.uncalled = Some(Action::Shell { command: row.command.to_owned() })
+            message.uncalled.push(Action::Shell { command: row.command.to_owned() });
+            message.running = owned(row.shell);
         }
         "shell" => {
             message.require(!row.command.is_empty(), "command");
             message.require(row.output.is_null() || row.output.get("output").exists(), "output.output");
             // Without it, the store cannot wait for the command to end.
             message.require(!row.status.is_empty(), "status");
-            message.uncalled = Some(Action::Shell { command: row.command.to_owned() });
+            message.uncalled.push(Action::Shell { command: row.command.to_owned() });
             let output = row.output.get("output").text();
             message.parts.push(Part::System(format!("The user ran `{}`:\n{output}", row.command)));
         }
@@ -120,12 +124,19 @@ fn prompt(row: &Row, message: &mut Message) {
         message.push(Part::System(skill));
         message.directive = Some(Directive::Instructions);
     }
+    message.attach(row.attached.items().filter_map(Json::string));
     for file in row.files.items().map(Json::read::<Attachment>) {
         let mime = message.required(file.mime.as_str(), "an attachment's mime");
         message.require(file.text.exists() || !TEXT_TYPES.contains(&mime), "an attachment's data");
+        message.attach(file.source.get("uri").as_str().and_then(path_of));
         let (name, text) = (file.name.or(file.mime).text(), file.text.text());
         message.push(Part::System(format!("Attached: {name}\n{text}").trim_end().to_owned()));
     }
+}
+
+fn path_of(uri: &str) -> Option<String> {
+    let url = url::Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
+    Some(url.to_file_path().ok()?.to_string_lossy().into_owned())
 }
 
 fn reply(row: &Row, message: &mut Message) {

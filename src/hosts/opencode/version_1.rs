@@ -22,6 +22,9 @@ pub fn message(id: &str, mut message: Value, parts: Vec<Value>) -> Option<Value>
         Some("user") => {
             let (typed, added) =
                 (texts(|part| part["synthetic"] != true), texts(|part| part["synthetic"] == true));
+            if parts.iter().any(|part| part["type"] == "file" && part["mime"] != "text/plain") {
+                message["attached"] = attached_paths(&added).collect();
+            }
             if typed.is_empty() && !added.is_empty() {
                 (message["type"], message["text"]) = (json!("synthetic"), json!(added));
             } else {
@@ -72,6 +75,14 @@ fn lacks_a_field(part: &Value) -> bool {
         // An attached text file may be in base64, which redaction cannot read.
         None => part["mime"] != "text/plain",
     }
+}
+
+/// The files that version 1 read for a prompt, by the text that it added to it.
+pub fn attached_paths(added: &str) -> impl Iterator<Item = String> {
+    added.lines().filter_map(|line| {
+        let input = line.strip_prefix("Called the Read tool with the following input: ")?;
+        serde_json::from_str::<Value>(input).ok()?["filePath"].as_str().map(str::to_owned)
+    })
 }
 
 /// A prompt's text without the paragraphs that version 2's copy has in place of attachments.

@@ -13,6 +13,8 @@ wire! {
         "text" => text: Option<&'a str>,
         "skills" => skills: Json<'a>,
         "files" => files: Json<'a>,
+        /// The paths of a version 1 prompt's attachments, if the prompt itself holds one.
+        "attached" => attached: Json<'a>,
         "content" => content: Json<'a>,
         "model" => model: Json<'a>,
         "tokens" => tokens: Tokens<'a>,
@@ -24,7 +26,8 @@ wire! {
         "finish" => finish: Json<'a>,
         "summary" => summary: Option<&'a str>,
         "location" => location: Location<'a>,
-        /// This and the next describe a command that the user ran.
+        /// This and the next two describe a command that the user ran.
+        "shellID" => shell: &'a str,
         "command" => command: &'a str,
         "output" => output: Json<'a>,
         /// The parts of a version 1 message that lack a field.
@@ -54,6 +57,7 @@ wire! {
     struct Attachment {
         "name" => name: Json<'a>,
         "mime" => mime: Json<'a>,
+        "source" => source: Json<'a>,
         /// The store decodes it from `data`, if the file is a text.
         "text" => text: Json<'a>,
     }

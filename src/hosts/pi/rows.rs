@@ -10,6 +10,7 @@ use crate::model::{
     ToolResult,
 };
 
+const FILE_OPENING: &str = "<file name=\"";
 const SKILL_OPENING: &str = "<skill name=\"";
 
 pub fn translate(entry: &Row, memory: &mut Memory) -> Message {
@@ -85,7 +86,7 @@ fn read_chat(body: &Body, message: &mut Message) -> Option<()> {
         // With `!!` the user keeps a command from the model, so no lookup may show it either.
         "bashExecution" => {
             message.parts.extend((!body.is_private).then(|| Part::System(user_command(body))));
-            message.uncalled = Some(Action::Shell { command: body.command.text().into() });
+            message.uncalled.push(Action::Shell { command: body.command.text().into() });
         }
         "system" => {}
         _ => return None,
@@ -100,7 +101,7 @@ fn notice(text: &str) -> Option<Part> {
 /// Pi puts the text of a skill or of `@files` in front of what was typed.
 fn prompt(text: &str, message: &mut Message) {
     let mut typed = text;
-    while let Some((_, rest)) = [(SKILL_OPENING, "</skill>"), ("<file name=\"", "</file>")]
+    while let Some((_, rest)) = [(SKILL_OPENING, "</skill>"), (FILE_OPENING, "</file>")]
         .iter()
         .find_map(|(opening, closing)| typed.strip_prefix(opening)?.split_once(closing))
     {
@@ -108,6 +109,9 @@ fn prompt(text: &str, message: &mut Message) {
     }
     let attached = text[..text.len() - typed.len()].trim_end();
     message.parts.extend(owned(typed).map(Part::User).into_iter().chain(notice(attached)));
+    // A file's own text may hold the closing tag, so the whole prompt is searched.
+    message
+        .attach(text.lines().filter_map(|line| owned(line.strip_prefix(FILE_OPENING)?.split_once("\">")?.0)));
     message.directive = attached.starts_with(SKILL_OPENING).then_some(Directive::Instructions);
 }
 

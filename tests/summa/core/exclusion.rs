@@ -222,6 +222,7 @@ fn what_the_user_runs_or_attaches_from_there_stays_out() {
         let pi = [
             json!({"type": "session", "version": 3, "id": "pi", "timestamp": "2026-01-05T10:00:00Z", "cwd": home.project}),
             json!({"type": "message", "id": "1", "message": {"role": "bashExecution", "command": command, "output": "hushed4"}}),
+            json!({"type": "message", "id": "2", "message": {"role": "user", "content": format!("<file name=\"{}\">\nhushed7\n</file>\nSee.", file.display())}}),
         ];
         import_rows(&home, &pi);
         let typed =
@@ -233,7 +234,7 @@ fn what_the_user_runs_or_attaches_from_there_stays_out() {
                 json!({"type": "exec_command_end", "call_id": "typed", "command": ["sh", "-c", command], "aggregated_output": "hushed6", "exit_code": 0}),
             ],
         );
-        for number in 1..=6 {
+        for number in 1..=7 {
             assert_eq!(
                 !holders(&home, &format!("hushed{number}")).is_empty(),
                 is_stored,

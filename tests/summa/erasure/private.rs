@@ -381,6 +381,29 @@ fn privacy_can_end_after_the_transcript_was_cut_for_good() {
 }
 
 #[test]
+fn the_notice_of_a_command_that_began_in_private_stays_out() {
+    let home = Home::new();
+    let chat = private_chat(&home);
+    let start = || {
+        let call = chat.call("Bash", &json!({"command": "make"}));
+        chat.result(&call, "Command running in background with ID: bash_1. Output goes to a file.", false);
+    };
+    let end = |words: &str| {
+        chat.user(&format!("<task-notification>\n<task-id>bash_1</task-id>\n<summary>{words}</summary>"));
+        chat.stop();
+    };
+    start();
+    home.run(&["private", "main", "--off"]).ok();
+    end(SECRET);
+    // The next command gets the same handle, as it may after a resume.
+    start();
+    end(KEPT);
+    import(&home, &chat);
+    assert_gone(&home, SECRET);
+    assert_stored(&home, KEPT);
+}
+
+#[test]
 fn the_disable_setting_marks_nothing() {
     let home = Home::new();
     home.set("disable", "true");

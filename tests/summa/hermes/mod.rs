@@ -219,3 +219,18 @@ fn a_call_into_an_excluded_folder_and_its_later_output_stay_out() {
         crate::erasure::traces::assert_hushed(home, 4, is_stored);
     }
 }
+
+#[test]
+fn a_prompt_that_refers_to_an_excluded_file_stays_out() {
+    for (folder, is_stored) in [("client", false), ("src", true)] {
+        let hermes = Hermes::new();
+        hermes.home.set("exclude_projects", &json!([hermes.home.project.join("client")]).to_string());
+        let headings = [format!("📄 @file:`{folder}/a b.txt`:1-2"), format!("📁 @folder:{folder}")];
+        for (number, heading) in (1..).zip(headings) {
+            let prompt = format!("See.\n\n--- Attached Context ---\n\n{heading} (3 tokens)\nhushed{number}");
+            hermes.say("main", &[("user", &prompt, ""), ("assistant", "unrelated", "")]);
+        }
+        hermes.home.json(&["import"]);
+        crate::erasure::traces::assert_hushed(&hermes.home, 2, is_stored);
+    }
+}

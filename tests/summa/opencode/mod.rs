@@ -3,6 +3,7 @@
 mod connection;
 mod history;
 mod hooks;
+mod privacy;
 mod rows;
 
 use std::cell::Cell;
@@ -11,7 +12,7 @@ use std::path::PathBuf;
 use rusqlite::{Connection, params};
 use serde_json::{Value, json};
 
-use crate::harness::{Home, lines, text};
+use crate::harness::{Home, text};
 
 const VERSION_1: &str = "
     CREATE TABLE session (id TEXT PRIMARY KEY, parent_id TEXT, directory TEXT, title TEXT, time_created INTEGER);
@@ -114,91 +115,4 @@ fn shell_call(id: &str, command: &str, output: &str) -> Value {
     let content = json!([{"type": "text", "text": output}]);
     let state = json!({"status": "completed", "input": {"command": command}, "content": content, "metadata": {"exit": 0}});
     json!({"type": "tool", "id": id, "name": "shell", "state": state})
-}
-
-#[test]
-fn turns_between_a_move_into_an_excluded_folder_and_the_next_stay_out() {
-    let host = OpenCode::new();
-    let client = host.home.root.join("client");
-    host.home.set("exclude_projects", &json!([client]).to_string());
-    host.turn("main", "zqxwvk at first", "zqxwvk too");
-    let [inside, outside] = [&client, &host.home.project].map(|folder| json!({"directory": folder}));
-    host.add("main", "location-switched", json!({"location": outside, "previous": {"location": inside}}));
-    host.turn("main", "before", "one");
-    host.add("main", "location-switched", json!({"location": {"directory": client}}));
-    host.turn("main", "zqxwvk", "zqxwvk too");
-    host.add("main", "location-switched", json!({"location": {"directory": host.home.project}}));
-    host.turn("main", "after", "two");
-    host.import();
-    crate::erasure::traces::assert_gone(&host.home, "zqxwvk");
-    assert_eq!(host.texts("main").len(), 6);
-}
-
-#[test]
-fn a_session_with_a_move_that_cannot_be_read_is_refused_while_folders_are_excluded() {
-    for field in ["previous", "directory"] {
-        let host = OpenCode::new();
-        let client = host.home.root.join("client");
-        host.home.set("exclude_projects", &json!([client]).to_string());
-        host.turn("main", "zqxwvk", "zqxwvk too");
-        let [inside, outside] = [&client, &host.home.project].map(|folder| json!({"directory": folder}));
-        host.add("main", "location-switched", json!({"location": outside, "previous": {"location": inside}}));
-        host.sql(&format!(r#"UPDATE session_message SET data = replace(data, '"{field}":', '"renamed":')"#));
-        host.session("session_v2", "other", None);
-        host.turn("other", "Open.", "Stored.");
-        let outcome = host.home.run(&["import"]);
-        assert!(outcome.stderr.contains("session main is not stored"), "{outcome:?}");
-        crate::erasure::traces::assert_gone(&host.home, "zqxwvk");
-        assert_eq!(host.texts("other"), ["Open.", "Stored."]);
-    }
-}
-
-#[test]
-fn a_call_into_an_excluded_folder_and_its_later_output_stay_out() {
-    for (folder, is_stored, by_import) in
-        [("client", false, false), ("client", false, true), ("src", true, false)]
-    {
-        let host = OpenCode::new();
-        host.home.set("exclude_projects", &json!([host.home.project.join("client")]).to_string());
-        let run = |call: Value| {
-            let state = &call["state"];
-            if !by_import {
-                let texts = [&state["content"][0]["text"]];
-                host.tell(
-                    "main",
-                    "tool_result",
-                    json!({"tool": "shell", "id": call["id"], "input": state["input"], "texts": texts}),
-                );
-            }
-            host.add("main", "assistant", json!({"content": [call]}));
-        };
-        let ended = |id: &str, command: &str, output: &str| {
-            format!("<shell id=\"{id}\" state=\"completed\" command=\"{command}\">\n{output}\n</shell>")
-        };
-        let list = format!("ls {folder}");
-        host.add("main", "user", json!({"text": "begin"}));
-        run(shell_call("1", &list, &lines("hushed1", 400)));
-        let mut started = shell_call("2", "make", "Command moved to the background (shell ID: sh_01a).");
-        started["state"]["input"]["workdir"] = json!(folder);
-        started["state"]["metadata"] = json!({"status": "running", "shellID": "sh_01a"});
-        run(started);
-        run(shell_call("3", "cat /tmp/shell/sh_01a.out", &lines("hushed2", 400)));
-        host.add("main", "synthetic", json!({"text": ended("sh_01a", "make", "hushed3")}));
-        host.add(
-            "main",
-            "shell",
-            json!({"command": list, "status": "exited", "output": {"output": "hushed4"}}),
-        );
-        let typed = format!(
-            "The following shell command was executed by the user:\n{}",
-            ended("sh_01b", &list, "hushed5")
-        );
-        host.add("main", "synthetic", json!({"text": typed}));
-        host.add("main", "synthetic", json!({"text": ended("sh_01c", "make", "unrelated")}));
-        if !by_import {
-            host.end_turn("main");
-        }
-        host.import();
-        crate::erasure::traces::assert_hushed(&host.home, 5, is_stored);
-    }
 }

@@ -124,7 +124,7 @@ fn user(row: &Row, message: &mut Message) {
         results::read(row, &block, message);
     }
     speech::read(content, Speaker::of(row), message);
-    message.uncalled = message.parts.first().and_then(typed_command);
+    message.uncalled.extend(message.parts.first().and_then(typed_command));
     message.notes.extend(speech::stops_prompt(&message.parts).then_some(Note::PromptStopped));
     // A call's own row may be written after its command has run, so only this side tells where the next one starts.
     message.shell = row.folder.map_or(Shell::Untold, |folder| Shell::At(folder.to_owned()));
@@ -213,9 +213,7 @@ fn system(row: &Row, message: &mut Message) {
 
 fn attachment(row: &Row, message: &mut Message) {
     let attachment = &row.attachment;
-    message.uncalled = owned(attachment.filename)
-        .or_else(|| owned(attachment.path))
-        .map(|path| Action::Read { path, ranged: false });
+    message.attach(owned(attachment.filename).or_else(|| owned(attachment.path)));
     match message.required(attachment.kind, "attachment.type") {
         "queued_command" => {
             json::check_content(message, attachment.prompt, "attachment.prompt");
