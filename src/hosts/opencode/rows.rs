@@ -16,7 +16,7 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     message.id = owned(row.id);
     if let Some(last) = memory.insert("last".into(), row.id.to_owned()) {
         message.rewind = match row.after.as_str() {
-            Some(after) => (after != last).then(|| Rewind::After(after.to_owned())),
+            Some(after) => (after != last).then(|| Rewind::BackTo(after.to_owned())),
             None => row.after.exists().then_some(Rewind::Start),
         };
     }

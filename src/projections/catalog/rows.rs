@@ -267,7 +267,9 @@ impl Draft {
         conversation: &mut Conversation,
     ) -> Result<Option<RecordNo>> {
         let id = match rewind {
-            Rewind::After(id) | Rewind::AfterIfPromptLost(id) | Rewind::Before(id) => Some(Key::of(id)),
+            Rewind::After(id) | Rewind::AfterIfPromptLost(id) | Rewind::BackTo(id) | Rewind::Before(id) => {
+                Some(Key::of(id))
+            }
             Rewind::Start => None,
         };
         let (mut target, mut loses_prompt, mut loses_rows) = (None, false, false);
@@ -297,10 +299,10 @@ impl Draft {
         let after = match rewind {
             Rewind::Start => loses_rows.then_some(0),
             // The target is the latest stub or an earlier one, so at least the rows after the latest are abandoned.
-            Rewind::After(_) if target.is_none() => {
+            Rewind::BackTo(_) if target.is_none() => {
                 latest_stub.and_then(|(record, loses_rows)| loses_rows.then_some(record))
             }
-            Rewind::After(_) => target.filter(|_| loses_rows).map(record_of),
+            Rewind::After(_) | Rewind::BackTo(_) => target.filter(|_| loses_rows).map(record_of),
             Rewind::AfterIfPromptLost(_) => target.filter(|_| loses_prompt).map(record_of),
             Rewind::Before(_) => target.map(|entry| record_of(entry) - 1),
         };

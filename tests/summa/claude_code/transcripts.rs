@@ -124,9 +124,15 @@ fn a_rewind_abandons_rows_and_parallel_calls_do_not() {
     chat.last.replace(Some(answer));
     chat.user("The right turn.");
     chat.stop();
-    let shown = home.json(&["show", "s"]);
-    let abandoned = shown["records"].as_array().unwrap().iter().filter(|record| record["abandoned"] == true);
-    assert_eq!(abandoned.map(|record| text(&record["text"])).collect::<Vec<_>>(), ["A wrong turn."]);
+    let abandoned = || {
+        let shown = home.json(&["show", "s"]);
+        let records =
+            shown["records"].as_array().unwrap().iter().filter(|record| record["abandoned"] == true);
+        records.map(|record| text(&record["text"])).collect::<Vec<_>>()
+    };
+    assert_eq!(abandoned(), ["A wrong turn."]);
+    home.run(&["forget", "--containing", "Both ran.", "--yes"]).ok();
+    assert_eq!(abandoned(), ["A wrong turn."]);
 }
 
 #[test]

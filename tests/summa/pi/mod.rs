@@ -81,6 +81,22 @@ fn a_handoff_follows_the_current_branch_and_a_clone_repeats_nothing() {
 }
 
 #[test]
+fn a_return_to_a_forgotten_row_of_another_branch_keeps_the_trunk() {
+    let home = Home::new();
+    let entries = [
+        said(1, 0, "user", "zqxwvk"),
+        said(2, 1, "assistant", "Trunk."),
+        said(3, 2, "user", "zqxwvk, on the left"),
+        said(4, 2, "user", "Right."),
+        said(5, 3, "user", "Back again."),
+    ];
+    session(&home, "s", Some(3), &entries);
+    home.run(&["import"]).ok();
+    home.run(&["forget", "--containing", "zqxwvk", "--yes"]).ok();
+    assert!(home.run(&["continue", "s"]).ok().contains("Trunk."));
+}
+
+#[test]
 fn an_old_file_that_pi_rewrites_adds_only_what_is_new() {
     let home = Home::new();
     let entries = [said(1, 0, "user", "yes"), said(2, 1, "assistant", "Done."), said(3, 2, "user", "yes")];
