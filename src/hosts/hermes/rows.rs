@@ -162,7 +162,8 @@ fn attached_paths(prompt: &str) -> impl Iterator<Item = String> {
         let reference = line.strip_prefix("📄 @file:").or(line.strip_prefix("📁 @folder:"))?;
         let path = match reference.chars().next()? {
             quote @ ('`' | '"' | '\'') => reference[1..].split(quote).next()?,
-            _ => reference.split(' ').next()?,
+            // The heading keeps any punctuation that followed the path.
+            _ => reference.split(' ').next()?.trim_end_matches([',', '.', ';', '!', '?', ')', ']', '}']),
         };
         owned(path)
     })

@@ -109,9 +109,8 @@ fn prompt(text: &str, message: &mut Message) {
     }
     let attached = text[..text.len() - typed.len()].trim_end();
     message.parts.extend(owned(typed).map(Part::User).into_iter().chain(notice(attached)));
-    // A file's own text may hold the closing tag, so the whole prompt is searched.
-    message
-        .attach(text.lines().filter_map(|line| owned(line.strip_prefix(FILE_OPENING)?.split_once("\">")?.0)));
+    // Piped input comes before the files, and a file may hold the closing tag, so the whole prompt is searched.
+    message.attach(text.split(FILE_OPENING).skip(1).filter_map(|rest| owned(rest.split_once("\">")?.0)));
     message.directive = attached.starts_with(SKILL_OPENING).then_some(Directive::Instructions);
 }
 

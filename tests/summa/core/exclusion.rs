@@ -222,7 +222,7 @@ fn what_the_user_runs_or_attaches_from_there_stays_out() {
         let pi = [
             json!({"type": "session", "version": 3, "id": "pi", "timestamp": "2026-01-05T10:00:00Z", "cwd": home.project}),
             json!({"type": "message", "id": "1", "message": {"role": "bashExecution", "command": command, "output": "hushed4"}}),
-            json!({"type": "message", "id": "2", "message": {"role": "user", "content": format!("<file name=\"{}\">\nhushed7\n</file>\nSee.", file.display())}}),
+            json!({"type": "message", "id": "2", "message": {"role": "user", "content": format!("piped<file name=\"{}\">\nhushed7\n</file>\nSee.", file.display())}}),
         ];
         import_rows(&home, &pi);
         let typed =

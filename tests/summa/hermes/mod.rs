@@ -225,7 +225,7 @@ fn a_prompt_that_refers_to_an_excluded_file_stays_out() {
     for (folder, is_stored) in [("client", false), ("src", true)] {
         let hermes = Hermes::new();
         hermes.home.set("exclude_projects", &json!([hermes.home.project.join("client")]).to_string());
-        let headings = [format!("📄 @file:`{folder}/a b.txt`:1-2"), format!("📁 @folder:{folder}")];
+        let headings = [format!("📄 @file:`{folder}/a b.txt`:1-2"), format!("📁 @folder:{folder}),")];
         for (number, heading) in (1..).zip(headings) {
             let prompt = format!("See.\n\n--- Attached Context ---\n\n{heading} (3 tokens)\nhushed{number}");
             hermes.say("main", &[("user", &prompt, ""), ("assistant", "unrelated", "")]);
