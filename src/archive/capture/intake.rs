@@ -5,7 +5,8 @@ use std::fs::File;
 
 use anyhow::Result;
 
-use super::follow::{Exclusion, Follower, note_running, reports_on_running};
+use super::excluded_rows::{Exclusion, note_running, reports_on_running};
+use super::follow::Follower;
 use super::kept_out::Span;
 use super::known::Known;
 use crate::archive::Archive;

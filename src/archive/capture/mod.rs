@@ -4,6 +4,7 @@
 //! So a crash costs a comparison with the catalog, never a record.
 
 mod backlog;
+mod excluded_rows;
 mod exclusion;
 mod follow;
 mod intake;

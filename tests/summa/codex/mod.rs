@@ -126,6 +126,28 @@ fn a_compaction_replays_no_forgotten_or_private_prompt() {
 }
 
 #[test]
+fn the_end_of_a_command_that_began_in_private_stays_out() {
+    let home = Home::new();
+    let mut rows = [vec![header(&home, THREAD, json!({}))], turn("begin", "begun")].concat();
+    let mut go_on = |more: Vec<Value>| {
+        rows.extend(more);
+        rollout(&home, THREAD, None, &rows);
+        home.run(&["import"]).ok();
+    };
+    let call = json!({"type": "function_call", "call_id": "c", "name": "exec_command", "arguments": "{}"});
+    let running = "Chunk ID: 1\nWall time: 1 seconds\nProcess running with session ID 77\nOutput:\n";
+    let result = json!({"type": "function_call_output", "call_id": "c", "output": running});
+    go_on(Vec::new());
+    home.run(&["private", THREAD]).ok();
+    go_on(vec![row("response_item", call.clone()), row("response_item", result)]);
+    home.run(&["private", THREAD, "--off"]).ok();
+    go_on(vec![command_item("c", "make", "hushed1", 0)]);
+    // A gateway may give the next call the same id.
+    go_on(vec![row("response_item", call), command_item("c", "make", "unrelated", 0)]);
+    crate::erasure::traces::assert_hushed(&home, 1, false);
+}
+
+#[test]
 fn turns_in_an_excluded_folder_stay_out_of_an_import() {
     let home = Home::new();
     let client = home.root.join("client");
