@@ -274,7 +274,8 @@ async function connect(ctx) {
     session.isWriting = false;
   }
 
-  // At the first request the prompt is stored already, and would count among any rows that were to be kept out.
+  // Until a session's first request, this tells summa of a prompt before OpenCode stores it. If summa was keeping rows
+  // out, it stops there, and the prompt is archived.
   const beforePrompt = guarded(async (_event, session) => session.model ?? tell(ctx, session, "sync"));
 
   const beforeRequest = guarded(async (event, session) => {
