@@ -170,8 +170,8 @@ pub enum Rewind {
     /// Like `After`, but ignored unless it abandons something that the user typed. In some hosts a row's parent link
     /// can skip rows although nothing was rewound.
     AfterIfPromptLost(String),
-    /// Like `After`, in a host that gives every row an id and never returns to an abandoned branch. If no row has
-    /// the id, it is therefore that of a row on the current branch which was erased or never stored.
+    /// Like `After`, where it is certain that rows were abandoned, and the target is on the current branch. If no row
+    /// has the id, the target was therefore erased or never stored.
     BackTo(String),
     /// The latest row with this `id` is abandoned, along with the rows after it.
     Before(String),

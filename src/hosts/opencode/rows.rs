@@ -5,6 +5,7 @@ use super::{tools, version_1};
 use crate::hosts::json::{self, Json, owned};
 use crate::hosts::store::Memory;
 use crate::model::{Action, Directive, Key, Message, Note, Part, RequestUsage, Rewind, Standing};
+use crate::text::redact::has_custom_mask;
 
 pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     let mut message = json::dated(row.tool.time.completed.or(row.time.created), "time");
@@ -16,7 +17,7 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
     message.id = owned(row.id);
     if let Some(last) = memory.insert("last".into(), row.id.to_owned()) {
         message.rewind = match row.after.as_str() {
-            Some(after) => (after != last).then(|| Rewind::BackTo(after.to_owned())),
+            Some(after) => (after != last).then(|| rewind_to(after, &last)),
             None => row.after.exists().then_some(Rewind::Start),
         };
     }
@@ -31,6 +32,12 @@ pub fn translate(row: &Row, memory: &mut Memory) -> Message {
         message.source_key = owned(row.id);
     }
     message
+}
+
+/// OpenCode's ids sort by time, so an older one shows a revert. Any other may only name a row that was not read.
+fn rewind_to(after: &str, last: &str) -> Rewind {
+    let is_revert = after < last && !has_custom_mask(after.as_bytes());
+    if is_revert { Rewind::BackTo(after.to_owned()) } else { Rewind::After(after.to_owned()) }
 }
 
 /// OpenCode gives the prompts and notices that waited for a turn the time at which it delivers them. So equal ones may

@@ -272,11 +272,13 @@ impl Draft {
             }
             Rewind::Start => None,
         };
-        let (mut target, mut loses_prompt, mut loses_rows) = (None, false, false);
+        let (mut target, mut loses_rows, mut has_gap) = (None, false, false);
+        let (mut loses_prompt, mut loses_prompt_with_id) = (false, false);
         // A row that was erased or never stored has no id, so it may be the target.
         let (mut latest_stub, path) = (None, conversation.path_to(at));
         for record in (1..at).rev() {
             let Some(entry) = self.entry(conversation.id, record)? else {
+                has_gap = true;
                 continue;
             };
             let is_stub = matches!(entry.state, RowState::Erased | RowState::Skipped);
@@ -289,8 +291,14 @@ impl Draft {
                 latest_stub = Some((record, loses_rows));
             }
             let is_copy = matches!(entry.state, RowState::Copy(_));
-            loses_prompt |= entry.state == RowState::Shown(Kind::User);
+            let is_prompt = entry.state == RowState::Shown(Kind::User);
+            loses_prompt |= is_prompt;
+            loses_prompt_with_id |= is_prompt && entry.id.is_some();
             loses_rows |= entry.is_shown() || is_copy;
+        }
+        // The row that follows a stub always seems to rewind to it, past any queued prompt, which has no id.
+        if target.as_ref().is_some_and(|entry| entry.id.is_none()) {
+            loses_prompt = loses_prompt_with_id;
         }
         let record_of = |entry: Entry| match entry.state {
             RowState::Copy(Some((owner, original))) if owner == conversation.id => original,
@@ -298,8 +306,8 @@ impl Draft {
         };
         let after = match rewind {
             Rewind::Start => loses_rows.then_some(0),
-            // The target is the latest stub or an earlier one, so at least the rows after the latest are abandoned.
-            Rewind::BackTo(_) if target.is_none() => {
+            // Unless damage took it, the target is a stub, so at least the rows after the latest one are abandoned.
+            Rewind::BackTo(_) if target.is_none() && !has_gap => {
                 latest_stub.and_then(|(record, loses_rows)| loses_rows.then_some(record))
             }
             Rewind::After(_) | Rewind::BackTo(_) => target.filter(|_| loses_rows).map(record_of),

@@ -136,6 +136,20 @@ fn a_rewind_abandons_rows_and_parallel_calls_do_not() {
 }
 
 #[test]
+fn a_prompt_that_was_queued_after_a_forgotten_row_is_not_abandoned() {
+    let home = Home::new();
+    let chat = home.chat("s");
+    chat.user("Begin.");
+    chat.assistant("zqxwvk");
+    let queued = json!({"type": "queue-operation", "operation": "enqueue", "sessionId": "s", "content": "Never push."});
+    home.write(&chat.path, format!("{}{queued}\n", std::fs::read_to_string(&chat.path).unwrap()));
+    chat.user("Go on.");
+    chat.stop();
+    home.run(&["forget", "--containing", "zqxwvk", "--yes"]).ok();
+    assert!(home.run(&["continue", "s"]).ok().contains("Never push."));
+}
+
+#[test]
 fn a_subagent_is_the_same_conversation_live_and_imported() {
     let home = Home::new();
     let chat = home.chat("s");

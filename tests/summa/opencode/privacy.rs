@@ -113,6 +113,19 @@ fn a_revert_to_a_row_that_is_gone_still_abandons_the_rows_after_it() {
 }
 
 #[test]
+fn an_id_that_a_new_pattern_masks_passes_for_no_revert() {
+    let host = OpenCode::new();
+    host.turn("main", "A", "zqxwvk");
+    host.turn("main", "B", "b");
+    host.end_turn("main");
+    host.home.run(&["forget", "--containing", "zqxwvk", "--yes"]).ok();
+    host.home.set("redact_patterns", r#"["msg_[0-9]+"]"#);
+    host.turn("main", "C", "c");
+    host.end_turn("main");
+    assert_eq!(host.texts("main"), ["A", "B", "b", "C", "c"]);
+}
+
+#[test]
 fn turns_between_a_move_into_an_excluded_folder_and_the_next_stay_out() {
     let host = OpenCode::new();
     let client = host.home.root.join("client");
