@@ -1,6 +1,8 @@
 """summa in the real OpenCode, judged from the requests that the model received."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import checks_codex_pi as checks
 import fold_story as story
@@ -18,6 +20,58 @@ def assert_compacted_by_summa(request: Request) -> None:
         [entry.call_id for entry in request.entries if entry.role == role] for role in ("call", "result")
     )
     assert request.text.count(PACKET) == 1 and calls == results, request.text[-6000:]
+
+
+def change_store(opencode: OpenCode, statement: str) -> int:
+    """Stops OpenCode and edits its database. Returns how many rows changed."""
+    opencode.stop()
+    path = opencode.machine.home / ".local/share/opencode/opencode.db"
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement).rowcount
+
+
+def test_setup_imports_and_hooks_read_only_new_rows_of_a_known_store(opencode: OpenCode) -> None:
+    machine = opencode.machine
+    machine.write("build.log", long_text(30_000))
+    assert "summa_read" not in opencode.turn("Moor the ketch.").tools
+    opencode.stop()
+    machine.summa("setup", "--yes")
+    machine.configure("summary.writer", "off")
+    assert "Moor the ketch." in opencode.use(opencode.tool("lcm_find", query="ketch"))
+    machine.summa("doctor")
+
+    # A hook that read the conversation from its start would take the edited prompt for a new one.
+    assert change_store(opencode, "UPDATE session_message SET data = replace(data, 'Moor', 'Sink')")
+    assert "Sink the ketch." in opencode.turn("Cast off.").text
+    assert said(opencode, "user") == ["Moor the ketch.", "Go on.", "Cast off."]
+
+    change_store(opencode, "CREATE TABLE session_v3 (id TEXT)")
+    assert "row 00000" in opencode.use(opencode.shell("cat build.log"))
+    assert said(opencode, "user")[-1] == "Cast off."
+    assert "opencode.db" in machine.summa("doctor", status=1)
+
+    machine.summa("disconnect", "opencode", "--yes")
+    opencode.stop()
+    assert "summa_read" not in opencode.turn("And now?").tools
+
+
+def test_a_private_command_and_an_excluded_attachment_stay_out(opencode: OpenCode) -> None:
+    machine = opencode.machine
+    secret = machine.write(machine.home / "client/notes.txt", "The quince is attached.\n")
+    machine.write("diary.txt", "The quince is printed.\n")
+    machine.configure("exclude_projects", json.dumps([str(secret.parent)]))
+    opencode.connect()
+    opencode.turn("Begin.")
+    opencode.act("command", name="summa-private", text="")
+    opencode.act("shell", command="cat diary.txt")
+    opencode.act("command", name="summa-private", text="--off")
+    opencode.act("prompt", text="See this.", files=[{"uri": secret.as_uri()}])
+    request = opencode.turn("Go on.")
+    assert "quince is printed" in request.text and "quince is attached" in request.text
+    opencode.stop()
+    machine.summa("import")
+    assert said(opencode, "user") == ["Begin.", "Go on."]
+    assert machine.summa_json("forget", "--containing", "quince", "--yes")["forgotten"] == 0
 
 
 def test_outputs_are_shortened_and_found_again(opencode: OpenCode) -> None:
