@@ -41,21 +41,17 @@ fn what_a_revert_deletes_stays_as_abandoned() {
     for is_live in [true, false] {
         let host = OpenCode::new();
         let archive = || if is_live { host.end_turn("main") } else { _ = host.import() };
-        let revert = |id: &str| {
-            let boundary = format!("SELECT seq FROM session_message WHERE id = '{id}'");
-            host.sql(&format!("DELETE FROM session_message WHERE seq >= ({boundary})"));
-        };
         let first = host.add("main", "user", json!({"text": "A"}));
         host.add("main", "assistant", json!({"content": [shell_call("c", "ls", "a")]}));
         let second = host.turn("main", "B", "b");
         archive();
-        revert(&second);
+        host.revert(&second);
         archive();
         host.turn("main", "C", "c");
         archive();
         assert_eq!(host.texts("main")[2..], ["a", "[B]", "[b]", "C", "c"]);
 
-        revert(&first);
+        host.revert(&first);
         host.turn("main", "D", "d");
         archive();
         assert_eq!(host.import(), 0);

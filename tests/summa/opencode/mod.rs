@@ -80,6 +80,12 @@ impl OpenCode {
         id
     }
 
+    /// Deletes this message and every later one.
+    fn revert(&self, id: &str) {
+        let boundary = format!("SELECT seq FROM session_message WHERE id = '{id}'");
+        self.sql(&format!("DELETE FROM session_message WHERE seq >= ({boundary})"));
+    }
+
     #[track_caller]
     fn tell(&self, session: &str, event: &str, fields: Value) -> Value {
         let mut input =

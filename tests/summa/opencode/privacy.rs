@@ -96,9 +96,8 @@ fn a_revert_to_a_row_that_is_gone_still_abandons_the_rows_after_it() {
         let host = OpenCode::new();
         let forget = || host.home.run(&["forget", "--containing", "zqxwvk", "--yes"]).ok();
         let revert = |id: &str, prompt: &str| {
-            let boundary = format!("SELECT seq FROM session_message WHERE id = '{id}'");
             host.end_turn("main");
-            host.sql(&format!("DELETE FROM session_message WHERE seq >= ({boundary})"));
+            host.revert(id);
             host.turn("main", prompt, "Yes.");
             host.end_turn("main");
         };
